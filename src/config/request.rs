@@ -1,0 +1,28 @@
+//! A task as the command line or a plan asks for it, before anything in it is checked.
+
+use super::Choice;
+use crate::task::{Kind, LaneOrder, Limit, Pane};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// What other tasks of the same plan call it.
+    pub name: Option<String>,
+    pub prompt: String,
+    pub kind: Option<Kind>,
+    pub title: Option<String>,
+    pub criteria: Option<String>,
+    pub base: Option<String>,
+    pub scope: Vec<String>,
+    pub checks: Vec<String>,
+    pub after: Vec<String>,
+    pub choice: Choice,
+    pub turn_timeout: Option<Limit>,
+    pub max_tokens: Option<u64>,
+    pub pane: Option<Pane>,
+    pub verify: bool,
+    pub land: bool,
+    pub remote: bool,
+    pub lane: Option<LaneOrder>,
+    /// Its file and line, for errors.
+    pub place: Option<String>,
+}

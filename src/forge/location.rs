@@ -1,0 +1,44 @@
+//! A repository on a forge, told from a remote's address.
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Location {
+    pub host: String,
+    /// Only of an HTTP address. An SSH port says nothing of the API's.
+    pub port: Option<u16>,
+    /// `owner/name`, or a longer path under GitLab's subgroups.
+    pub path: String,
+}
+
+impl Location {
+    pub fn parse(address: &str) -> Option<Self> {
+        let url = gix::url::parse(address).ok()?;
+        let path = url.path.to_string().trim_matches('/').trim_end_matches(".git").to_owned();
+        let is_plain = |text: &str| !text.starts_with('-') && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+        let port = url.port.filter(|_| matches!(url.scheme, gix::url::Scheme::Http | gix::url::Scheme::Https));
+        let host = url.host()?.to_lowercase();
+        (is_plain(&host) && is_plain(&path) && path.contains('/')).then_some(Self { host, port, path })
+    }
+
+    /// `owner/name`, without the folder that a server may be mounted under.
+    pub fn repository(&self) -> &str {
+        self.path.rmatch_indices('/').nth(1).map_or(&self.path, |(at, _)| &self.path[at + 1..])
+    }
+
+    pub fn owner(&self) -> &str {
+        self.repository().split('/').next().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Location;
+
+    #[test]
+    fn every_usual_address_is_read() {
+        for address in ["git@Example.org:o/r.git", "ssh://git@example.org:2222/o/r", "https://me@example.org/git/o/r.git/"] {
+            let found = Location::parse(address).unwrap();
+            assert_eq!((found.host.as_str(), found.port, found.repository(), found.owner()), ("example.org", None, "o/r", "o"));
+        }
+        assert_eq!(Location::parse("/srv/o/r.git"), None);
+    }
+}

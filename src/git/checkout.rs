@@ -1,0 +1,126 @@
+//! Moves a branch, and the checkout that has it, without losing anything of the user's.
+//!
+//! `git merge --ff-only` will not do: it is no compare-and-swap, and it overwrites ignored files.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use gix::bstr::{BStr, ByteSlice};
+
+use super::{Git, RefUpdate, Repo, Worktree};
+use crate::task::{Branch, Code, Refusal, Sha};
+
+#[derive(Debug, PartialEq)]
+pub enum Advance {
+    Moved,
+    /// The branch was no longer where the caller saw it. Nothing changed.
+    Overtaken,
+}
+
+fn busy(message: String) -> Refusal {
+    Code::CheckoutBusy.because(message)
+}
+
+impl Repo {
+    /// Refuses if moving `branch` would harm a checkout. Returns the one that has it, if any does.
+    pub fn clear_to_advance(&self, branch: &Branch, from: Sha, to: Sha) -> Result<Option<Worktree>> {
+        let worktrees = self.worktrees();
+        for worktree in &worktrees {
+            let names = |file, name: &str| worktree.state_file(file).is_some_and(|text| text.lines().any(|line| line == name));
+            let rebased = ["rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"];
+            let operation = match rebased.iter().any(|file| names(file, &branch.full())) {
+                true => "rebased",
+                false if names("BISECT_START", branch.as_str()) => "bisected",
+                false => continue,
+            };
+            let place = worktree.path.as_ref().unwrap_or(&worktree.git_dir).display();
+            return Err(busy(format!("{branch} is being {operation} in {place}")).hint("finish or abort that first").into());
+        }
+        let Some(checkout) = self.checkout_of(branch, worktrees)? else { return Ok(None) };
+        let folder = checkout.path.as_deref().unwrap_or(self.root());
+        // Unlike their `*_HEAD` refs, these files exist with every ref format.
+        if ["MERGE_HEAD", "MERGE_MSG", "sequencer", "rebase-apply"].iter().any(|file| checkout.git_dir.join(file).exists()) {
+            let message = format!("a merge, cherry-pick or revert is under way in {}", folder.display());
+            return Err(busy(message).hint("finish or abort that first").into());
+        }
+        let in_the_way = self.untracked_in_the_way(folder, from, to)?;
+        if !in_the_way.is_empty() {
+            let message = format!("it would overwrite untracked or ignored files in {}", folder.display());
+            return Err(busy(message).evidence(in_the_way).hint("move them away, then try again").into());
+        }
+        Ok(Some(checkout))
+    }
+
+    fn untracked_in_the_way(&self, folder: &Path, from: Sha, to: Sha) -> Result<Vec<String>> {
+        let on_disk = |path: &BStr| folder.join(path.to_path_lossy()).symlink_metadata().ok();
+        let mut suspects = Vec::new();
+        for change in self.changes(Some(from), to)?.iter().filter(|change| change.old.is_none()) {
+            let path = change.path.as_bstr();
+            let mut parents = path.find_iter("/").map(|end| &path[..end]);
+            let blocking = parents.find(|parent| on_disk(parent).is_some_and(|found| !found.is_dir()));
+            suspects.extend(blocking.or(on_disk(path).map(|_| path)).map(|path| path.to_os_str_lossy().into_owned()));
+        }
+        if suspects.is_empty() {
+            return Ok(Vec::new());
+        }
+        // With no exclude option, `--others` lists ignored files too.
+        let list = Git::at(folder, ["--icase-pathspecs", "ls-files", "-z", "--others", "--"]);
+        let literal = suspects.into_iter().map(|path| [":(literal)".as_ref(), path.as_os_str()].join("".as_ref()));
+        Ok(list.args(literal).fields()?.iter().map(ToString::to_string).collect())
+    }
+
+    /// Like `advance`, changing nothing.
+    pub fn rehearse_advance(&self, branch: &Branch, from: Sha, to: Sha) -> Result<()> {
+        let Some(Worktree { path: Some(folder), git_dir }) = self.clear_to_advance(branch, from, to)? else { return Ok(()) };
+        let index = tempfile::NamedTempFile::new()?.into_temp_path();
+        std::fs::copy(git_dir.join("index"), &index)?;
+        update_files(&folder, from, to, &|git| git.env("GIT_INDEX_FILE", &index).without_hooks(), true)
+    }
+
+    pub fn advance(&self, branch: &Branch, from: Sha, to: Sha, reason: &str) -> Result<Advance> {
+        let checkout = self.clear_to_advance(branch, from, to)?;
+        let arguments = ["update-ref", "-m", reason, "--stdin"];
+        let folder = checkout.as_ref().and_then(|checkout| checkout.path.as_deref());
+        let mut git = folder.map_or_else(|| self.git(arguments), |folder| Git::at(folder, arguments));
+        let mut child = git.converse()?;
+        let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
+        let mut replies = BufReader::new(stdout).lines().map_while(Result::ok);
+
+        // Once prepared, git holds the branch's lock: nobody can commit to it while the files change.
+        let update = RefUpdate::Set { name: branch.full(), new: to, old: Some(from) };
+        _ = stdin.write_all(format!("start\n{}prepare\n", update.line()).as_bytes());
+        let prepared = replies.any(|reply| reply == "prepare: ok");
+        let mut commit = || -> Result<bool> {
+            if !prepared || self.checkout_of(branch, self.worktrees())? != checkout {
+                return Ok(false);
+            }
+            folder.map_or(Ok(()), |folder| update_files(folder, from, to, &|git| git, false))?;
+            stdin.write_all(b"commit\n")?;
+            Ok(true)
+        };
+        let committed = commit();
+        drop(stdin);
+        let output = child.wait_with_output()?;
+        match (committed?, output.status.success()) {
+            (true, true) => Ok(Advance::Moved),
+            (false, _) if prepared || self.tip(branch)? != Some(from) => Ok(Advance::Overtaken),
+            _ => Err(git.failure(&output.stderr)),
+        }
+    }
+}
+
+/// `read-tree` looks at every file before it changes one, and keeps uncommitted work that does not overlap.
+fn update_files(folder: &Path, from: Sha, to: Sha, adapt: &dyn Fn(Git) -> Git, dry_run: bool) -> Result<()> {
+    adapt(Git::at(folder, ["update-index", "-q", "--ignore-submodules", "--refresh"])).output()?;
+    let read_tree = Git::at(folder, ["read-tree", "-m", "-u", "--no-recurse-submodules"]).args(dry_run.then_some("-n"));
+    let output = adapt(read_tree).arg(from).arg(to).output()?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let refusal = busy(format!("the checkout in {} cannot take it as it stands", folder.display()));
+    let hint = "commit or stash your changes to those files, then try again";
+    Err(refusal.evidence(output.stderr.to_str_lossy().lines()).hint(hint).into())
+}

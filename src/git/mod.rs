@@ -1,0 +1,111 @@
+//! Reads with gix, and leaves to the git program what must obey the user's configuration.
+
+mod checkout;
+mod diff;
+mod history;
+mod merge;
+mod objects;
+mod program;
+mod refs;
+mod remote;
+mod worktree;
+
+use std::{
+    cell::RefCell,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+pub use checkout::Advance;
+pub use diff::{Change, Entry};
+pub use history::Commit;
+pub use merge::Merge;
+pub use program::Git;
+pub use refs::RefUpdate;
+pub use remote::Push;
+pub use worktree::Worktree;
+
+use crate::task::Code;
+
+pub struct Repo {
+    gix: gix::Repository,
+    /// Objects made and not yet written.
+    staged: RefCell<objects::Staged>,
+    /// gix reads a reftable repository as empty, so its refs are read through git.
+    reftable: bool,
+    /// The real path of the common git directory.
+    pub common: PathBuf,
+    /// The primary checkout. A bare repository has none.
+    pub primary: Option<PathBuf>,
+    /// Where the command ran.
+    pub here: Worktree,
+}
+
+impl Repo {
+    pub fn discover() -> Result<Self> {
+        let options = |options: gix::open::Options, _| options.config_overrides(["core.useReplaceRefs=false"]);
+        let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(".", Default::default(), options);
+        let mut gix = found
+            .map_err(|error| {
+                let refusal = Code::NotFound.because("cannot open a git repository here");
+                refusal.evidence([error]).hint("run it inside a repository, or make one: git init")
+            })?
+            .to_thread_local();
+        let real = |path: &Path| path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
+        let here = Worktree { path: gix.workdir().map(real).transpose()?, git_dir: real(gix.git_dir())? };
+        let common = real(gix.common_dir())?;
+        if here.git_dir != common {
+            gix = gix::open_opts(&common, options(Default::default(), gix.git_dir_trust()))?;
+        }
+        gix.objects.ignore_replacements = true;
+        let reftable = gix.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files");
+        let primary = gix.workdir().and_then(|path| path.canonicalize().ok());
+        Ok(Self { gix, staged: RefCell::default(), reftable, common, primary, here })
+    }
+
+    /// A handle for another thread.
+    pub fn fork(&self) -> Self {
+        let (common, primary, here) = (self.common.clone(), self.primary.clone(), self.here.clone());
+        Self { gix: self.gix.clone(), staged: self.staged.clone(), reftable: self.reftable, common, primary, here }
+    }
+
+    /// The folder that stands for the repository as a whole.
+    pub fn root(&self) -> &Path {
+        self.primary.as_ref().unwrap_or(&self.common)
+    }
+
+    pub fn git<const N: usize>(&self, arguments: [&str; N]) -> Git {
+        match &self.primary {
+            Some(primary) => Git::at(primary, arguments),
+            None => Git::at(&self.common, ["--git-dir=."]).args(arguments),
+        }
+    }
+
+    /// A value of git's configuration, as the primary checkout sees it.
+    pub fn setting(&self, key: &str) -> Option<String> {
+        self.gix.config_snapshot().string(key).map(|value| value.to_string())
+    }
+
+    pub fn switch(&self, key: &str) -> Option<bool> {
+        self.gix.config_snapshot().boolean(key)
+    }
+
+    pub fn path_setting(&self, key: &str) -> Option<PathBuf> {
+        self.gix.config_snapshot().trusted_path(key).ok().flatten()
+    }
+
+    /// The user's name and address, as far as they are configured.
+    pub fn user(&self) -> (String, String) {
+        let either = |variable, key| std::env::var(variable).ok().or_else(|| self.setting(key));
+        let plain = |text: String| Some(text.replace(['<', '>', '\n'], "").trim().to_owned()).filter(|text| !text.is_empty());
+        let name = either("GIT_COMMITTER_NAME", "user.name").and_then(plain).unwrap_or_else(|| "git vx".into());
+        (name, either("GIT_COMMITTER_EMAIL", "user.email").and_then(plain).unwrap_or_else(|| "git-vx@localhost".into()))
+    }
+
+    /// Starts git's own housekeeping in the background, where the user has not turned it off.
+    pub fn maintain(&self) {
+        if self.switch("maintenance.auto") != Some(false) {
+            _ = self.git(["maintenance", "run", "--auto", "--quiet"]).detach();
+        }
+    }
+}

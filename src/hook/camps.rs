@@ -1,0 +1,119 @@
+//! The hooks of camps, given through one `includeIf` entry that matches camps alone.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{is_executable, user_folder};
+use crate::{
+    git::{Git, Repo},
+    process,
+    task::text::quoted,
+};
+
+const SCRIPT: &str = include_str!("../../hooks/camp");
+const INCLUDED: &str = "vexillum/camps.gitconfig";
+
+const ALWAYS: [&str; 13] = [
+    "pre-commit",
+    "prepare-commit-msg",
+    "post-commit",
+    "pre-push",
+    "applypatch-msg",
+    "pre-applypatch",
+    "post-applypatch",
+    "pre-merge-commit",
+    "pre-rebase",
+    "post-merge",
+    "post-rewrite",
+    "sendemail-validate",
+    "pre-auto-gc",
+];
+/// Git calls these so often, or treats their mere presence so, that each is installed only if the user has it.
+const ON_DEMAND: [&str; 14] = [
+    "commit-msg",
+    "post-checkout",
+    "post-index-change",
+    "reference-transaction",
+    "pre-receive",
+    "update",
+    "proc-receive",
+    "post-receive",
+    "post-update",
+    "push-to-checkout",
+    "p4-changelist",
+    "p4-prepare-changelist",
+    "p4-post-changelist",
+    "p4-pre-submit",
+];
+
+pub struct CampHooks<'a> {
+    pub repo: &'a Repo,
+    /// How the names of soldiers' camps begin.
+    pub prefix: &'a str,
+}
+
+fn write_if_changed(path: &Path, content: &str, mode: u32) -> Result<()> {
+    if std::fs::read(path).is_ok_and(|found| found == content.as_bytes()) {
+        return Ok(());
+    }
+    process::write_atomically(path, content, mode)
+}
+
+impl CampHooks<'_> {
+    pub fn folder(&self) -> PathBuf {
+        self.repo.common.join("vexillum/hooks")
+    }
+
+    /// A relative pattern survives a move of the repository.
+    pub fn key(&self) -> String {
+        format!("includeIf.gitdir:./worktrees/{}*.path", self.prefix)
+    }
+
+    pub fn is_included(&self) -> bool {
+        self.repo.setting(&self.key()).is_some()
+    }
+
+    /// Brings the scripts into line with the hooks that the user has now, in the checkout or in `camp`.
+    pub fn refresh(&self, camp: &Path) -> Result<()> {
+        let (folder, users) = (self.folder(), user_folder(self.repo));
+        let places = [("vx", process::own_binary()), ("hooks", &users), ("checkout", self.repo.root())];
+        let places: String = places.iter().map(|(name, path)| format!("{name}={}\n", quoted(&path.to_string_lossy()))).collect();
+        write_if_changed(&folder.join("places"), &places, 0o666)?;
+        let user_has = |name: &&str| [self.repo.root(), camp].iter().any(|top| is_executable(&top.join(&users).join(name)));
+        let mut wanted = ALWAYS.into_iter().chain(ON_DEMAND.into_iter().filter(user_has));
+        wanted.try_for_each(|name| write_if_changed(&folder.join(name), SCRIPT, 0o777))?;
+        let path = folder.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        write_if_changed(&self.repo.common.join(INCLUDED), &format!("[core]\n\thooksPath = \"{path}\"\n"), 0o666)
+    }
+
+    /// Appends the entry afresh, so that it comes after anything else that sets `core.hooksPath`.
+    pub fn include(&self) -> Result<()> {
+        self.exclude()?;
+        self.repo.git(["config", "--local", &self.key(), INCLUDED]).run()
+    }
+
+    pub fn exclude(&self) -> Result<()> {
+        self.repo.git(["config", "--local", "--remove-section", self.key().trim_end_matches(".path")]).output().map(drop)
+    }
+
+    /// Asks git itself which hooks it would run there.
+    pub fn apply_in(&self, camp: &Path) -> Result<bool> {
+        let effective = Git::at(camp, ["config", "--get", "core.hooksPath"]).answer()?;
+        Ok(effective.is_some_and(|path| Path::new(&path) == self.folder()))
+    }
+
+    /// `lock` is taken only if the shared configuration has to be written.
+    pub fn install(&self, camp: &Path, lock: impl FnOnce() -> Result<process::Lock>) -> Result<()> {
+        self.refresh(camp)?;
+        if self.apply_in(camp)? {
+            return Ok(());
+        }
+        let _lock = lock()?;
+        if !self.apply_in(camp)? {
+            self.include()?;
+        }
+        ensure!(self.apply_in(camp)?, "another setting of core.hooksPath overrides the camp's hooks");
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Finds and ends everything that a command started.
+//!
+//! Its processes carry a random mark in their environment, and those that dropped it are found as descendants.
+//! Neither a name nor a remembered pid is used, so a stranger is never hit.
+
+use std::{
+    collections::HashSet,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
+
+pub const MARK: &str = "VEXILLUM_MARK";
+const GRACE: Duration = Duration::from_secs(3);
+
+struct Process {
+    pid: i32,
+    parent: i32,
+    started: String,
+    marked: bool,
+}
+
+#[cfg(target_os = "linux")]
+fn processes(mark: &str) -> Vec<Process> {
+    use gix::bstr::ByteSlice;
+    let read = |entry: std::fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let fields: Vec<&str> = stat.rsplit_once_str(") ")?.1.to_str().ok()?.split(' ').collect();
+        let marked = std::fs::read(entry.path().join("environ")).is_ok_and(|variables| variables.contains_str(mark));
+        let (parent, started) = (fields.get(1)?.parse().ok()?, fields.get(19)?.to_string());
+        (fields[0] != "Z").then_some(Process { pid, parent, started, marked })
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn processes(mark: &str) -> Vec<Process> {
+    let mut ps = super::command("ps");
+    ps.args(["-axEww", "-o", "pid=,ppid=,stat=,lstart=,command="]).env_clear();
+    let listing = super::output(&mut ps, b"").map(|output| output.stdout).unwrap_or_default();
+    let read = |line: &str| {
+        let fields: Vec<&str> = line.split_whitespace().take(9).collect();
+        let (pid, parent) = (fields.first()?.parse().ok()?, fields.get(1)?.parse().ok()?);
+        let started = fields.get(3..8)?.concat();
+        (!fields[2].starts_with('Z') && *fields.get(8)? != "ps").then(|| Process { pid, parent, started, marked: line.contains(mark) })
+    };
+    String::from_utf8_lossy(&listing).lines().filter_map(read).collect()
+}
+
+/// SIGTERM, a grace period, then SIGKILL, until none is left. The caller itself is spared.
+pub fn end(mark: &str) -> Result<()> {
+    let mark = format!("{MARK}={mark}");
+    let me = rustix::process::getpid().as_raw_nonzero().get();
+    let mut known: HashSet<(i32, String)> = HashSet::new();
+    let began = Instant::now();
+    loop {
+        let (mut family, mut others): (Vec<_>, Vec<_>) = processes(&mark)
+            .into_iter()
+            .partition(|process| process.marked || known.contains(&(process.pid, process.started.clone())));
+        while let Some(at) = others.iter().position(|other| family.iter().any(|member| member.pid == other.parent)) {
+            family.push(others.swap_remove(at));
+        }
+        family.retain(|member| member.pid != me);
+        if family.is_empty() {
+            return Ok(());
+        }
+        if began.elapsed() > GRACE * 4 {
+            bail!("cannot end process {}", family[0].pid);
+        }
+        for member in family {
+            let is_new = known.insert((member.pid, member.started));
+            let signal = if began.elapsed() > GRACE { Some(Signal::KILL) } else { is_new.then_some(Signal::TERM) };
+            if let Some((pid, signal)) = Pid::from_raw(member.pid).zip(signal) {
+                _ = kill_process(pid, signal);
+            }
+        }
+        // The end of a process that is not our child cannot be waited for portably.
+        std::thread::sleep(Duration::from_millis(15));
+    }
+}
+
+/// Makes a new mark and keeps it in `roll`, after ending whatever an earlier one left.
+pub fn enrol(roll: &Path) -> Result<String> {
+    sweep(roll)?;
+    let mark = super::random_hex(16)?;
+    super::write_atomically(roll, &mark, 0o600)?;
+    Ok(mark)
+}
+
+/// Ends what is left of the command whose mark is in `roll`. The file exists only while some may be.
+pub fn sweep(roll: &Path) -> Result<()> {
+    if let Some(mark) = std::fs::read_to_string(roll).ok().filter(|mark| !mark.is_empty()) {
+        end(&mark)?;
+    }
+    super::remove(roll)
+}

@@ -1,0 +1,124 @@
+//! A Codex goal, driven through `codex app-server`. Under `codex exec`, `/goal` is only text.
+
+use serde_json::{Value, json};
+
+use super::{Signal, Turn, codex, connected, exit_code, items, sum, text};
+use crate::task::event::Usage;
+
+/// In characters. The server refuses more.
+pub const OBJECTIVE_LIMIT: usize = 4000;
+
+const INITIALIZE: u64 = 1;
+const OPEN_THREAD: u64 = 2;
+const SET_GOAL: u64 = 3;
+
+#[derive(Default)]
+pub struct Goal {
+    open_thread: Option<Value>,
+    objective: String,
+    before: Usage,
+    thread: String,
+    /// Set once the goal is no longer active.
+    ended_as: Option<String>,
+    /// The commands that the model asked for, by call. One that the sandbox refuses gets no item of its own.
+    calls: std::collections::HashMap<String, String>,
+}
+
+impl Goal {
+    pub fn of(turn: &Turn) -> Self {
+        let method = if turn.conversation.is_some() { "thread/resume" } else { "thread/start" };
+        let open_thread = json!({"id": OPEN_THREAD, "method": method, "params": {
+            "threadId": turn.conversation,
+            "cwd": turn.camp,
+            "model": turn.soldier.model,
+            "sandbox": "workspace-write",
+            "approvalPolicy": "never",
+            "config": {"sandbox_workspace_write": {"writable_roots": codex::writable(turn)}},
+            "developerInstructions": turn.text,
+            "experimentalRawEvents": true,
+        }});
+        let objective = turn.objective.clone().unwrap_or_default();
+        Self { open_thread: Some(open_thread), objective, before: turn.spent, ..Self::default() }
+    }
+
+    pub fn greeting(&self) -> Option<Value> {
+        let client = json!({"name": "git-vx", "version": env!("CARGO_PKG_VERSION")});
+        let params = json!({"clientInfo": client, "capabilities": {"experimentalApi": true}});
+        self.open_thread.as_ref().map(|_| json!({"id": INITIALIZE, "method": "initialize", "params": params}))
+    }
+
+    pub fn read(&mut self, event: &Value) -> Vec<Signal> {
+        let params = &event["params"];
+        match (event["method"].as_str(), event.get("id")) {
+            (None, Some(id)) => self.reply(id.as_u64(), event),
+            (Some(method), Some(id)) => {
+                let refusal = json!({"id": id, "error": {"code": -32601, "message": "nobody is here to answer"}});
+                vec![Signal::Asked(method.to_owned()), Signal::Send(Some(refusal))]
+            }
+            // Its helpers have threads of their own.
+            (Some(method), None) if params["threadId"] == self.thread.as_str() => self.notification(method, params),
+            _ => Vec::new(),
+        }
+    }
+
+    fn reply(&mut self, id: Option<u64>, event: &Value) -> Vec<Signal> {
+        match id {
+            _ if event["error"].is_object() => vec![Signal::Failed(text(event, "/error/message")), Signal::Send(None)],
+            Some(INITIALIZE) => vec![Signal::Send(Some(json!({"method": "initialized"}))), Signal::Send(self.open_thread.take())],
+            Some(OPEN_THREAD) => {
+                self.thread = text(event, "/result/thread/id");
+                let params = json!({"threadId": self.thread, "objective": self.objective, "status": "active"});
+                let set = Signal::Send(Some(json!({"id": SET_GOAL, "method": "thread/goal/set", "params": params})));
+                connected(event, "/result/thread/id").into_iter().chain([set]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn notification(&mut self, method: &str, params: &Value) -> Vec<Signal> {
+        let item = &params["item"];
+        let command = || codex::unwrapped(text(item, "/command"));
+        vec![match (method, text(item, "/type").as_str()) {
+            ("rawResponseItem/completed", "function_call" | "custom_tool_call") => {
+                let arguments: Value = serde_json::from_str(&text(item, "/arguments")).unwrap_or_default();
+                self.calls.insert(text(item, "/call_id"), text(&arguments, "/cmd") + &text(item, "/input"));
+                return Vec::new();
+            }
+            ("rawResponseItem/completed", "function_call_output" | "custom_tool_call_output") => {
+                let unreported = self.calls.remove(&text(item, "/call_id")).filter(|command| !command.is_empty());
+                let output = item["output"].as_str().map_or_else(|| item["output"].to_string(), str::to_owned);
+                return unreported.map(|command| Signal::Ran { command, exit_code: None, output }).into_iter().collect();
+            }
+            ("item/started", "commandExecution") => {
+                self.calls.remove(&text(item, "/id"));
+                Signal::Began(command())
+            }
+            ("item/completed", "commandExecution") => {
+                Signal::Ran { command: command(), exit_code: exit_code(item, "/exitCode"), output: text(item, "/aggregatedOutput") }
+            }
+            ("item/completed", "fileChange") => return items(item, "/changes").map(|it| Signal::Edited(text(it, "/path"))).collect(),
+            ("item/completed", "agentMessage") => Signal::Said(text(item, "/text")),
+            ("error", _) => Signal::Notice(text(params, "/error/message")),
+            ("thread/tokenUsage/updated", _) => {
+                let total = &params["tokenUsage"]["total"];
+                codex::spent(self.before, sum(total, &["/inputTokens"]), sum(total, &["/outputTokens"]))
+            }
+            ("thread/goal/updated", _) => {
+                self.ended_as = Some(text(params, "/goal/status")).filter(|status| status != "active");
+                return Vec::new();
+            }
+            ("turn/completed", _) => {
+                let end = match self.ended_as.as_deref() {
+                    _ if params["turn"]["status"] == "failed" => Signal::Failed(text(params, "/turn/error/message")),
+                    None => return Vec::new(),
+                    // Its word is only a clean end. The verdict still needs proof.
+                    Some("complete" | "blocked" | "paused") => Signal::Closed,
+                    Some("usageLimited") => Signal::Failed("the goal met a usage limit".to_owned()),
+                    Some(status) => Signal::Failed(format!("the goal ended as {status}")),
+                };
+                return vec![end, Signal::Send(None)];
+            }
+            _ => return Vec::new(),
+        }]
+    }
+}

@@ -1,0 +1,378 @@
+//! Everything that can happen to a task. `docs/format.md` describes each field; all are kept for good.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Branch, CloneId, ConversationId, EventId, Limit, Order, Sha, Soldier, Text, words};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub clock: u32,
+    pub id: EventId,
+    pub at: Timestamp,
+    pub by: String,
+    pub clone: CloneId,
+    pub body: Body,
+}
+
+macro_rules! bodies {
+    ($($variant:ident($fields:ty) = $word:literal),* $(,)?) => {
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(untagged)]
+        pub enum Body {
+            $($variant(Box<$fields>),)*
+            /// Written by a later release, or damaged.
+            Unknown { critical: bool },
+        }
+
+        impl Body {
+            pub fn word(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $word,)*
+                    Self::Unknown { .. } => "unknown",
+                }
+            }
+
+            pub(super) fn parse(word: &str, line: &str) -> Option<Self> {
+                match word {
+                    $($word => serde_json::from_str(line).ok().map(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+
+        $(impl From<$fields> for Body {
+            fn from(fields: $fields) -> Self {
+                Self::$variant(Box::new(fields))
+            }
+        })*
+    };
+}
+
+bodies! {
+    Created(Order) = "created",
+    Queued(Queued) = "queued",
+    Claimed(Claimed) = "claimed",
+    Renewed(Renewed) = "renewed",
+    Started(Started) = "started",
+    Connected(Connected) = "connected",
+    Committed(Committed) = "committed",
+    Ended(Ended) = "ended",
+    Prompted(Prompted) = "prompted",
+    Decided(Decided) = "decided",
+    Redispatched(Redispatched) = "redispatched",
+    Waived(Waiver) = "waived",
+    Checked(Checked) = "checked",
+    Reviewed(Review) = "reviewed",
+    Shipped(PullRequest) = "shipped",
+    Landing(Landing) = "landing",
+    Landed(Landed) = "landed",
+    Lane(LaneRecord) = "lane",
+    Struck(Struck) = "struck",
+}
+
+/// The task wants a turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queued {
+    /// The clone that is to run it. With none, any worker may.
+    pub on: Option<CloneId>,
+    /// Shows the clone that wrote it, and no other, that its own user asked for these commands.
+    pub seal: Option<Sha>,
+}
+
+/// A worker took the task. Whatever earlier attempts report from here on has no effect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claimed {
+    pub attempt: u32,
+    pub lease: Limit,
+    pub seal: Sha,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Renewed {
+    pub attempt: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Started {
+    pub attempt: u32,
+    pub turn: u32,
+    pub base_commit: Sha,
+}
+
+/// The harness named its conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Connected {
+    pub run: EventId,
+    pub conversation: ConversationId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Committed {
+    pub run: EventId,
+    pub head: Sha,
+    #[serde(default)]
+    pub commits: Vec<Sha>,
+    #[serde(default)]
+    pub subject: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ended {
+    /// The `started` or `claimed` event whose turn this judges. None for a task that never started.
+    pub run: Option<EventId>,
+    pub outcome: Outcome,
+    pub detail: Option<String>,
+    pub summary: Option<String>,
+    pub work: Option<Work>,
+    pub report: Option<Text>,
+    pub usage: Option<Usage>,
+    /// What the soldier ran of the checks. It counts for nothing.
+    #[serde(default)]
+    pub ran: Vec<CheckRun>,
+}
+
+impl Ended {
+    pub fn new(run: Option<EventId>, outcome: Outcome, detail: Option<String>) -> Self {
+        Self { run, outcome, detail, summary: None, work: None, report: None, usage: None, ran: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    /// There is proof, and the runner goes on to verify it.
+    Checking,
+    Blocked(Question),
+    Paused(Pause),
+    Failed(Reason),
+    Unconfirmed,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub question: String,
+    #[serde(default)]
+    pub options: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    pub reason: String,
+    pub until: Timestamp,
+}
+
+/// Why a task failed. The set is open: a word from a later release is kept as it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Timeout,
+    Silence,
+    Budget,
+    UsageLimit,
+    Stopped,
+    Policy,
+    Harness,
+    Setup,
+    Checks,
+    Abandoned,
+    Rejected,
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl std::fmt::Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What git showed of a task's branch when it was judged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub head: Sha,
+    /// The tip of the base at that time.
+    pub base: Sha,
+    /// The task's own commits, oldest first.
+    #[serde(default)]
+    pub commits: Vec<Sha>,
+    #[serde(default)]
+    pub added: u64,
+    #[serde(default)]
+    pub removed: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    pub fn tokens(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    pub fn plus(self, more: Self) -> Self {
+        let cost = [self.cost_usd, more.cost_usd].into_iter().flatten().reduce(|sum, cost| sum + cost);
+        Self {
+            input_tokens: self.input_tokens.saturating_add(more.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(more.output_tokens),
+            cost_usd: cost.map(|cost| (cost * 1e8).round() / 1e8),
+        }
+    }
+}
+
+/// Text for the soldier's next turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prompted {
+    pub text: Text,
+    /// Written by git vx (a wake-up, a failed check), not by the commander.
+    #[serde(default)]
+    pub automatic: bool,
+    /// The base commit to merge into the camp before the turn.
+    pub merge: Option<Sha>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decided {
+    pub text: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Redispatched {
+    pub soldier: Soldier,
+    #[serde(default)]
+    pub keep: bool,
+}
+
+words!(Gate { Scope = "scope", Protected = "protected", Secrets = "secrets", Artifacts = "artifacts", Markers = "markers" });
+
+/// A gate's findings were accepted, for the work up to `head` only.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiver {
+    pub gate: Gate,
+    pub reason: String,
+    pub head: Sha,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub name: String,
+    pub command: String,
+    pub exit_code: Option<i32>,
+}
+
+impl CheckRun {
+    pub fn passed(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+}
+
+/// The result of landing `head` was examined.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub head: Sha,
+    /// What was examined. None when a conflict kept it from being built.
+    pub commit: Option<Sha>,
+    #[serde(default)]
+    pub checks: Vec<CheckRun>,
+    /// What stood in the way, with its evidence.
+    pub problem: Option<String>,
+    pub tests: Option<TestProof>,
+}
+
+words!(
+    /// How the checks fare on the base with only a mission's test files applied.
+    TestProof { FailWithout = "fail_without_change", PassWithout = "pass_without_change", NoTests = "no_test_files" }
+);
+
+words!(Severity { Error = "error", Warning = "warning", Info = "info" });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub file: Option<String>,
+    pub line: Option<u64>,
+    pub severity: Severity,
+    pub summary: String,
+    #[serde(default)]
+    pub needs_human: bool,
+}
+
+/// A reviewer's verdict on one commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub head: Sha,
+    #[serde(default)]
+    pub findings: Vec<Remark>,
+    pub title: Option<String>,
+    pub description: Option<Text>,
+    /// The commander's reason for going without a review.
+    pub skipped: Option<String>,
+    pub usage: Option<Usage>,
+}
+
+words!(PullState { Open = "open", Draft = "draft", Merged = "merged", Closed = "closed" });
+words!(PullChecks { None = "none", Pending = "pending", Passed = "passed", Failed = "failed", Unreadable = "unreadable" });
+words!(PullReview { None = "none", Approved = "approved", ChangesRequested = "changes_requested", Unreadable = "unreadable" });
+
+/// A pull request as last seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub number: u64,
+    pub url: String,
+    pub head: Sha,
+    pub state: PullState,
+    pub checks: PullChecks,
+    pub review: PullReview,
+    /// The commit that the tribunal passed and git vx pushed.
+    pub pushed: Sha,
+    pub merge_commit: Option<Sha>,
+}
+
+/// The base is about to move, so that a landing cut short can be completed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The commit before this task's part of the move.
+    pub from: Sha,
+    /// Where the base goes, and what was checked. In a batch, later tasks lie between `landed.commit` and this.
+    pub to: Sha,
+    pub landed: Landed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landed {
+    pub commit: Sha,
+    pub into: Branch,
+    /// The tip of the task's branch.
+    pub head: Sha,
+    /// The commits taken, where they were not all of the task's.
+    #[serde(default)]
+    pub only: Vec<Sha>,
+}
+
+words!(LaneResult { Accepted = "accepted", Rejected = "rejected", Partial = "partial", TimedOut = "timed_out" });
+
+/// More of a lane's record. Each field that is present replaces the one before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LaneRecord {
+    pub worktree: Option<String>,
+    pub command: Option<String>,
+    pub result: Option<LaneResult>,
+    pub reason: Option<String>,
+    pub accepted: Vec<Sha>,
+    pub artifacts: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Struck {
+    /// Work was given up: it neither landed nor was pushed.
+    pub discarded: bool,
+    pub salvage: Option<String>,
+}

@@ -1,0 +1,154 @@
+//! An event as one line of a note, and back.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    CloneId, EventId, Sha, secret,
+    event::{Body, Event, Outcome},
+    text::{count, headline},
+};
+
+pub const LAST_CLOCK: u32 = 99_999_999;
+pub const INLINE_LIMIT: usize = 4096;
+/// The keys whose type is `Text`.
+const TEXTS: [&str; 6] = ["prompt", "criteria", "run", "text", "report", "description"];
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    clock: &'a str,
+    id: EventId,
+    #[serde(rename = "type")]
+    word: &'a str,
+    at: &'a str,
+    by: String,
+    clone: CloneId,
+    #[serde(default)]
+    critical: bool,
+}
+
+impl Event {
+    /// None for a line that is not an event.
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let line = std::str::from_utf8(line).ok().filter(|line| line.starts_with(r#"{"clock":""#))?;
+        let Envelope { clock, id, word, at, by, clone, critical } = serde_json::from_str(line).ok()?;
+        let clock = clock.parse().ok().filter(|_| clock.len() == 8 && !clock.starts_with('+'))?;
+        let body = Body::parse(word, line).unwrap_or(Body::Unknown { critical });
+        Some(Self { clock, id, at: at.parse().ok()?, by, clone, body })
+    }
+
+    /// The line to store. Secrets are masked here, so no caller can forget; `store` takes the long texts.
+    pub fn line(&self, store: &mut dyn FnMut(&str) -> anyhow::Result<Sha>) -> anyhow::Result<String> {
+        let mut line = json!({
+            "clock": format!("{:08}", self.clock),
+            "id": self.id,
+            "type": self.body.word(),
+            "at": format!("{:.6}", self.at),
+            "by": self.by,
+            "clone": self.clone,
+        });
+        if let (Value::Object(line), Value::Object(body)) = (&mut line, serde_json::to_value(&self.body)?) {
+            line.extend(body);
+        }
+        prepare("", &mut line, store)?;
+        Ok(line.to_string())
+    }
+}
+
+fn prepare(key: &str, value: &mut Value, store: &mut dyn FnMut(&str) -> anyhow::Result<Sha>) -> anyhow::Result<()> {
+    match value {
+        Value::Object(fields) => {
+            let is_default =
+                |value: &Value| value.is_null() || value == false || value.as_array().is_some_and(Vec::is_empty);
+            fields.retain(|_, value| !is_default(value));
+            fields.iter_mut().try_for_each(|(key, value)| prepare(key, value, store))?;
+        }
+        Value::Array(items) => items.iter_mut().try_for_each(|item| prepare(key, item, store))?,
+        Value::String(text) => {
+            if let Cow::Owned(masked) = secret::mask(text) {
+                *text = masked;
+            }
+            if key == "report" || text.len() > INLINE_LIMIT && TEXTS.contains(&key) {
+                *value = json!({ "blob": store(text)? });
+            } else {
+                text.truncate(text.floor_char_boundary(INLINE_LIMIT));
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The lines of a note in event order, each once.
+pub fn ordered<'a>(notes: impl IntoIterator<Item = &'a [u8]>) -> Vec<&'a [u8]> {
+    use gix::bstr::ByteSlice;
+    let mut lines: Vec<&[u8]> =
+        notes.into_iter().flat_map(|note| note.lines()).filter(|line| !line.is_empty()).collect();
+    lines.sort_unstable();
+    lines.dedup();
+    lines
+}
+
+/// The note that holds every line of the given ones.
+pub fn union<'a>(notes: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    ordered(notes).into_iter().flat_map(|line| [line, b"\n"]).collect::<Vec<_>>().concat()
+}
+
+impl Body {
+    /// What happened, for a person: `blocked: Keep the old flag?`.
+    pub fn subject(&self) -> String {
+        let inline = |text: &super::Text| match text {
+            super::Text::Inline(text) => text.clone(),
+            super::Text::Stored { .. } => "a long text".to_owned(),
+        };
+        let mut word = self.word();
+        let about = match self {
+            Self::Created(order) => order.title.clone(),
+            Self::Queued(queued) if queued.on.is_none() => "for any worker".to_owned(),
+            Self::Claimed(claim) => format!("attempt {}", claim.attempt),
+            Self::Started(start) => format!("turn {}", start.turn),
+            Self::Connected(connected) => format!("conversation {}", connected.conversation),
+            Self::Committed(commit) => format!("{} {}", commit.head.short(), commit.subject),
+            Self::Ended(ended) => {
+                let told = ended.summary.as_ref().or(ended.detail.as_ref()).cloned().unwrap_or_default();
+                let detail = ended.detail.clone().unwrap_or_default();
+                let about;
+                (word, about) = match &ended.outcome {
+                    Outcome::Done => ("done", told),
+                    Outcome::Checking => ("checking", told),
+                    Outcome::Blocked(asked) => ("blocked", asked.question.clone()),
+                    Outcome::Paused(pause) => ("paused", pause.reason.clone()),
+                    Outcome::Failed(reason) => ("failed", format!("{reason}, {detail}")),
+                    Outcome::Unconfirmed => ("unconfirmed", detail),
+                    Outcome::Interrupted => ("interrupted", detail),
+                };
+                about
+            }
+            Self::Prompted(prompt) => inline(&prompt.text),
+            Self::Decided(decision) => inline(&decision.text),
+            Self::Redispatched(again) => again.soldier.harness.to_string(),
+            Self::Waived(waiver) => format!("{}, {}", waiver.gate, waiver.reason),
+            Self::Checked(checked) => match &checked.problem {
+                Some(problem) => problem.clone(),
+                None if checked.checks.is_empty() => "gates pass, no checks".to_owned(),
+                None => format!("{} passed", count(checked.checks.len(), "check")),
+            },
+            Self::Reviewed(review) => match &review.skipped {
+                Some(reason) => format!("skipped, {reason}"),
+                None => count(review.findings.len(), "finding"),
+            },
+            Self::Shipped(pr) => format!("#{} {}, checks {}", pr.number, pr.state, pr.checks),
+            Self::Landing(landing) => format!("{} into {}", landing.landed.commit.short(), landing.landed.into),
+            Self::Landed(landed) => format!("{} into {}", landed.commit.short(), landed.into),
+            Self::Lane(record) => record.result.map(|result| result.to_string()).unwrap_or_default(),
+            Self::Struck(struck) if struck.discarded => "work discarded".to_owned(),
+            Self::Queued(_) | Self::Renewed(_) | Self::Struck(_) | Self::Unknown { .. } => String::new(),
+        };
+        match headline(&secret::mask(&about), 100).as_str() {
+            "" => word.to_owned(),
+            about => format!("{word}: {about}"),
+        }
+    }
+}

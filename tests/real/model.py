@@ -1,0 +1,156 @@
+#!/usr/bin/env python3
+"""A scripted stand-in for a model API, on loopback. It prints its port, and exits when stdin closes.
+
+Usage: model.py SCRIPT LOG
+
+It speaks OpenAI Responses, Anthropic Messages and OpenAI chat completions, as server-sent events.
+SCRIPT is a JSON list of steps, one for each request:
+    {"cmd": "ls"}                    call the agent's shell tool
+    {"tool": "Write", "args": {}}    call a tool by name
+    {"text": "done"}                 end the turn
+    {"status": 401}                  fail this request and every later one
+Requests that offer no tools (titles, summaries) use up no step. Each request's body is appended to LOG.
+"""
+import itertools
+import json
+import os
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+TOKENS_IN, TOKENS_OUT = 1000, 50
+SHELL_TOOLS = ("exec_command", "shell_command", "Bash", "bash")
+ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
+
+
+def offered_tools(body):
+    tools = list(body.get("tools") or [])
+    for item in body.get("input") or []:  # Responses can also carry tools inside the input
+        if isinstance(item, dict):
+            tools += item.get("tools") or []
+    names = []
+    for tool in tools:
+        for inner in tool.get("tools") or [tool]:
+            names.append(inner.get("function", inner).get("name") or inner.get("type"))
+    return names
+
+
+def as_call(step, tools):
+    """(name, arguments) for a step that calls a tool, else None."""
+    if "tool" in step:
+        return step["tool"], step.get("args", {})
+    if "cmd" not in step:
+        return None
+    if "exec" in tools:  # codex with a catalogue model: tools are called from a JavaScript snippet
+        args = json.dumps({"cmd": step["cmd"], **step.get("args", {})})
+        return "exec", f"text(await tools.exec_command({args}))"
+    name = next((t for t in SHELL_TOOLS if t in tools), "bash")
+    if name == "exec_command":
+        args = {"cmd": step["cmd"]}
+    else:
+        args = {"command": step["cmd"], "description": "scripted step"}
+    return name, {**args, **step.get("args", {})}
+
+
+def responses_events(n, model, step, call):
+    if call and isinstance(call[1], str):
+        item = {"type": "custom_tool_call", "id": f"ctc_{n}", "call_id": f"call_{n}",
+                "name": call[0], "input": call[1]}
+    elif call:
+        item = {"type": "function_call", "id": f"fc_{n}", "call_id": f"call_{n}",
+                "name": call[0], "arguments": json.dumps(call[1])}
+        if "namespace" in step:
+            item["namespace"] = step["namespace"]
+    else:
+        item = {"type": "message", "id": f"msg_{n}", "role": "assistant",
+                "content": [{"type": "output_text", "text": step["text"]}]}
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT,
+             "total_tokens": TOKENS_IN + TOKENS_OUT}
+    yield {"type": "response.created", "response": {"id": f"resp_{n}"}}
+    yield {"type": "response.output_item.done", "output_index": 0, "item": item}
+    yield {"type": "response.completed", "response": {"id": f"resp_{n}", "usage": usage}}
+
+
+def messages_events(n, model, step, call):
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{n}", "name": call[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}
+    yield {"type": "message_start", "message": {
+        "id": f"msg_{n}", "type": "message", "role": "assistant", "model": model, "content": [],
+        "stop_reason": None, "usage": {"input_tokens": TOKENS_IN, "output_tokens": 1}}}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+           "usage": {"output_tokens": TOKENS_OUT}}
+    yield {"type": "message_stop"}
+
+
+def chat_events(n, model, step, call):
+    head = {"id": f"chat_{n}", "object": "chat.completion.chunk", "created": 0, "model": model}
+    if call:
+        delta = {"tool_calls": [{"index": 0, "id": f"call_{n}", "type": "function", "function": {
+            "name": call[0], "arguments": json.dumps(call[1])}}]}
+    else:
+        delta = {"content": step["text"]}
+    yield {**head, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+    yield {**head,
+           "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}],
+           "usage": {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT,
+                     "total_tokens": TOKENS_IN + TOKENS_OUT}}
+
+
+APIS = {"responses": responses_events, "messages": messages_events, "completions": chat_events}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def reply(self, status, content_type, payload):
+        data = payload.encode()
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def fail(self, status):
+        error = {"type": ERROR_TYPES.get(status, "api_error"), "message": f"mock error {status}"}
+        self.reply(status, "application/json", json.dumps({"type": "error", "error": error}))
+
+    def do_GET(self):
+        self.fail(404)
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        api = self.path.split("?")[0].rsplit("/", 1)[-1]
+        if api not in APIS:
+            return self.fail(404)
+        tools = offered_tools(body)
+        with LOCK:
+            n = f"{os.getpid()}_{next(COUNTER)}"
+            if STEPS and "status" in STEPS[0]:
+                step = STEPS[0]
+            elif not tools:
+                step = {"text": "side request"}
+            else:
+                step = STEPS.pop(0) if STEPS else {"text": "The script has run out."}
+            with open(sys.argv[2], "a") as log:
+                print(json.dumps(body), file=log)
+        if "status" in step:
+            return self.fail(step["status"])
+        out = ""
+        for event in APIS[api](n, body.get("model"), step, as_call(step, tools)):
+            out += f"event: {event['type']}\n" if "type" in event else ""
+            out += f"data: {json.dumps(event)}\n\n"
+        self.reply(200, "text/event-stream", out + ("data: [DONE]\n\n" if api == "completions" else ""))
+
+
+STEPS, LOCK, COUNTER = json.loads(sys.argv[1]), threading.Lock(), itertools.count(1)
+server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(server.server_port, flush=True)
+sys.stdin.read()
