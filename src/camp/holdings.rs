@@ -47,7 +47,9 @@ pub fn unpublished(folder: &Path, tips: &[&str]) -> bool {
 fn holds_work(submodule: &Path) -> bool {
     let dirty = !Git::at(submodule, ["status", "--porcelain", "-unormal"]).text().is_ok_and(|status| status.is_empty());
     let nested = Git::at(submodule, ["submodule", "--quiet", "foreach", "pwd"]).text().unwrap_or_default();
-    dirty || unpublished(submodule, &["HEAD", "--branches", "--glob=refs/stas[h]"]) || nested.lines().map(Path::new).any(holds_work)
+    dirty
+        || unpublished(submodule, &["HEAD", "--branches", "--glob=refs/stas[h]"])
+        || nested.lines().map(Path::new).any(holds_work)
 }
 
 impl Camp {
@@ -65,7 +67,8 @@ impl Camp {
                 holdings.submodules.push(entry.path(&index).into());
             }
         }
-        holdings.repositories = holdings.submodules.iter().filter(|path| holds_work(&self.inside(path))).cloned().collect();
+        holdings.repositories =
+            holdings.submodules.iter().filter(|path| holds_work(&self.inside(path))).cloned().collect();
 
         let plain_index = holdings.has_hidden_entries.then(|| self.plain_index()).transpose()?;
         let mut status = self.git(["status", "--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames"]);
@@ -75,7 +78,9 @@ impl Camp {
         }
         for line in status.fields()? {
             match line.split_at_checked(3).unwrap_or_default() {
-                (b"!! ", path) if path.ends_with(b"/.gitignore") || path == b".gitignore" => holdings.self_ignoring.push(path.into()),
+                (b"!! ", path) if path.ends_with(b"/.gitignore") || path == b".gitignore" => {
+                    holdings.self_ignoring.push(path.into())
+                }
                 (b"!! ", _) => {}
                 (b"?? ", path) if path.ends_with(b"/") => holdings.repositories.push(path.into()),
                 (b"?? ", path) => holdings.untracked.push(path.into()),
@@ -83,9 +88,12 @@ impl Camp {
             }
         }
 
-        let put_aside = ["rebase-merge/autostash", "rebase-apply/autostash", "rebase-merge/orig-head", "MERGE_AUTOSTASH"];
+        let put_aside =
+            ["rebase-merge/autostash", "rebase-apply/autostash", "rebase-merge/orig-head", "MERGE_AUTOSTASH"];
         holdings.tips.extend(self.head()?);
-        holdings.tips.extend(put_aside.iter().filter_map(|file| self.worktree.state_file(file)?.trim().parse::<Sha>().ok()));
+        holdings
+            .tips
+            .extend(put_aside.iter().filter_map(|file| self.worktree.state_file(file)?.trim().parse::<Sha>().ok()));
         holdings.tips.extend(self.repo.detached_stops(&self.worktree)?);
         Ok(holdings)
     }
@@ -101,9 +109,13 @@ impl Camp {
         // Git tells an edit made in the same second as the index by the index's own time.
         copy.as_file().set_modified(original.modified()?)?;
         let index = self.worktree.index(&self.repo)?;
-        for (flag, option) in [(Flags::SKIP_WORKTREE, "--no-skip-worktree"), (Flags::ASSUME_VALID, "--no-assume-unchanged")] {
-            let marked = index.entries().iter().filter(|entry| entry.flags.contains(flag)).map(|entry| entry.path(&index));
-            let on_disk = marked.filter(|path| !path.ends_with_str("/") && self.inside(path).symlink_metadata().is_ok());
+        for (flag, option) in
+            [(Flags::SKIP_WORKTREE, "--no-skip-worktree"), (Flags::ASSUME_VALID, "--no-assume-unchanged")]
+        {
+            let marked =
+                index.entries().iter().filter(|entry| entry.flags.contains(flag)).map(|entry| entry.path(&index));
+            let on_disk =
+                marked.filter(|path| !path.ends_with_str("/") && self.inside(path).symlink_metadata().is_ok());
             let paths = gix::bstr::join("\0", on_disk);
             if !paths.is_empty() {
                 let update = self.git(["update-index", option, "-z", "--stdin"]).without_hooks();

@@ -25,7 +25,10 @@ use crate::{
 
 /// How the name of a soldier's camp begins. The `includeIf` entry for hooks matches it.
 pub const SOLDIERS: &str = "vexillum-camp-";
-const CHECKS: &str = "vexillum-check-";
+/// These two kinds are borrowed for as long as a lock is held, and never hold anyone's work.
+pub const CHECKS: &str = "vexillum-check-";
+pub const REVIEWS: &str = "vexillum-review-";
+const KINDS: [&str; 3] = [SOLDIERS, CHECKS, REVIEWS];
 /// In a camp's git directory. A worktree without it is the user's, whatever its name or place.
 const RECORD: &str = "vexillum-camp";
 
@@ -72,7 +75,7 @@ pub struct Record {
 impl Camp {
     fn of(repo: &Rc<Repo>, worktree: Worktree) -> Option<Self> {
         let name = worktree.git_dir.file_name()?.to_str()?.to_owned();
-        let slot = name.strip_prefix(SOLDIERS).or(name.strip_prefix(CHECKS))?.parse().ok()?;
+        let slot = KINDS.iter().find_map(|kind| name.strip_prefix(kind))?.parse().ok()?;
         let camp = Self { repo: repo.clone(), path: worktree.path.clone()?, worktree, name, slot };
         // The lock covers a kill between registering a camp and writing its record.
         (camp.file(RECORD).exists() || matches!(camp.lease(), Lease::Task(_))).then_some(camp)
@@ -82,8 +85,8 @@ impl Camp {
         worktree.git_dir.join(RECORD).exists()
     }
 
-    pub fn is_for_checks(&self) -> bool {
-        self.name.starts_with(CHECKS)
+    pub fn is_borrowed(&self) -> bool {
+        !self.name.starts_with(SOLDIERS)
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -149,7 +152,9 @@ impl Camp {
 
     /// Only once nothing runs here any more.
     pub fn clear_stale_locks(&self) -> Result<()> {
-        ["index.lock", "HEAD.lock", "reftable/tables.list.lock"].iter().try_for_each(|name| process::remove(&self.file(name)))
+        ["index.lock", "HEAD.lock", "reftable/tables.list.lock"]
+            .iter()
+            .try_for_each(|name| process::remove(&self.file(name)))
     }
 
     fn inside(&self, path: &[u8]) -> PathBuf {

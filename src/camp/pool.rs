@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, rc::Rc};
 
 use anyhow::{Context, Result};
 
-use super::{CHECKS, Camp, Lease, SOLDIERS, Stage};
+use super::{Camp, KINDS, Lease, SOLDIERS, Stage};
 use crate::{
     git::{Repo, Worktree},
     process::{self, Lock},
@@ -59,7 +59,7 @@ impl Pool {
         if let Some(own) = camps.iter().find(|camp| camp.lease() == Lease::Task(task)) {
             return self.repair(own.clone());
         }
-        let Some(idle) = camps.into_iter().find(|camp| !camp.is_for_checks() && camp.lease() == Lease::Free) else {
+        let Some(idle) = camps.into_iter().find(|camp| !camp.is_borrowed() && camp.lease() == Lease::Free) else {
             return self.register(SOLDIERS, Some(task), near);
         };
         let camp = self.repair(idle)?;
@@ -67,15 +67,15 @@ impl Pool {
         camp.lock(&Camp::reason(task)).map(|()| camp)
     }
 
-    /// A camp that no soldier has ever had. It is the caller's until the lock is dropped.
-    pub fn borrow_for_checks(&self, near: Sha) -> Result<(Camp, Lock)> {
+    /// A camp of a kind that no soldier ever gets. It is the caller's until the lock is dropped.
+    pub fn borrow(&self, kind: &str, near: Sha) -> Result<(Camp, Lock)> {
         let _lock = self.lock()?;
-        for camp in self.camps().into_iter().filter(|camp| camp.is_for_checks() && camp.lease() == Lease::Free) {
+        for camp in self.camps().into_iter().filter(|camp| camp.name.starts_with(kind) && camp.lease() == Lease::Free) {
             if let Some(lock) = self.try_borrow(&camp)? {
                 return Ok((self.repair(camp)?, lock));
             }
         }
-        let camp = self.register(CHECKS, None, near)?;
+        let camp = self.register(kind, None, near)?;
         let lock = self.try_borrow(&camp)?.context("a new camp is already in use")?;
         Ok((camp, lock))
     }
@@ -87,7 +87,7 @@ impl Pool {
     fn register(&self, kind: &str, task: Option<TaskId>, near: Sha) -> Result<Camp> {
         let admin = self.repo.common.join("worktrees");
         let is_taken = |name: String| admin.join(&name).exists() || self.folder.join(name).symlink_metadata().is_ok();
-        let slot = (1..).find(|slot| ![SOLDIERS, CHECKS].iter().any(|kind| is_taken(format!("{kind}{slot}"))));
+        let slot = (1..).find(|slot| !KINDS.iter().any(|kind| is_taken(format!("{kind}{slot}"))));
         let name = format!("{kind}{}", slot.unwrap_or(0u32));
         std::fs::create_dir_all(&self.folder).with_context(|| format!("cannot make {}", self.folder.display()))?;
         let lock = task.into_iter().flat_map(|task| ["--lock".into(), "--reason".into(), Camp::reason(task)]);
@@ -108,7 +108,11 @@ impl Pool {
     }
 
     fn connect(camp: &Camp) -> Result<()> {
-        process::write_atomically(&camp.path.join(".git"), format!("gitdir: {}\n", camp.worktree.git_dir.display()), 0o666)
+        process::write_atomically(
+            &camp.path.join(".git"),
+            format!("gitdir: {}\n", camp.worktree.git_dir.display()),
+            0o666,
+        )
     }
 
     /// Makes a camp sound without touching any folder that might be another's. Call it under the pool's lock.
@@ -125,7 +129,8 @@ impl Pool {
         }
         // Deleted, replaced, or the original's after `cp -r`. HEAD and the index are still here, and fill a new folder.
         let names = [camp.name.clone()].into_iter().chain((2..).map(|n| format!("{}-{n}", camp.name)));
-        let path = names.map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
+        let path =
+            names.map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
         let moved = path != camp.path;
         let camp = Camp { worktree: Worktree { path: Some(path.clone()), ..camp.worktree }, path, ..camp };
         process::write_atomically(&camp.file("gitdir"), format!("{}\n", camp.path.join(".git").display()), 0o666)?;

@@ -1,6 +1,6 @@
 //! Bringing a camp to exactly one commit, and giving it back. Ignored files stay, so builds stay warm.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gix::bstr::{BString, ByteSlice};
 
 use super::{Camp, Holdings, Salvage, Stage};
@@ -30,14 +30,15 @@ impl Camp {
     /// Salvages what was left in an idle camp. None if that cannot be done: the camp is then kept as it is.
     pub(super) fn clear_out(&self) -> Result<Option<(Holdings, Salvage)>> {
         let holdings = self.holdings()?;
-        if self.is_for_checks() {
+        if self.is_borrowed() {
             return Ok(Some((holdings, Salvage::default())));
         }
         if !holdings.repositories.is_empty() {
             return self.keep(&holdings).map(|()| None);
         }
         let left_at = self.record().left_at;
-        let strays: Vec<Sha> = holdings.tips.iter().copied().filter(|tip| left_at.is_some_and(|left| left != *tip)).collect();
+        let strays: Vec<Sha> =
+            holdings.tips.iter().copied().filter(|tip| left_at.is_some_and(|left| left != *tip)).collect();
         let salvage = self.salvage(&holdings, &strays)?;
         Ok(Some((holdings, salvage)))
     }
@@ -61,9 +62,9 @@ impl Camp {
     }
 
     /// Returns the camp to the pool. The caller has salvaged `holdings`.
-    pub fn release(&self, holdings: &Holdings, fallback: Sha) -> Result<()> {
+    pub fn release(&self, holdings: &Holdings, fallback: Option<Sha>) -> Result<()> {
         self.guard()?;
-        let head = self.head()?.unwrap_or(fallback);
+        let head = self.head()?.or(fallback).context("the camp is at no commit")?;
         if holdings.is_dirty() || self.file("rebase-merge").exists() || self.file("rebase-apply").exists() {
             self.reset(holdings, head, None)?;
         } else {
@@ -71,6 +72,11 @@ impl Camp {
             self.repo.forget_stops(&self.worktree)?;
         }
         self.note(|record| (record.stage, record.left_at, record.conversation) = (Stage::Idle, Some(head), None))?;
+        self.give_up()
+    }
+
+    /// Ends the lease and touches nothing else. The next to take the camp salvages what it finds.
+    pub fn give_up(&self) -> Result<()> {
         process::remove(&self.file("locked"))
     }
 
@@ -96,9 +102,9 @@ impl Camp {
         let uncovered = rules_changed || !holdings.self_ignoring.is_empty() || holdings.has_hidden_entries;
         if uncovered || holdings.is_dirty() || !holdings.repositories.is_empty() {
             // A second --force removes nested repositories, which only a check's camp may lose.
-            self.git(["clean", "--quiet", "-d", "--force"]).args(self.is_for_checks().then_some("--force")).run()?;
+            self.git(["clean", "--quiet", "-d", "--force"]).args(self.is_borrowed().then_some("--force")).run()?;
         }
-        if uncovered && !self.is_for_checks() {
+        if uncovered && !self.is_borrowed() {
             let left = self.holdings()?;
             if !left.repositories.is_empty() {
                 self.repo.detach_head(&self.worktree, commit)?;
@@ -113,8 +119,9 @@ impl Camp {
         let mut kept: Vec<BString> = Vec::new();
         for rules in &holdings.self_ignoring {
             let folder = rules.strip_suffix(b"/.gitignore").unwrap_or(b".");
-            let is_cache = ["CACHEDIR.TAG", "pyvenv.cfg", "husky.sh"].iter().any(|sign| self.inside(folder).join(sign).exists());
-            if !is_cache && !self.is_for_checks() {
+            let is_cache =
+                ["CACHEDIR.TAG", "pyvenv.cfg", "husky.sh"].iter().any(|sign| self.inside(folder).join(sign).exists());
+            if !is_cache && !self.is_borrowed() {
                 let list = self.git(["--literal-pathspecs", "ls-files", "-z", "--others", "--"]);
                 kept.extend(list.args([folder.to_os_str()?]).fields()?);
             } else {

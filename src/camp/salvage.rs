@@ -32,7 +32,8 @@ impl Salvage {
     pub fn of_commits(repo: &Repo, task: Option<TaskId>, tips: &[Sha]) -> Result<Self> {
         let Some(&first) = tips.first() else { return Ok(Self::default()) };
         let message = "Salvaged by git vx\n\nThe first parent is the work as it stood. The others were put aside or left detached.";
-        let new = if tips.len() == 1 { first } else { repo.stage_commit(repo.tree_of(first)?, tips, message, &repo.user())? };
+        let new =
+            if tips.len() == 1 { first } else { repo.stage_commit(repo.tree_of(first)?, tips, message, &repo.user())? };
         let name = format!("refs/vexillum-local/salvage/{}", name(task)?);
         repo.update_refs(&[RefUpdate::Set { name: name.clone(), new, old: None }])?;
         Ok(Self { reference: Some(name), folder: None })
@@ -44,26 +45,43 @@ impl Salvage {
             let branch = name.trim_start_matches("refs/vexillum-local/");
             format!("its work is kept; to bring it back: git branch {branch} {name}")
         });
-        reference.chain(self.folder.iter().map(|folder| format!("files that do not belong in git are in {}", folder.display()))).collect()
+        reference
+            .chain(
+                self.folder.iter().map(|folder| format!("files that do not belong in git are in {}", folder.display())),
+            )
+            .collect()
     }
 }
 
 fn belongs_in_git(path: &Path) -> bool {
     let Ok(found) = path.symlink_metadata() else { return true };
     let holds_secret = || !std::fs::read(path).is_ok_and(|bytes| secret::find(&bytes.to_str_lossy()).is_empty());
-    !found.is_file() || !(found.len() > LARGEST || secret::is_credential_file(&path.to_string_lossy()) || holds_secret())
+    !found.is_file()
+        || !(found.len() > LARGEST || secret::is_credential_file(&path.to_string_lossy()) || holds_secret())
 }
 
 impl Camp {
     /// Keeps the files in `holdings` and the commits in `tips`.
     pub fn salvage(&self, holdings: &Holdings, tips: &[Sha]) -> Result<Salvage> {
         let task = self.record().task;
-        let (ordinary, private): (Vec<_>, Vec<_>) = holdings.untracked.iter().partition(|path| belongs_in_git(&self.inside(path)));
-        let snapshot = (!holdings.changed.is_empty() || !ordinary.is_empty()).then(|| self.snapshot(&ordinary)).transpose()?;
+        let (ordinary, private): (Vec<_>, Vec<_>) =
+            holdings.untracked.iter().partition(|path| belongs_in_git(&self.inside(path)));
+        let snapshot =
+            (!holdings.changed.is_empty() || !ordinary.is_empty()).then(|| self.snapshot(&ordinary)).transpose()?;
         let head = self.head()?.filter(|_| snapshot.is_some());
-        let tips: Vec<Sha> = snapshot.into_iter().chain(tips.iter().copied().filter(|tip| Some(*tip) != head)).collect();
+        let tips: Vec<Sha> =
+            snapshot.into_iter().chain(tips.iter().copied().filter(|tip| Some(*tip) != head)).collect();
         let salvage = Salvage::of_commits(&self.repo, task, &tips)?;
         Ok(Salvage { folder: self.move_out(&private)?, ..salvage })
+    }
+
+    /// A commit of all that is in the camp and may go into git, leaving the camp as it is.
+    pub fn as_commit(&self) -> Result<Sha> {
+        let holdings = self.holdings()?;
+        let commit = self.snapshot(
+            &holdings.untracked.iter().filter(|path| belongs_in_git(&self.inside(path))).collect::<Vec<_>>(),
+        )?;
+        self.repo.flush().map(|()| commit)
     }
 
     /// A commit of the files on disk, on top of one of the index where that differs from both HEAD and the files.
@@ -71,8 +89,11 @@ impl Camp {
         let index = self.plain_index()?;
         let git = |arguments: &[&str]| self.git([]).args(arguments).without_hooks().env("GIT_INDEX_FILE", &index);
         let entries = self.worktree.index(&self.repo)?;
-        let conflicted = entries.entries().iter().filter(|entry| entry.stage_raw() != 0).map(|entry| entry.path(&entries));
-        let add = |paths: Vec<u8>| git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input(paths).run();
+        let conflicted =
+            entries.entries().iter().filter(|entry| entry.stage_raw() != 0).map(|entry| entry.path(&entries));
+        let add = |paths: Vec<u8>| {
+            git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input(paths).run()
+        };
         add(gix::bstr::join("\0", conflicted))?;
         let staged = git(&["write-tree"]).sha()?;
         git(&["-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false", "add", "--update"]).run()?;
@@ -81,7 +102,8 @@ impl Camp {
 
         let (user, mut parent) = (self.repo.user(), self.head()?);
         if staged != on_disk && Some(staged) != parent.map(|head| self.repo.tree_of(head)).transpose()? {
-            parent = Some(self.repo.stage_commit(staged, parent.as_slice(), "Staged changes, salvaged by git vx", &user)?);
+            parent =
+                Some(self.repo.stage_commit(staged, parent.as_slice(), "Staged changes, salvaged by git vx", &user)?);
         }
         self.repo.stage_commit(on_disk, parent.as_slice(), "Uncommitted changes, salvaged by git vx", &user)
     }

@@ -53,13 +53,16 @@ fn guess(checkout: &Path) -> Guess {
         }
     }
     if ["pyproject.toml", "setup.py", "pytest.ini", "requirements.txt"].into_iter().any(has) {
-        let tools = [("uv.lock", "uv sync --frozen", "uv run pytest"), ("poetry.lock", "poetry install", "poetry run pytest")];
+        let tools =
+            [("uv.lock", "uv sync --frozen", "uv run pytest"), ("poetry.lock", "poetry install", "poetry run pytest")];
         let tool = tools.into_iter().find(|(lock, ..)| has(lock));
         guess.setup.extend(tool.map(|(_, install, _)| install.to_owned()));
         check("pytest", tool.map_or("python3 -m pytest", |(.., test)| test));
     }
     let makefile = read("Makefile");
-    let target = ["test", "check"].into_iter().find(|target| makefile.lines().any(|line| line.starts_with(&format!("{target}:"))));
+    let target = ["test", "check"]
+        .into_iter()
+        .find(|target| makefile.lines().any(|line| line.starts_with(&format!("{target}:"))));
     if let Some(target) = target.filter(|_| guess.checks.is_empty()) {
         guess.checks.push((target.to_owned(), format!("make {target}")));
     }

@@ -48,7 +48,8 @@ impl Layer {
     }
 
     fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T, Refusal> {
-        let blame = |error: toml::de::Error| self.refuse(self.line_of(error.span().unwrap_or_default().start), error.message());
+        let blame =
+            |error: toml::de::Error| self.refuse(self.line_of(error.span().unwrap_or_default().start), error.message());
         toml::from_str(&self.text).map_err(blame)
     }
 }
@@ -56,6 +57,7 @@ impl Layer {
 /// `$VEXILLUM_HOME`, by default `~/.vexillum`.
 pub fn home() -> Result<PathBuf> {
     let given = std::env::var_os("VEXILLUM_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-    let home = given.or_else(|| Some(std::env::home_dir()?.join(FOLDER))).context("neither VEXILLUM_HOME nor HOME is set")?;
+    let home =
+        given.or_else(|| Some(std::env::home_dir()?.join(FOLDER))).context("neither VEXILLUM_HOME nor HOME is set")?;
     Ok(std::path::absolute(home)?)
 }

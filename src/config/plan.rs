@@ -154,7 +154,9 @@ fn refuse_cycles(requests: &[Request], names: &HashMap<&str, usize>) -> Result<(
                 Some(&parent) if on_path[parent] => {
                     let cycle = path.iter().map(|(at, _)| *at).skip_while(|at| *at != parent).chain([parent]);
                     let refusal = Code::Settings.because("these tasks wait for each other in a cycle");
-                    return Err(requests[parent].blame(refusal.evidence(cycle.filter_map(|at| requests[at].name.as_ref()))));
+                    return Err(
+                        requests[parent].blame(refusal.evidence(cycle.filter_map(|at| requests[at].name.as_ref())))
+                    );
                 }
                 Some(&parent) => path.push((parent, requests[parent].after.iter())),
             }

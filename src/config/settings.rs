@@ -115,12 +115,15 @@ mod tests {
     use super::*;
 
     fn layered(texts: &[&str]) -> Result<Settings, Refusal> {
-        Settings::layered(&texts.iter().map(|text| Layer { name: "f".into(), text: text.to_string() }).collect::<Vec<_>>())
+        Settings::layered(
+            &texts.iter().map(|text| Layer { name: "f".into(), text: text.to_string() }).collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn the_repository_wins_key_by_key() {
-        let soldiers = layered(&["[soldiers]\nmax_parallel = 9\nsilence = '1m'", "soldiers.silence = '2H'"]).unwrap().soldiers;
+        let soldiers =
+            layered(&["[soldiers]\nmax_parallel = 9\nsilence = '1m'", "soldiers.silence = '2H'"]).unwrap().soldiers;
         assert_eq!((soldiers.max_parallel, soldiers.silence), (9, Limit::minutes(120)));
     }
 

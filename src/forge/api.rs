@@ -36,7 +36,12 @@ impl Api {
         // Outside any repository, so that the CLI has no remote of its own to guess from.
         let scratch = tempfile::tempdir()?;
         command.current_dir(scratch.path()).args(["api", "-i", "-X", method]).args(&self.server);
-        command.envs([("GH_PROMPT_DISABLED", "1"), ("GH_NO_UPDATE_NOTIFIER", "1"), ("GLAB_CHECK_UPDATE", "false"), ("NO_COLOR", "1")]);
+        command.envs([
+            ("GH_PROMPT_DISABLED", "1"),
+            ("GH_NO_UPDATE_NOTIFIER", "1"),
+            ("GLAB_CHECK_UPDATE", "false"),
+            ("NO_COLOR", "1"),
+        ]);
         command.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
         let mut input = Vec::new();
         match body.as_object() {
@@ -44,7 +49,8 @@ impl Api {
             Some(fields) if self.program == "tea" => {
                 for (key, value) in fields {
                     let text = value.as_str().map(|text| std::fs::write(scratch.path().join(key), text)).transpose()?;
-                    command.args(["-F".to_owned(), text.map_or(format!("{key}={value}"), |()| format!("{key}=@{key}"))]);
+                    command
+                        .args(["-F".to_owned(), text.map_or(format!("{key}={value}"), |()| format!("{key}=@{key}"))]);
                 }
             }
             Some(_) => {
@@ -54,14 +60,16 @@ impl Api {
             None => {}
         }
         let output = process::output(command.arg(path), &input)?;
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).replace('\r', ""));
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).replace('\r', ""));
         // tea prints the status line on stderr, and exits 0 whatever it is.
         let (head, content) = match stdout.split_once("\n\n") {
             Some((head, content)) if head.starts_with("HTTP/") => (head, content),
             _ if stdout.starts_with("HTTP/") => (stdout.as_str(), ""),
             _ => (stderr.as_str(), stdout.as_str()),
         };
-        let header = |name: &str| head.lines().find_map(|line| line.to_lowercase().strip_prefix(name).map(str::to_owned));
+        let header =
+            |name: &str| head.lines().find_map(|line| line.to_lowercase().strip_prefix(name).map(str::to_owned));
         let body: Value = serde_json::from_str(content).unwrap_or_default();
         let stated = [&body["errors"], &body["message"], &body["error"]].into_iter().find(|it| !it.is_null());
         Ok(Reply {
@@ -98,7 +106,11 @@ impl Api {
         let path = path.split('?').next().unwrap_or_default();
         let refusal = Code::Forge.because(format!("{} got {answer} for {method} {path}", self.program));
         let refusal = refusal.evidence([headline(&reply.complaint, 400)]);
-        if matches!(reply.status, None | Some(401)) { refusal.hint(format!("check the login: {}", self.login_command)) } else { refusal }
+        if matches!(reply.status, None | Some(401)) {
+            refusal.hint(format!("check the login: {}", self.login_command))
+        } else {
+            refusal
+        }
     }
 
     pub fn get(&self, path: &str) -> Result<Value> {
@@ -177,5 +189,9 @@ pub fn commit_status(status: &Value, field: &str) -> super::Status {
         "pending" => Pending,
         _ => Failed,
     };
-    super::Status { name: text(status, "/context"), state, about: format!("{} {}", text(status, "/description"), text(status, "/target_url")) }
+    super::Status {
+        name: text(status, "/context"),
+        state,
+        about: format!("{} {}", text(status, "/description"), text(status, "/target_url")),
+    }
 }

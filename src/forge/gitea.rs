@@ -61,7 +61,12 @@ impl Forge for Gitea {
                 && pull["base"]["ref"] == base.as_str()
                 && text(pull, "/head/repo/full_name").eq_ignore_ascii_case(self.source.repository())
         };
-        self.api.list(&format!("{}/pulls?state=open", self.repo), "")?.iter().find(is_ours).map(github_shaped).transpose()
+        self.api
+            .list(&format!("{}/pulls?state=open", self.repo), "")?
+            .iter()
+            .find(is_ours)
+            .map(github_shaped)
+            .transpose()
     }
 
     fn open(&self, proposal: &Proposal) -> Result<Pull> {
@@ -73,7 +78,9 @@ impl Forge for Gitea {
     }
 
     fn edit(&self, number: u64, title: &str, body: &str) -> Result<()> {
-        self.api.call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[]).map(drop)
+        self.api
+            .call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[])
+            .map(drop)
     }
 
     fn pull(&self, number: u64) -> Result<Pull> {
@@ -104,7 +111,9 @@ impl Forge for Gitea {
             }
             said.extend((review["state"] != "APPROVED").then_some(review));
         }
-        let comment = |it: &Value| api::comment(&text(it, "/user/login"), &text(it, "/path"), it["position"].as_u64(), &text(it, "/body"));
+        let comment = |it: &Value| {
+            api::comment(&text(it, "/user/login"), &text(it, "/path"), it["position"].as_u64(), &text(it, "/body"))
+        };
         Ok(said.iter().filter(|it| it["resolver"].is_null()).filter_map(comment).collect())
     }
 

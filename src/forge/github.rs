@@ -31,8 +31,14 @@ impl Github {
     pub fn new(target: &Location, source: &Location) -> Self {
         let host = target.host.trim_start_matches("ssh.").to_owned();
         let login_command = format!("gh auth login --hostname {host}");
-        let api = Api { program: "gh", server: vec!["--hostname".into(), host], page_size: ("per_page", 100), login_command };
-        Self { api, target: target.clone(), repo: format!("repos/{}", target.repository()), source_owner: source.owner().to_owned() }
+        let api =
+            Api { program: "gh", server: vec!["--hostname".into(), host], page_size: ("per_page", 100), login_command };
+        Self {
+            api,
+            target: target.clone(),
+            repo: format!("repos/{}", target.repository()),
+            source_owner: source.owner().to_owned(),
+        }
     }
 
     fn reviews(&self, number: u64) -> Result<Vec<Value>> {
@@ -47,8 +53,17 @@ impl Github {
             let answer = self.api.call("POST", "graphql", &query, &[])?;
             let threads = &answer["data"]["repository"]["pullRequest"]["reviewThreads"];
             anyhow::ensure!(threads.is_object(), "gh could not read the review threads: {}", answer["errors"]);
-            for thread in threads["nodes"].as_array().into_iter().flatten().filter(|thread| thread["isResolved"] != true) {
-                let said = |it| api::comment(&text(it, "/author/login"), &text(thread, "/path"), thread["line"].as_u64(), &text(it, "/body"));
+            for thread in
+                threads["nodes"].as_array().into_iter().flatten().filter(|thread| thread["isResolved"] != true)
+            {
+                let said = |it| {
+                    api::comment(
+                        &text(it, "/author/login"),
+                        &text(thread, "/path"),
+                        thread["line"].as_u64(),
+                        &text(it, "/body"),
+                    )
+                };
                 comments.extend(thread["comments"]["nodes"].as_array().into_iter().flatten().filter_map(said));
             }
             if threads["pageInfo"]["hasNextPage"] != true {
@@ -68,7 +83,11 @@ impl Forge for Github {
 
     fn find_open(&self, branch: &Branch, base: &Branch) -> Result<Option<Pull>> {
         let (head, base) = (encoded(&format!("{}:{branch}", self.source_owner)), encoded(base.as_str()));
-        self.api.list(&format!("{}/pulls?state=open&head={head}&base={base}", self.repo), "")?.first().map(github_shaped).transpose()
+        self.api
+            .list(&format!("{}/pulls?state=open&head={head}&base={base}", self.repo), "")?
+            .first()
+            .map(github_shaped)
+            .transpose()
     }
 
     fn open(&self, proposal: &Proposal) -> Result<Pull> {
@@ -78,7 +97,9 @@ impl Forge for Github {
     }
 
     fn edit(&self, number: u64, title: &str, body: &str) -> Result<()> {
-        self.api.call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[]).map(drop)
+        self.api
+            .call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[])
+            .map(drop)
     }
 
     fn pull(&self, number: u64) -> Result<Pull> {

@@ -29,7 +29,8 @@ fn pull(request: &Value) -> Result<Pull> {
         _ => PullState::Open,
     };
     // A fast-forward merge has no commit of its own.
-    let merged_as = ["/merge_commit_sha", "/squash_commit_sha", "/sha"].iter().find_map(|it| text(request, it).parse().ok());
+    let merged_as =
+        ["/merge_commit_sha", "/squash_commit_sha", "/sha"].iter().find_map(|it| text(request, it).parse().ok());
     Ok(Pull {
         number: request["iid"].as_u64().unwrap_or_default(),
         url: text(request, "/web_url"),
@@ -49,7 +50,12 @@ fn inert(description: &str) -> String {
 impl Gitlab {
     pub fn new(target: &Location, source: &Location) -> Self {
         let login_command = format!("glab auth login --hostname {}", target.host);
-        let api = Api { program: "glab", server: vec!["--hostname".into(), target.host.clone()], page_size: ("per_page", 100), login_command };
+        let api = Api {
+            program: "glab",
+            server: vec!["--hostname".into(), target.host.clone()],
+            page_size: ("per_page", 100),
+            login_command,
+        };
         let [target, source] = [target, source].map(|project| format!("projects/{}", encoded(&project.path)));
         Self { api, target, source }
     }
@@ -65,7 +71,8 @@ impl Forge for Gitlab {
     }
 
     fn find_open(&self, branch: &Branch, base: &Branch) -> Result<Option<Pull>> {
-        let query = format!("state=opened&source_branch={}&target_branch={}", encoded(branch.as_str()), encoded(base.as_str()));
+        let query =
+            format!("state=opened&source_branch={}&target_branch={}", encoded(branch.as_str()), encoded(base.as_str()));
         let found = self.api.list(&format!("{}/merge_requests?{query}", self.target), "")?;
         let source = if found.is_empty() { Value::Null } else { self.api.get(&self.source)?["id"].take() };
         found.iter().find(|request| request["source_project_id"] == source).map(pull).transpose()
@@ -94,7 +101,8 @@ impl Forge for Gitlab {
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>> {
         let pipeline = self.api.get(&self.request(pull.number))?["head_pipeline"].take();
         // A pipeline on the merged result runs on a commit of its own.
-        let is_current = text(&pipeline, "/sha") == pull.head.to_string() || text(&pipeline, "/ref").starts_with("refs/merge-requests/");
+        let is_current = text(&pipeline, "/sha") == pull.head.to_string()
+            || text(&pipeline, "/ref").starts_with("refs/merge-requests/");
         let state = match pipeline["status"].as_str() {
             None => return Ok(Vec::new()),
             Some("success" | "skipped") if is_current => PullChecks::Passed,
@@ -117,7 +125,11 @@ impl Forge for Gitlab {
             _ => None,
         };
         let approvals = self.api.get(&format!("{}/approvals", self.request(number)))?;
-        let approved = approvals["approved_by"].as_array().into_iter().flatten().map(|it| (text(it, "/user/username"), PullReview::Approved));
+        let approved = approvals["approved_by"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|it| (text(it, "/user/username"), PullReview::Approved));
         let reviewers = self.api.list(&format!("{}/reviewers", self.request(number)), "")?;
         Ok(api::standing(approved.chain(reviewers.iter().filter_map(verdict))))
     }
@@ -127,7 +139,12 @@ impl Forge for Gitlab {
         let notes = discussions.iter().filter_map(|discussion| discussion["notes"].as_array()).flatten();
         let said = |note: &Value| {
             let position = &note["position"];
-            api::comment(&text(note, "/author/username"), &text(position, "/new_path"), position["new_line"].as_u64(), &text(note, "/body"))
+            api::comment(
+                &text(note, "/author/username"),
+                &text(position, "/new_path"),
+                position["new_line"].as_u64(),
+                &text(note, "/body"),
+            )
         };
         Ok(notes.filter(|note| note["system"] != true && note["resolved"] != true).filter_map(said).collect())
     }

@@ -13,7 +13,9 @@ impl Location {
     pub fn parse(address: &str) -> Option<Self> {
         let url = gix::url::parse(address).ok()?;
         let path = url.path.to_string().trim_matches('/').trim_end_matches(".git").to_owned();
-        let is_plain = |text: &str| !text.starts_with('-') && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+        let is_plain = |text: &str| {
+            !text.starts_with('-') && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte))
+        };
         let port = url.port.filter(|_| matches!(url.scheme, gix::url::Scheme::Http | gix::url::Scheme::Https));
         let host = url.host()?.to_lowercase();
         (is_plain(&host) && is_plain(&path) && path.contains('/')).then_some(Self { host, port, path })
@@ -35,9 +37,14 @@ mod tests {
 
     #[test]
     fn every_usual_address_is_read() {
-        for address in ["git@Example.org:o/r.git", "ssh://git@example.org:2222/o/r", "https://me@example.org/git/o/r.git/"] {
+        for address in
+            ["git@Example.org:o/r.git", "ssh://git@example.org:2222/o/r", "https://me@example.org/git/o/r.git/"]
+        {
             let found = Location::parse(address).unwrap();
-            assert_eq!((found.host.as_str(), found.port, found.repository(), found.owner()), ("example.org", None, "o/r", "o"));
+            assert_eq!(
+                (found.host.as_str(), found.port, found.repository(), found.owner()),
+                ("example.org", None, "o/r", "o")
+            );
         }
         assert_eq!(Location::parse("/srv/o/r.git"), None);
     }

@@ -18,7 +18,8 @@ use crate::{
     },
 };
 
-pub const PROGRAMS: [(ForgeKind, &str); 3] = [(ForgeKind::Github, "gh"), (ForgeKind::Gitlab, "glab"), (ForgeKind::Gitea, "tea")];
+pub const PROGRAMS: [(ForgeKind, &str); 3] =
+    [(ForgeKind::Github, "gh"), (ForgeKind::Gitlab, "glab"), (ForgeKind::Gitea, "tea")];
 
 pub struct Pull {
     pub number: u64,
@@ -67,14 +68,17 @@ pub fn connect(kind: Option<ForgeKind>, target: Location, source: Location) -> R
         Some(kind) => kind,
         None if named("github") || named(".ghe.") => ForgeKind::Github,
         None if named("gitlab") => ForgeKind::Gitlab,
-        None if named("gitea") || named("codeberg") || named("forgejo") || gitea::login_for(&target).is_some() => ForgeKind::Gitea,
+        None if named("gitea") || named("codeberg") || named("forgejo") || gitea::login_for(&target).is_some() => {
+            ForgeKind::Gitea
+        }
         None => {
             let refusal = Code::Forge.because(format!("cannot tell which forge {} is", target.host));
             return Err(refusal.hint("set ship.forge to github, gitlab or gitea in .vexillum/config.toml").into());
         }
     };
     if let Some((_, program)) = PROGRAMS.iter().find(|(of, program)| *of == kind && !process::is_installed(program)) {
-        let refusal = Code::NotInstalled.because(format!("{program} is not installed, and {kind} is reached through it"));
+        let refusal =
+            Code::NotInstalled.because(format!("{program} is not installed, and {kind} is reached through it"));
         return Err(refusal.hint(format!("install {program} and log in")).into());
     }
     Ok(match kind {
@@ -88,5 +92,8 @@ pub fn connect(kind: Option<ForgeKind>, target: Location, source: Location) -> R
 pub fn overall(statuses: &Result<Vec<Status>>) -> PullChecks {
     let Ok(statuses) = statuses else { return PullChecks::Unreadable };
     let worst_first = [PullChecks::Failed, PullChecks::Pending, PullChecks::Passed];
-    worst_first.into_iter().find(|state| statuses.iter().any(|status| status.state == *state)).unwrap_or(PullChecks::None)
+    worst_first
+        .into_iter()
+        .find(|state| statuses.iter().any(|status| status.state == *state))
+        .unwrap_or(PullChecks::None)
 }

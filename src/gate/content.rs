@@ -12,7 +12,8 @@ use crate::{
 const LARGEST_READ: u64 = 64 << 20;
 
 fn text(repo: &Repo, entry: Entry) -> Result<Option<String>> {
-    let bytes = if entry.mode.is_blob_or_symlink() { repo.blob_within(entry.id, LARGEST_READ)? } else { Some(Vec::new()) };
+    let bytes =
+        if entry.mode.is_blob_or_symlink() { repo.blob_within(entry.id, LARGEST_READ)? } else { Some(Vec::new()) };
     Ok(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
@@ -27,7 +28,8 @@ pub fn added(repo: &Repo, new: Entry, before: &[Entry]) -> Result<Vec<(Gate, usi
     }
     let before = before.iter().filter_map(|entry| text(repo, *entry).transpose()).collect::<Result<Vec<_>>>()?;
     let secrets = secrets.iter().filter(|found| !before.iter().any(|old| old.contains(&new[found.at.clone()])));
-    let mut found: Vec<_> = secrets.map(|found| describe(&new, found)).map(|(line, what)| (Gate::Secrets, line, what)).collect();
+    let mut found: Vec<_> =
+        secrets.map(|found| describe(&new, found)).map(|(line, what)| (Gate::Secrets, line, what)).collect();
     let known: HashSet<&str> = before.iter().flat_map(|old| conflicts(old)).map(|(_, marker)| marker).collect();
     let markers = markers.into_iter().filter(|(_, marker)| !known.contains(marker));
     found.extend(markers.map(|(line, _)| (Gate::Markers, line, "has a conflict marker".to_owned())));

@@ -82,7 +82,8 @@ impl<'a> Gates<'a> {
         let trees = other_parents.iter().map(|parent| self.repo.tree_of(*parent)).collect::<Result<Vec<_>>>()?;
         let mut own = Vec::new();
         for change in changes {
-            let others = trees.iter().map(|tree| self.repo.entry_at(*tree, &change.path)).collect::<Result<Vec<_>>>()?;
+            let others =
+                trees.iter().map(|tree| self.repo.entry_at(*tree, &change.path)).collect::<Result<Vec<_>>>()?;
             if !others.contains(&change.new) {
                 let before = others.into_iter().chain([change.old]).flatten().collect();
                 own.push((change, before));

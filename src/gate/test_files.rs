@@ -14,7 +14,8 @@ pub fn is_test(path: &str) -> bool {
 mod tests {
     #[test]
     fn tests_are_told_from_source() {
-        let tests = ["tests/a.rs", "pkg/a_test.go", "test_a.py", "src/a.spec.ts", "src/ATest.java", "src/fold/tests.rs"];
+        let tests =
+            ["tests/a.rs", "pkg/a_test.go", "test_a.py", "src/a.spec.ts", "src/ATest.java", "src/fold/tests.rs"];
         assert!(tests.into_iter().all(super::is_test));
         assert!(!["src/contest.rs", "latest/a.go", "attest.py"].into_iter().any(super::is_test));
     }

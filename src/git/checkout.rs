@@ -29,7 +29,8 @@ impl Repo {
     pub fn clear_to_advance(&self, branch: &Branch, from: Sha, to: Sha) -> Result<Option<Worktree>> {
         let worktrees = self.worktrees();
         for worktree in &worktrees {
-            let names = |file, name: &str| worktree.state_file(file).is_some_and(|text| text.lines().any(|line| line == name));
+            let names =
+                |file, name: &str| worktree.state_file(file).is_some_and(|text| text.lines().any(|line| line == name));
             let rebased = ["rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"];
             let operation = match rebased.iter().any(|file| names(file, &branch.full())) {
                 true => "rebased",
@@ -37,12 +38,17 @@ impl Repo {
                 false => continue,
             };
             let place = worktree.path.as_ref().unwrap_or(&worktree.git_dir).display();
-            return Err(busy(format!("{branch} is being {operation} in {place}")).hint("finish or abort that first").into());
+            return Err(busy(format!("{branch} is being {operation} in {place}"))
+                .hint("finish or abort that first")
+                .into());
         }
         let Some(checkout) = self.checkout_of(branch, worktrees)? else { return Ok(None) };
         let folder = checkout.path.as_deref().unwrap_or(self.root());
         // Unlike their `*_HEAD` refs, these files exist with every ref format.
-        if ["MERGE_HEAD", "MERGE_MSG", "sequencer", "rebase-apply"].iter().any(|file| checkout.git_dir.join(file).exists()) {
+        if ["MERGE_HEAD", "MERGE_MSG", "sequencer", "rebase-apply"]
+            .iter()
+            .any(|file| checkout.git_dir.join(file).exists())
+        {
             let message = format!("a merge, cherry-pick or revert is under way in {}", folder.display());
             return Err(busy(message).hint("finish or abort that first").into());
         }
@@ -74,7 +80,9 @@ impl Repo {
 
     /// Like `advance`, changing nothing.
     pub fn rehearse_advance(&self, branch: &Branch, from: Sha, to: Sha) -> Result<()> {
-        let Some(Worktree { path: Some(folder), git_dir }) = self.clear_to_advance(branch, from, to)? else { return Ok(()) };
+        let Some(Worktree { path: Some(folder), git_dir }) = self.clear_to_advance(branch, from, to)? else {
+            return Ok(());
+        };
         let index = tempfile::NamedTempFile::new()?.into_temp_path();
         std::fs::copy(git_dir.join("index"), &index)?;
         update_files(&folder, from, to, &|git| git.env("GIT_INDEX_FILE", &index).without_hooks(), true)

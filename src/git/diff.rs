@@ -15,6 +15,9 @@ use crate::task::Sha;
 const MOST_ENTRIES: usize = 4_000_000;
 const DEEPEST: usize = 256;
 
+/// Added and removed.
+type Lines = (u64, u64);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Entry {
     pub mode: EntryMode,
@@ -35,7 +38,9 @@ impl Repo {
         }
         let data = self.read(tree, Kind::Tree)?;
         let entries = TreeRefIter::from_bytes(&data, self.hash_kind()).entries()?.into_iter();
-        Ok(entries.map(|entry| (entry.filename.into(), Entry { mode: entry.mode, id: Sha(entry.oid.into()) })).collect())
+        Ok(entries
+            .map(|entry| (entry.filename.into(), Entry { mode: entry.mode, id: Sha(entry.oid.into()) }))
+            .collect())
     }
 
     pub fn entry_at(&self, tree: Sha, path: &[u8]) -> Result<Option<Entry>> {
@@ -66,8 +71,9 @@ impl Repo {
                 visited += 1;
                 ensure!(visited < MOST_ENTRIES && depth < DEEPEST, "tree {new} has too many paths to read");
                 let path: BString = [folder.as_slice(), &name].concat().into();
-                let [old_tree, new_tree] =
-                    pair.map(|entry| entry.filter(|entry| entry.mode.is_tree()).map_or(self.empty_tree(), |entry| entry.id));
+                let [old_tree, new_tree] = pair.map(|entry| {
+                    entry.filter(|entry| entry.mode.is_tree()).map_or(self.empty_tree(), |entry| entry.id)
+                });
                 if old_tree != new_tree {
                     pending.push(([&path, &b"/"[..]].concat().into(), old_tree, new_tree, depth + 1));
                 }
@@ -90,7 +96,8 @@ impl Repo {
     pub fn staged_changes(&self, folder: &std::path::Path) -> Result<Vec<Change>> {
         let diff = super::Git::at(folder, ["diff-index", "--cached", "--raw", "-z", "--no-renames", "HEAD", "--"]);
         // `git commit -a` and `git commit PATH` name a temporary index.
-        let diff = std::env::var_os("GIT_INDEX_FILE").into_iter().fold(diff, |git, index| git.env("GIT_INDEX_FILE", index));
+        let diff =
+            std::env::var_os("GIT_INDEX_FILE").into_iter().fold(diff, |git, index| git.env("GIT_INDEX_FILE", index));
         let read = |pair: &[BString]| {
             let fields: Vec<&str> = pair[0].to_str().ok()?.trim_start_matches(':').split(' ').collect();
             let side = |at: usize| {
@@ -112,8 +119,19 @@ impl Repo {
         Ok(bytes.filter(|bytes| !bytes.contains(&0)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
+    /// A patch between two commits. With `binary`, one that `git apply` can always take.
+    pub fn patch(&self, old: Sha, new: Sha, binary: bool) -> Result<Vec<u8>> {
+        let diff = self.git(["diff-tree", "-r", "-p", "--no-renames"]);
+        diff.arg(if binary { "--binary" } else { "--text" }).arg(old).arg(new).bytes()
+    }
+
+    pub fn line_totals(&self, old: Sha, new: Sha) -> Result<Lines> {
+        let counts = self.line_counts(old, new)?.into_iter().filter_map(|(_, counts)| counts);
+        Ok(counts.fold((0, 0), |total, file| (total.0 + file.0, total.1 + file.1)))
+    }
+
     /// The lines added and removed in each file that differs between two commits. None for a binary file.
-    pub fn line_counts(&self, old: Sha, new: Sha) -> Result<Vec<(String, Option<(u64, u64)>)>> {
+    pub fn line_counts(&self, old: Sha, new: Sha) -> Result<Vec<(String, Option<Lines>)>> {
         let listing = self.git(["diff-tree", "-r", "-z", "--numstat", "--no-renames"]).arg(old).arg(new).fields()?;
         let read = |field: &BString| {
             let field = field.to_string();

@@ -23,9 +23,11 @@ impl Repo {
             Some(base) if base == theirs => return Ok(Merge::Clean(self.tree_of(ours)?)),
             _ => {}
         }
-        let mut git = self.git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]).arg(ours).arg(theirs);
+        let mut git =
+            self.git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]).arg(ours).arg(theirs);
         let output = git.output()?;
-        let mut fields = output.stdout.split_str("\0").filter(|field| !field.is_empty()).map(|field| field.to_str_lossy());
+        let mut fields =
+            output.stdout.split_str("\0").filter(|field| !field.is_empty()).map(|field| field.to_str_lossy());
         match (output.status.code(), fields.next()) {
             (Some(0), Some(tree)) => Ok(Merge::Clean(tree.parse()?)),
             (Some(1), Some(_)) => Ok(Merge::Conflict(fields.map(String::from).collect())),

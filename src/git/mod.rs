@@ -44,7 +44,8 @@ pub struct Repo {
 impl Repo {
     pub fn discover() -> Result<Self> {
         let options = |options: gix::open::Options, _| options.config_overrides(["core.useReplaceRefs=false"]);
-        let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(".", Default::default(), options);
+        let found =
+            gix::ThreadSafeRepository::discover_with_environment_overrides_opts(".", Default::default(), options);
         let mut gix = found
             .map_err(|error| {
                 let refusal = Code::NotFound.because("cannot open a git repository here");
@@ -97,7 +98,8 @@ impl Repo {
     /// The user's name and address, as far as they are configured.
     pub fn user(&self) -> (String, String) {
         let either = |variable, key| std::env::var(variable).ok().or_else(|| self.setting(key));
-        let plain = |text: String| Some(text.replace(['<', '>', '\n'], "").trim().to_owned()).filter(|text| !text.is_empty());
+        let plain =
+            |text: String| Some(text.replace(['<', '>', '\n'], "").trim().to_owned()).filter(|text| !text.is_empty());
         let name = either("GIT_COMMITTER_NAME", "user.name").and_then(plain).unwrap_or_else(|| "git vx".into());
         (name, either("GIT_COMMITTER_EMAIL", "user.email").and_then(plain).unwrap_or_else(|| "git-vx@localhost".into()))
     }

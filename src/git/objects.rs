@@ -37,7 +37,9 @@ impl Repo {
             None => match self.gix.try_find_object(id.0)? {
                 Some(object) => (object.kind, object.data.clone()),
                 // In a partial clone only git can fetch it.
-                None => (kind, self.git(["cat-file"]).arg(kind).arg(id).bytes().context(format!("{kind} {id} is missing"))?),
+                None => {
+                    (kind, self.git(["cat-file"]).arg(kind).arg(id).bytes().context(format!("{kind} {id} is missing"))?)
+                }
             },
         };
         ensure!(found == kind, "{id} is a {found}, not a {kind}");
@@ -84,15 +86,18 @@ impl Repo {
     pub fn stage_commit(&self, tree: Sha, parents: &[Sha], message: &str, user: &(String, String)) -> Result<Sha> {
         let time = gix::date::Time::now_utc();
         let signature = gix::actor::Signature { name: user.0.as_str().into(), email: user.1.as_str().into(), time };
-        self.stage_object(&gix::objs::Commit {
-            tree: tree.0,
-            parents: parents.iter().map(|parent| parent.0).collect(),
-            author: signature.clone(),
-            committer: signature,
-            encoding: None,
-            message: format!("{}\n", message.replace('\0', "")).into(),
-            extra_headers: Vec::new(),
-        }, None)
+        self.stage_object(
+            &gix::objs::Commit {
+                tree: tree.0,
+                parents: parents.iter().map(|parent| parent.0).collect(),
+                author: signature.clone(),
+                committer: signature,
+                encoding: None,
+                message: format!("{}\n", message.replace('\0', "")).into(),
+                extra_headers: Vec::new(),
+            },
+            None,
+        )
     }
 
     pub fn unstage(&self) {

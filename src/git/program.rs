@@ -67,7 +67,11 @@ impl Git {
     }
 
     pub fn failure(&self, stderr: &[u8]) -> anyhow::Error {
-        let verb = self.command.get_args().filter_map(OsStr::to_str).find(|word| !word.starts_with('-') && !word.contains('='));
+        let verb = self
+            .command
+            .get_args()
+            .filter_map(OsStr::to_str)
+            .find(|word| !word.starts_with('-') && !word.contains('='));
         anyhow!("git {} failed: {}", verb.unwrap_or_default(), String::from_utf8_lossy(stderr).trim())
     }
 

@@ -9,8 +9,6 @@ use crate::task::{Branch, Sha};
 pub enum RefUpdate {
     Set { name: String, new: Sha, old: Option<Sha> },
     Delete { name: String, old: Sha },
-    /// Whatever is there now, even something damaged.
-    Overwrite { name: String, new: Sha },
 }
 
 impl RefUpdate {
@@ -19,7 +17,6 @@ impl RefUpdate {
             Self::Set { name, new, old: Some(old) } => format!("update {name} {new} {old}\n"),
             Self::Set { name, new, old: None } => format!("create {name} {new}\n"),
             Self::Delete { name, old } => format!("delete {name} {old}\n"),
-            Self::Overwrite { name, new } => format!("update {name} {new}\n"),
         }
     }
 }
@@ -50,7 +47,9 @@ impl Repo {
         }
         let references = self.gix.references()?;
         let found = references.prefixed(prefix)?.flatten();
-        Ok(found.filter_map(|found| Some((found.name().as_bstr().to_string(), Sha(found.try_id()?.detach())))).collect())
+        Ok(found
+            .filter_map(|found| Some((found.name().as_bstr().to_string(), Sha(found.try_id()?.detach()))))
+            .collect())
     }
 
     fn list_with_git(&self, patterns: &[&str]) -> Result<Vec<(String, Sha)>> {

@@ -21,7 +21,10 @@ impl Worktree {
         let path = pointer.and_then(|pointer| Some(git_dir.join(Path::new(pointer.trim_end()).parent()?)));
         // With `worktree.useRelativePaths` it is full of `..`.
         let is_relative = |path: &PathBuf| path.starts_with(&git_dir);
-        Self { path: path.map(|path| if is_relative(&path) { path.canonicalize().unwrap_or(path) } else { path }), git_dir }
+        Self {
+            path: path.map(|path| if is_relative(&path) { path.canonicalize().unwrap_or(path) } else { path }),
+            git_dir,
+        }
     }
 
     /// The git directory that the folder itself points at. After `cp -r` or `mv` it is not `git_dir`.
@@ -58,7 +61,9 @@ impl Repo {
     pub fn branch_in(&self, worktree: &Worktree) -> Result<Option<Branch>> {
         let target = match self.reftable {
             true => worktree.git(["symbolic-ref", "--quiet", "HEAD"]).answer().ok().flatten(),
-            false => worktree.state_file("HEAD").and_then(|head| Some(head.trim_end().strip_prefix("ref: ")?.to_owned())),
+            false => {
+                worktree.state_file("HEAD").and_then(|head| Some(head.trim_end().strip_prefix("ref: ")?.to_owned()))
+            }
         };
         Ok(target.as_deref().and_then(Branch::from_ref))
     }
@@ -100,7 +105,8 @@ impl Repo {
     /// The first of `among` that has `branch` checked out and still exists.
     pub fn checkout_of(&self, branch: &Branch, among: impl IntoIterator<Item = Worktree>) -> Result<Option<Worktree>> {
         for worktree in among {
-            let is_ours = || worktree.git_dir == self.common || worktree.points_at().as_ref() == Some(&worktree.git_dir);
+            let is_ours =
+                || worktree.git_dir == self.common || worktree.points_at().as_ref() == Some(&worktree.git_dir);
             if worktree.path.is_some() && self.branch_in(&worktree)?.as_ref() == Some(branch) && is_ours() {
                 return Ok(Some(worktree));
             }

@@ -78,9 +78,11 @@ impl CampHooks<'_> {
     pub fn refresh(&self, camp: &Path) -> Result<()> {
         let (folder, users) = (self.folder(), user_folder(self.repo));
         let places = [("vx", process::own_binary()), ("hooks", &users), ("checkout", self.repo.root())];
-        let places: String = places.iter().map(|(name, path)| format!("{name}={}\n", quoted(&path.to_string_lossy()))).collect();
+        let places: String =
+            places.iter().map(|(name, path)| format!("{name}={}\n", quoted(&path.to_string_lossy()))).collect();
         write_if_changed(&folder.join("places"), &places, 0o666)?;
-        let user_has = |name: &&str| [self.repo.root(), camp].iter().any(|top| is_executable(&top.join(&users).join(name)));
+        let user_has =
+            |name: &&str| [self.repo.root(), camp].iter().any(|top| is_executable(&top.join(&users).join(name)));
         let mut wanted = ALWAYS.into_iter().chain(ON_DEMAND.into_iter().filter(user_has));
         wanted.try_for_each(|name| write_if_changed(&folder.join(name), SCRIPT, 0o777))?;
         let path = folder.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
@@ -94,7 +96,10 @@ impl CampHooks<'_> {
     }
 
     pub fn exclude(&self) -> Result<()> {
-        self.repo.git(["config", "--local", "--remove-section", self.key().trim_end_matches(".path")]).output().map(drop)
+        self.repo
+            .git(["config", "--local", "--remove-section", self.key().trim_end_matches(".path")])
+            .output()
+            .map(drop)
     }
 
     /// Asks git itself which hooks it would run there.

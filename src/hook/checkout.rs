@@ -10,7 +10,7 @@ pub const NAMES: [&str; 2] = ["post-merge", "post-commit"];
 #[derive(PartialEq)]
 pub enum Slot {
     Free(PathBuf),
-    Ours(PathBuf),
+    Ours,
     /// The user's hook calls git vx already.
     Wired,
     /// The user's hook is there, or a hook manager owns the folder.
@@ -18,19 +18,23 @@ pub enum Slot {
 }
 
 fn is_ours(path: &Path) -> bool {
-    std::fs::read_to_string(path).is_ok_and(|found| found.lines().nth(1) == SCRIPT.lines().nth(1) && found.len() == SCRIPT.len())
+    std::fs::read_to_string(path)
+        .is_ok_and(|found| found.lines().nth(1) == SCRIPT.lines().nth(1) && found.len() == SCRIPT.len())
 }
 
 pub fn slot(repo: &Repo, name: &str) -> Slot {
     let own_folder = repo.common.join("hooks");
-    let path = super::tracked_folder(repo).map_or_else(|| super::user_folder(repo), |it| repo.root().join(it)).join(name);
+    let path =
+        super::tracked_folder(repo).map_or_else(|| super::user_folder(repo), |it| repo.root().join(it)).join(name);
     // The pre-commit tool renames a hook that it finds, and goes on calling it.
     let renamed = path.with_extension("legacy");
     let calls_us = std::fs::read_to_string(&path).is_ok_and(|found| found.contains("vx hook"));
     match [path.clone(), renamed].into_iter().find(|path| is_ours(path)) {
-        Some(ours) => Slot::Ours(ours),
+        Some(_) => Slot::Ours,
         None if calls_us => Slot::Wired,
-        None if path.symlink_metadata().is_ok() || !path.starts_with(&own_folder) || own_folder.is_symlink() => Slot::Taken(path),
+        None if path.symlink_metadata().is_ok() || !path.starts_with(&own_folder) || own_folder.is_symlink() => {
+            Slot::Taken(path)
+        }
         None => Slot::Free(path),
     }
 }

@@ -6,7 +6,8 @@ const KEY: &str = "Vexillum-Task";
 
 fn parse(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once(':')?;
-    (!key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')).then(|| (key, value.trim()))
+    (!key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'))
+        .then(|| (key, value.trim()))
 }
 
 pub fn naming(task: TaskId) -> String {
@@ -36,7 +37,12 @@ pub fn add(message: &str, task: TaskId, comment: &str) -> String {
 
 /// The value of a `Delivered:` trailer, in any letter case, below the subject.
 pub fn delivered(message: &str) -> Option<&str> {
-    message.lines().skip(1).filter_map(parse).find(|(key, _)| key.eq_ignore_ascii_case("delivered")).map(|(_, value)| value)
+    message
+        .lines()
+        .skip(1)
+        .filter_map(parse)
+        .find(|(key, _)| key.eq_ignore_ascii_case("delivered"))
+        .map(|(_, value)| value)
 }
 
 #[cfg(test)]

@@ -52,7 +52,7 @@ impl Identity {
     }
 
     pub fn seal(&self, task: &Task) -> Sha {
-        task.seal(&self.key)
+        task.order.sealed_with(&self.key, task.id)
     }
 
     /// Whether this clone's own user asked for the task's commands, as they now stand.

@@ -35,7 +35,8 @@ pub fn list(repo: &Repo, root: &mut Folder) -> Result<Vec<(Sha, Vec<Sha>)>> {
 
 pub fn named(repo: &Repo, root: &mut Folder, name: &AgentName) -> Result<Vec<Sha>> {
     let start = format!("{name}.");
-    let from = shard(repo, root, name)?.entries.range(gix::bstr::BString::from(start.as_str())..).map(|(entry, _)| entry);
+    let from =
+        shard(repo, root, name)?.entries.range(gix::bstr::BString::from(start.as_str())..).map(|(entry, _)| entry);
     Ok(from.take_while(|entry| entry.starts_with_str(&start)).filter_map(|entry| anchor_in(entry.as_bstr())).collect())
 }
 
@@ -55,7 +56,9 @@ pub fn remove(repo: &Repo, root: &mut Folder, path: &BStr) -> Result<()> {
     let mut parts = path.split_str("/").map(BStr::new);
     let index = root.enter(repo, FOLDER)?;
     match (parts.next(), parts.next()) {
-        (Some(shard), Some(entry)) => _ = index.find(repo, &shard.to_str_lossy())?.map(|shard| shard.entries.remove(entry)),
+        (Some(shard), Some(entry)) => {
+            _ = index.find(repo, &shard.to_str_lossy())?.map(|shard| shard.entries.remove(entry))
+        }
         (Some(stray), None) => _ = index.entries.remove(stray),
         _ => {}
     }

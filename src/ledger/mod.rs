@@ -46,7 +46,9 @@ impl Book {
     pub fn refs(self) -> [&'static str; 3] {
         match self {
             Self::Tasks => ["refs/vexillum/tasks", "refs/vexillum-local/tasks", "refs/notes/vexillum"],
-            Self::Receipts => ["refs/vexillum/receipts", "refs/vexillum-local/receipts", "refs/notes/vexillum-receipts"],
+            Self::Receipts => {
+                ["refs/vexillum/receipts", "refs/vexillum-local/receipts", "refs/notes/vexillum-receipts"]
+            }
         }
     }
 }
@@ -170,6 +172,7 @@ impl Ledger {
 
     /// Drops ref files that git can no longer parse, so that the other copy takes their place.
     pub fn restore(&self, book: Book) -> Result<()> {
+        self.lock().map(|_lock| self.clear_stale_locks())?;
         for name in book.refs().into_iter().filter(|name| self.repo.refs([name]).is_err()) {
             process::remove(&self.repo.common.join(name))?;
         }
@@ -219,11 +222,15 @@ impl Ledger {
         Ok(())
     }
 
+    pub fn ref_locks(&self) -> Vec<PathBuf> {
+        let names = Book::BOTH.into_iter().flat_map(Book::refs);
+        names.map(|name| self.repo.common.join(format!("{name}.lock"))).filter(|path| path.exists()).collect()
+    }
+
     /// A git that was killed leaves its lock files. Ours write under the ledger's lock, so one that stays is stale.
     fn clear_stale_locks(&self) {
-        let names = Book::BOTH.into_iter().flat_map(Book::refs);
         let present = |path: &PathBuf| Some((path.metadata().ok()?.modified().ok()?, path.clone()));
-        let locks: Vec<_> = names.filter_map(|name| present(&self.repo.common.join(format!("{name}.lock")))).collect();
+        let locks: Vec<_> = self.ref_locks().iter().filter_map(present).collect();
         if !locks.is_empty() {
             std::thread::sleep(Duration::from_secs(1));
         }

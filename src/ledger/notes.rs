@@ -22,7 +22,8 @@ pub fn root(repo: &Repo, tip: Option<Sha>) -> Result<Folder> {
         return Ok(root);
     }
     let stated = stated.map(|blob| repo.blob_within(blob, 64)).transpose()?.flatten();
-    if let Some(newer) = stated.and_then(|text| text.to_str().ok()?.trim().parse::<u32>().ok()).filter(|n| *n > FORMAT) {
+    if let Some(newer) = stated.and_then(|text| text.to_str().ok()?.trim().parse::<u32>().ok()).filter(|n| *n > FORMAT)
+    {
         let message = format!("the ledger is in format {newer}, and this git vx knows only format {FORMAT}");
         return Err(Code::NewerFormat.because(message).hint("upgrade git vx").into());
     }
@@ -65,7 +66,10 @@ pub fn matching(repo: &Repo, root: &mut Folder, prefix: &str) -> Result<Vec<(Sha
     let mut found = Vec::new();
     walk(repo, root, "", prefix, &mut found)?;
     found.sort();
-    Ok(found.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|(_, blob)| *blob).collect())).collect())
+    Ok(found
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|same| (same[0].0, same.iter().map(|(_, blob)| *blob).collect()))
+        .collect())
 }
 
 pub fn blobs(repo: &Repo, root: &mut Folder, object: Sha) -> Result<Vec<Sha>> {
@@ -88,7 +92,9 @@ pub fn set(repo: &Repo, root: &mut Folder, object: Sha, blob: Option<Sha>) -> Re
         }
         folder.entries.extend(blob.map(|blob| (name.into(), Node::file(blob))));
         if folder.entries.len() > room && name.len() > 2 {
-            let crowd = folder.entries.extract_if(.., |other, node| other.len() == name.len() && is_hex(other) && node.blob().is_some());
+            let crowd = folder
+                .entries
+                .extract_if(.., |other, node| other.len() == name.len() && is_hex(other) && node.blob().is_some());
             for (other, node) in crowd.collect::<Vec<_>>() {
                 folder.enter(repo, &other[..2].to_str_lossy())?.entries.insert(other[2..].into(), node);
             }

@@ -43,7 +43,8 @@ pub(super) fn append(repo: &Repo, tip: Option<Sha>, receipts: &[Receipt]) -> Res
         for commit in commits {
             // Each line names its commit, since `notes.rewriteRef` can copy a note to one that was never checked.
             let line = |fact: &String| headline(&secret::mask(fact).replace('\n', " "), 1000);
-            let lines: String = facts.iter().map(|fact| format!("{:.12} task {task} {}\n", commit.to_string(), line(fact))).collect();
+            let lines: String =
+                facts.iter().map(|fact| format!("{:.12} task {task} {}\n", commit.to_string(), line(fact))).collect();
             let earlier = notes::content(repo, &notes::blobs(repo, &mut root, *commit)?)?;
             let note = repo.stage_blob(&line::union([earlier.as_slice(), lines.as_bytes()]))?;
             notes::set(repo, &mut root, *commit, Some(note))?;

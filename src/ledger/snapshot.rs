@@ -63,6 +63,10 @@ impl Snapshot {
         self.starting_with("")
     }
 
+    pub fn task_count(&self) -> Result<usize> {
+        Ok(notes::matching(&self.repo, &mut self.root.borrow_mut(), "")?.len())
+    }
+
     fn starting_with(&self, prefix: &str) -> Result<Vec<Task>> {
         let notes = notes::matching(&self.repo, &mut self.root.borrow_mut(), prefix)?;
         self.tasks(&notes)
@@ -93,7 +97,8 @@ impl Snapshot {
         }
         if found.is_empty() && !(is_hex && id.len() >= 4) {
             // A name is reused once its task is struck, and then means the latest.
-            let is_named = |task: &Task| task.order.agent.as_str() == name || task.branch().is_some_and(|it| it.as_str() == name);
+            let is_named =
+                |task: &Task| task.order.agent.as_str() == name || task.branch().is_some_and(|it| it.as_str() == name);
             found.extend(self.all_tasks()?.into_iter().rfind(is_named));
         }
         if found.len() > 1 {
@@ -107,7 +112,10 @@ impl Snapshot {
                 let known: Vec<String> = self.open_tasks()?.iter().take(1000).flat_map(names).collect();
                 let refusal = Code::NotFound.because(format!("there is no task `{name}`"));
                 let refusal = refusal.evidence((is_hex && id.len() < 4).then_some("an id needs at least 4 digits"));
-                Err(refusal.hint("list them: git vx status --all").suggest(name, known.iter().map(String::as_str)).into())
+                Err(refusal
+                    .hint("list them: git vx status --all")
+                    .suggest(name, known.iter().map(String::as_str))
+                    .into())
             }
         }
     }

@@ -79,8 +79,12 @@ impl<'a> Transaction<'a> {
         }
         let body = Body::from(order);
         let subjects = vec![body.subject()];
-        let note = self.line(1, body)?.into_bytes();
-        let task = Task::fold(id, &note).context("the new task cannot be read back")?;
+        let mut note = self.line(1, body)?.into_bytes();
+        let mut task = Task::fold(id, &note).context("the new task cannot be read back")?;
+        // The seal covers the order as it is stored, so it is the last key to be added.
+        let seal = self.identity.seal(&task);
+        note.splice(note.len() - 1.., format!(r#","seal":"{seal}"}}"#).into_bytes());
+        task.seals.push(seal);
         let at = self.edit(Edited { anchor, note, task, subjects });
         Ok(&self.edited[at].task)
     }

@@ -25,7 +25,8 @@ pub fn of(repo: &Repo, book: Book, ours: Option<Sha>, theirs: Sha) -> Result<Sha
 
     let mut differing: BTreeMap<Sha, BTreeSet<Sha>> = BTreeMap::new();
     for change in repo.changes(ours, theirs)? {
-        let blobs = [change.old, change.new].into_iter().flatten().filter(|side| side.mode.is_blob()).map(|side| side.id);
+        let blobs =
+            [change.old, change.new].into_iter().flatten().filter(|side| side.mode.is_blob()).map(|side| side.id);
         if let Some(object) = notes::object_at(repo, change.path.as_bstr()) {
             differing.entry(object).or_default().extend(blobs);
         } else if let Some(entry) = change.path.strip_prefix(b"open/").filter(|_| book == Book::Tasks) {

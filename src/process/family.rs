@@ -45,7 +45,12 @@ fn processes(mark: &str) -> Vec<Process> {
         let fields: Vec<&str> = line.split_whitespace().take(9).collect();
         let (pid, parent) = (fields.first()?.parse().ok()?, fields.get(1)?.parse().ok()?);
         let started = fields.get(3..8)?.concat();
-        (!fields[2].starts_with('Z') && *fields.get(8)? != "ps").then(|| Process { pid, parent, started, marked: line.contains(mark) })
+        (!fields[2].starts_with('Z') && *fields.get(8)? != "ps").then(|| Process {
+            pid,
+            parent,
+            started,
+            marked: line.contains(mark),
+        })
     };
     String::from_utf8_lossy(&listing).lines().filter_map(read).collect()
 }

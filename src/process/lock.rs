@@ -23,6 +23,21 @@ impl Lock {
         Ok(Self(file))
     }
 
+    /// Many can share a lock at once.
+    pub fn share(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock_shared().with_context(|| format!("cannot lock {}", path.display()))?;
+        Ok(Self(file))
+    }
+
+    pub fn is_shared(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn await_vacancy(path: &Path) {
+        _ = File::open(path).and_then(|file| file.lock());
+    }
+
     pub fn acquire_within(path: &Path, time: std::time::Duration) -> Result<Self> {
         if let Some(lock) = Self::try_acquire(path)? {
             return Ok(lock);
@@ -39,7 +54,9 @@ impl Lock {
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Self(file))),
-                Err(TryLockError::Error(error)) => return Err(error).context(format!("cannot lock {}", path.display())),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).context(format!("cannot lock {}", path.display()));
+                }
                 Err(TryLockError::WouldBlock) if Self::is_held(path) => return Ok(None),
                 // Only an onlooker was in the way.
                 Err(TryLockError::WouldBlock) => std::thread::yield_now(),

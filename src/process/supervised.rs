@@ -50,7 +50,13 @@ pub trait Observer {
 }
 
 /// `roll` names a file from which a later process can find what this one could not end.
-pub fn supervise(command: &Command, stdin: Stdio, limits: Limits, roll: &Path, observer: &mut dyn Observer) -> Result<End> {
+pub fn supervise(
+    command: &Command,
+    stdin: Stdio,
+    limits: Limits,
+    roll: &Path,
+    observer: &mut dyn Observer,
+) -> Result<End> {
     let (mut leash, far_end) = UnixStream::pair()?;
     let mut keeper = kept(command);
     keeper.env(family::MARK, family::enrol(roll)?).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -58,7 +64,8 @@ pub fn supervise(command: &Command, stdin: Stdio, limits: Limits, roll: &Path, o
     let mut child = keeper.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     drop((keeper, far_end));
 
-    let pipes = [(Stream::Out, child.stdout.take().map(OwnedFd::from)), (Stream::Err, child.stderr.take().map(OwnedFd::from))];
+    let pipes =
+        [(Stream::Out, child.stdout.take().map(OwnedFd::from)), (Stream::Err, child.stderr.take().map(OwnedFd::from))];
     let pipes = pipes.into_iter().filter_map(|(stream, pipe)| Some((stream, File::from(pipe?)))).collect();
     let cut = pump(pipes, &leash, limits, observer);
     _ = leash.shutdown(Shutdown::Write);
@@ -87,7 +94,12 @@ fn kept(command: &Command) -> Command {
 }
 
 /// Passes output on until the keeper is done. Returns why the command was cut short, if it was.
-fn pump(mut pipes: Vec<(Stream, File)>, leash: &UnixStream, limits: Limits, observer: &mut dyn Observer) -> Result<Option<End>> {
+fn pump(
+    mut pipes: Vec<(Stream, File)>,
+    leash: &UnixStream,
+    limits: Limits,
+    observer: &mut dyn Observer,
+) -> Result<Option<End>> {
     let (began, mut last_output) = (Instant::now(), Instant::now());
     let mut buffer = vec![0; 1 << 16];
     let mut cut = None;

@@ -10,8 +10,6 @@ use std::{
 use anyhow::{Context, Result};
 use notify::{RecursiveMode, Watcher};
 
-use super::Lock;
-
 /// Set it up before looking, so that a change between the look and the sleep is not missed.
 pub struct Watch {
     watcher: notify::RecommendedWatcher,
@@ -42,19 +40,19 @@ impl Watch {
         _ = self.watcher.unwatch(folder);
     }
 
-    /// Wakes once when `lock` is free.
-    pub fn release(&mut self, lock: PathBuf) {
+    /// Wakes once when `wait`, which is one of the waits of `Lock`, returns for `lock`.
+    pub fn lock(&mut self, lock: PathBuf, wait: fn(&Path)) {
         if self.locks.insert(lock.clone()) {
             let sender = self.sender.clone();
             std::thread::spawn(move || {
-                Lock::await_release(&lock);
+                wait(&lock);
                 sender.send(Some(lock))
             });
         }
     }
 
     /// A way for another thread to wake the sleeper.
-    pub fn waker(&self) -> impl Fn() + Send + 'static {
+    pub fn waker(&self) -> impl Fn() + Send + Sync + 'static {
         let sender = self.sender.clone();
         move || _ = sender.send(None)
     }

@@ -53,7 +53,8 @@ impl Claude {
     /// An API failure has `subtype` "success", so only `is_error` is believed.
     fn result(&mut self, event: &Value) -> Vec<Signal> {
         let cost_usd = event["total_cost_usd"].as_f64().map(|total| (total - self.cost_before).max(0.0));
-        let counted = [usage(&event["usage"]), std::mem::take(&mut self.unsettled)].into_iter().max_by_key(|it| it.tokens());
+        let counted =
+            [usage(&event["usage"]), std::mem::take(&mut self.unsettled)].into_iter().max_by_key(|it| it.tokens());
         self.settled = Usage { cost_usd, ..self.settled.plus(counted.unwrap_or_default()) };
         let mut signals = vec![Signal::Spent(self.settled)];
         if event["is_error"] == false {
@@ -73,9 +74,13 @@ impl Driver for Claude {
         command.args(["-p", "--output-format", "stream-json", "--verbose", "--permission-mode"]);
         match &turn.access {
             Access::ReadOnly => command.args(["dontAsk", "--tools", "Read,Grep,Glob"]),
-            Access::Write { mailboxes, .. } => command.args(["acceptEdits", "--allowedTools", "Bash", "--add-dir"]).args(mailboxes),
+            Access::Write { mailboxes, .. } => {
+                command.args(["acceptEdits", "--allowedTools", "Bash", "--add-dir"]).args(mailboxes)
+            }
         };
-        command.args(option("--model", turn.soldier.model.as_ref())).args(option("--effort", turn.soldier.effort.as_ref()));
+        command
+            .args(option("--model", turn.soldier.model.as_ref()))
+            .args(option("--effort", turn.soldier.effort.as_ref()));
         command.args(option("--resume", turn.conversation.as_ref())).args(&turn.soldier.args);
         command
     }
@@ -101,8 +106,11 @@ impl Driver for Claude {
 
     fn validate(&self, soldier: &Soldier) -> Result<(), Refusal> {
         // A gateway can serve models of any name. Full names have `claude` in them on every provider, or are an ARN.
-        let is_open = |model: &&str| model.contains("claude") || model.starts_with("arn:") || std::env::var_os("ANTHROPIC_BASE_URL").is_some();
-        let alias = soldier.model.as_deref().filter(|model| !is_open(model)).map(|model| model.trim_end_matches("[1m]"));
+        let is_open = |model: &&str| {
+            model.contains("claude") || model.starts_with("arn:") || std::env::var_os("ANTHROPIC_BASE_URL").is_some()
+        };
+        let alias =
+            soldier.model.as_deref().filter(|model| !is_open(model)).map(|model| model.trim_end_matches("[1m]"));
         probe::one_of(soldier, "model", alias, &ALIASES)?;
         probe::one_of(soldier, "effort", soldier.effort.as_deref(), &EFFORTS)
     }

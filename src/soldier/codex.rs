@@ -20,9 +20,22 @@ pub struct Codex {
 
 /// The first argument that would weaken or leave the sandbox.
 pub fn bypass_flag(args: &[String]) -> Option<&String> {
-    let flags = ["--yolo", "--dangerously", "--approve-for-me", "--full-auto", "--add-dir", "--sandbox", "--cd", "--profile", "-s", "-C", "-p"];
+    let flags = [
+        "--yolo",
+        "--dangerously",
+        "--approve-for-me",
+        "--full-auto",
+        "--add-dir",
+        "--sandbox",
+        "--cd",
+        "--profile",
+        "-s",
+        "-C",
+        "-p",
+    ];
     let words = ["danger-full-access", "sandbox", "approval", "permission"];
-    args.iter().find(|arg| flags.iter().any(|flag| arg.starts_with(flag)) || words.iter().any(|word| arg.contains(word)))
+    args.iter()
+        .find(|arg| flags.iter().any(|flag| arg.starts_with(flag)) || words.iter().any(|word| arg.contains(word)))
 }
 
 pub fn has_goals() -> bool {
@@ -30,7 +43,7 @@ pub fn has_goals() -> bool {
     features.lines().any(|line| line.starts_with("goals ") && line.trim_end().ends_with("true"))
 }
 
-pub(super) fn writable(turn: &Turn) -> Vec<&PathBuf> {
+pub(super) fn writable<'a>(turn: &'a Turn) -> Vec<&'a PathBuf> {
     match &turn.access {
         Access::ReadOnly => Vec::new(),
         Access::Write { mailboxes, git } => mailboxes.iter().chain(git).collect(),
@@ -47,7 +60,8 @@ pub(super) fn unwrapped(command: String) -> String {
 
 /// Codex reports the total of the whole conversation.
 pub(super) fn spent(before: Usage, input: u64, output: u64) -> Signal {
-    let (input_tokens, output_tokens) = (input.saturating_sub(before.input_tokens), output.saturating_sub(before.output_tokens));
+    let (input_tokens, output_tokens) =
+        (input.saturating_sub(before.input_tokens), output.saturating_sub(before.output_tokens));
     Signal::Spent(Usage { input_tokens, output_tokens, cost_usd: None })
 }
 
@@ -55,7 +69,8 @@ impl Driver for Codex {
     fn command(&mut self, turn: &Turn) -> Command {
         self.before = turn.spent;
         let mut command = process::command("codex");
-        let effort = option("-c", turn.soldier.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}")));
+        let effort =
+            option("-c", turn.soldier.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}")));
         if turn.objective.is_some() {
             self.goal = Goal::of(turn);
             command.arg("app-server").args(effort).args(&turn.soldier.args);
@@ -83,10 +98,14 @@ impl Driver for Codex {
             ("", _) => return self.goal.read(event),
             ("thread.started", _) => return connected(event, "/thread_id"),
             ("item.started", "command_execution") => Signal::Began(command()),
-            ("item.completed", "command_execution") => {
-                Signal::Ran { command: command(), exit_code: exit_code(item, "/exit_code"), output: text(item, "/aggregated_output") }
+            ("item.completed", "command_execution") => Signal::Ran {
+                command: command(),
+                exit_code: exit_code(item, "/exit_code"),
+                output: text(item, "/aggregated_output"),
+            },
+            ("item.completed", "file_change") => {
+                return items(item, "/changes").map(|it| Signal::Edited(text(it, "/path"))).collect();
             }
-            ("item.completed", "file_change") => return items(item, "/changes").map(|it| Signal::Edited(text(it, "/path"))).collect(),
             ("item.completed", "agent_message") => Signal::Said(text(item, "/text")),
             ("item.completed", "mcp_tool_call") => Signal::Used(text(item, "/tool")),
             // Runs that succeed have `error` events too.

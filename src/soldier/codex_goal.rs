@@ -64,7 +64,9 @@ impl Goal {
     fn reply(&mut self, id: Option<u64>, event: &Value) -> Vec<Signal> {
         match id {
             _ if event["error"].is_object() => vec![Signal::Failed(text(event, "/error/message")), Signal::Send(None)],
-            Some(INITIALIZE) => vec![Signal::Send(Some(json!({"method": "initialized"}))), Signal::Send(self.open_thread.take())],
+            Some(INITIALIZE) => {
+                vec![Signal::Send(Some(json!({"method": "initialized"}))), Signal::Send(self.open_thread.take())]
+            }
             Some(OPEN_THREAD) => {
                 self.thread = text(event, "/result/thread/id");
                 let params = json!({"threadId": self.thread, "objective": self.objective, "status": "active"});
@@ -87,16 +89,23 @@ impl Goal {
             ("rawResponseItem/completed", "function_call_output" | "custom_tool_call_output") => {
                 let unreported = self.calls.remove(&text(item, "/call_id")).filter(|command| !command.is_empty());
                 let output = item["output"].as_str().map_or_else(|| item["output"].to_string(), str::to_owned);
-                return unreported.map(|command| Signal::Ran { command, exit_code: None, output }).into_iter().collect();
+                return unreported
+                    .map(|command| Signal::Ran { command, exit_code: None, output })
+                    .into_iter()
+                    .collect();
             }
             ("item/started", "commandExecution") => {
                 self.calls.remove(&text(item, "/id"));
                 Signal::Began(command())
             }
-            ("item/completed", "commandExecution") => {
-                Signal::Ran { command: command(), exit_code: exit_code(item, "/exitCode"), output: text(item, "/aggregatedOutput") }
+            ("item/completed", "commandExecution") => Signal::Ran {
+                command: command(),
+                exit_code: exit_code(item, "/exitCode"),
+                output: text(item, "/aggregatedOutput"),
+            },
+            ("item/completed", "fileChange") => {
+                return items(item, "/changes").map(|it| Signal::Edited(text(it, "/path"))).collect();
             }
-            ("item/completed", "fileChange") => return items(item, "/changes").map(|it| Signal::Edited(text(it, "/path"))).collect(),
             ("item/completed", "agentMessage") => Signal::Said(text(item, "/text")),
             ("error", _) => Signal::Notice(text(params, "/error/message")),
             ("thread/tokenUsage/updated", _) => {

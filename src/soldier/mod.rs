@@ -14,9 +14,9 @@ mod turn;
 
 use std::{path::PathBuf, process::Command};
 
-use serde_json::Value;
 pub use codex::{bypass_flag, has_goals};
 pub use codex_goal::OBJECTIVE_LIMIT;
+use serde_json::Value;
 pub use turn::{Close, Finished};
 
 use crate::{
@@ -47,7 +47,10 @@ pub struct Turn<'a> {
 pub enum Access {
     ReadOnly,
     /// Besides the camp: where reports and pauses go, and the parts of the git directory that a commit writes.
-    Write { mailboxes: Vec<PathBuf>, git: Vec<PathBuf> },
+    Write {
+        mailboxes: Vec<PathBuf>,
+        git: Vec<PathBuf>,
+    },
 }
 
 /// What every harness's events come down to.
@@ -58,7 +61,11 @@ pub enum Signal {
     /// Part of a shell soldier's output.
     Printed(String),
     Began(String),
-    Ran { command: String, exit_code: Option<i32>, output: String },
+    Ran {
+        command: String,
+        exit_code: Option<i32>,
+        output: String,
+    },
     Edited(String),
     Used(String),
     Denied(String),

@@ -24,7 +24,10 @@ fn tool(part: &Value) -> Vec<Signal> {
         _ if text(state, "/error").contains("permission") => vec![Signal::Denied(name)],
         "bash" => {
             let (command, output) = (text(state, "/input/command"), text(state, "/output") + &text(state, "/error"));
-            vec![Signal::Began(command.clone()), Signal::Ran { command, exit_code: exit_code(state, "/metadata/exit"), output }]
+            vec![
+                Signal::Began(command.clone()),
+                Signal::Ran { command, exit_code: exit_code(state, "/metadata/exit"), output },
+            ]
         }
         "edit" | "write" => vec![Signal::Edited(text(state, "/input/filePath"))],
         _ => vec![Signal::Used(format!("{name} {}", text(state, "/title")))],
@@ -64,11 +67,19 @@ impl Driver for Opencode {
                     output_tokens: sum(part, &["/tokens/output", "/tokens/reasoning"]),
                     cost_usd: part["cost"].as_f64(),
                 });
-                [Signal::Spent(self.spent)].into_iter().chain((part["reason"] == "stop").then_some(Signal::Closed)).collect()
+                [Signal::Spent(self.spent)]
+                    .into_iter()
+                    .chain((part["reason"] == "stop").then_some(Signal::Closed))
+                    .collect()
             }
             "error" => {
                 let status = event["error"]["data"]["statusCode"].as_u64().map(|status| format!(" {status}"));
-                let cause = format!("{}{}: {}", text(event, "/error/name"), status.unwrap_or_default(), text(event, "/error/data/message"));
+                let cause = format!(
+                    "{}{}: {}",
+                    text(event, "/error/name"),
+                    status.unwrap_or_default(),
+                    text(event, "/error/data/message")
+                );
                 connected(event, "/sessionID").into_iter().chain([Signal::Failed(cause)]).collect()
             }
             _ => Vec::new(),

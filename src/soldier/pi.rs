@@ -47,7 +47,9 @@ impl Driver for Pi {
         if matches!(turn.access, Access::ReadOnly) {
             command.args(["--tools", "read,grep,find,ls", "--no-mcp"]);
         }
-        command.args(option("--model", turn.soldier.model.as_ref())).args(option("--thinking", turn.soldier.effort.as_ref()));
+        command
+            .args(option("--model", turn.soldier.model.as_ref()))
+            .args(option("--thinking", turn.soldier.effort.as_ref()));
         // Unlike `--session-id`, this fails on a lost conversation rather than start an empty one.
         command.args(option("--session", turn.conversation.as_ref())).args(&turn.soldier.args);
         command

@@ -23,7 +23,8 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(harness: Harness) -> Self {
-        let plain = (!Harness::AGENTS.contains(&harness)).then(|| encoding_rs::UTF_8.new_decoder_without_bom_handling());
+        let plain =
+            (!Harness::AGENTS.contains(&harness)).then(|| encoding_rs::UTF_8.new_decoder_without_bom_handling());
         Self { driver: super::driver(harness), plain, line: Vec::new(), overlong: false, last_said: String::new() }
     }
 
@@ -60,7 +61,9 @@ impl Decoder {
 
 /// The streams in a task's folder of transcripts, oldest first.
 pub fn streams(folder: &Path) -> Vec<(PathBuf, Harness)> {
-    let stream = |entry: std::fs::DirEntry| Some((entry.path(), Harness::from_str(entry.path().extension()?.to_str()?, false).ok()?));
+    let stream = |entry: std::fs::DirEntry| {
+        Some((entry.path(), Harness::from_str(entry.path().extension()?.to_str()?, false).ok()?))
+    };
     let mut streams: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(stream).collect();
     streams.sort();
     streams

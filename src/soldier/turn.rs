@@ -66,7 +66,11 @@ impl Turn<'_> {
     }
 
     /// `equip` gives the command its folder and environment.
-    pub fn run(&self, equip: impl FnOnce(&mut Command), mut watcher: impl FnMut(&Signal) -> Result<Option<(Reason, String)>>) -> Result<Finished> {
+    pub fn run(
+        &self,
+        equip: impl FnOnce(&mut Command),
+        mut watcher: impl FnMut(&Signal) -> Result<Option<(Reason, String)>>,
+    ) -> Result<Finished> {
         let harness = self.soldier.harness;
         let mut decoder = Decoder::new(harness);
         let mut command = decoder.driver.command(self);
@@ -132,11 +136,14 @@ impl Listener<'_> {
                 finished.ran.push_back((headline(&command.replace('\n', "; "), 300), exit_code));
                 finished.ran.drain(..finished.ran.len().saturating_sub(500));
             }
-            Signal::Denied(tool) if !finished.denied.contains(&tool) && finished.denied.len() < 20 => finished.denied.push(tool),
+            Signal::Denied(tool) if !finished.denied.contains(&tool) && finished.denied.len() < 20 => {
+                finished.denied.push(tool)
+            }
             Signal::Spent(usage) => {
                 finished.usage = usage;
                 let over = self.turn.max_tokens.filter(|most| usage.tokens() > *most);
-                let detail = |most| (Reason::Budget, format!("it used {} tokens, and the limit is {most}", usage.tokens()));
+                let detail =
+                    |most| (Reason::Budget, format!("it used {} tokens, and the limit is {most}", usage.tokens()));
                 self.cut = self.cut.take().or(over.map(detail));
             }
             Signal::Closed => self.end = Some(Ok(())),
@@ -157,17 +164,28 @@ impl Listener<'_> {
             self.decoder.feed(b"\n").into_iter().try_for_each(|signal| self.hear(signal))?;
         }
         let limit = |limit: Option<_>| Limit(limit.unwrap_or_default());
-        let last_error = self.tails[Stream::Err as usize].lines(1).pop().map(|line| format!(": {line}")).unwrap_or_default();
+        let last_error =
+            self.tails[Stream::Err as usize].lines(1).pop().map(|line| format!(": {line}")).unwrap_or_default();
         let close = match (end, self.cut, self.end) {
             (End::Rung(ring), ..) => Close::Rung(ring),
-            (End::Timeout, ..) => Close::Failed(Reason::Timeout, format!("the turn ran longer than {}", limit(self.turn.limits.total))),
-            (End::Silence, ..) => Close::Failed(Reason::Silence, format!("it printed nothing for {}", limit(self.turn.limits.silence))),
+            (End::Timeout, ..) => {
+                Close::Failed(Reason::Timeout, format!("the turn ran longer than {}", limit(self.turn.limits.total)))
+            }
+            (End::Silence, ..) => {
+                Close::Failed(Reason::Silence, format!("it printed nothing for {}", limit(self.turn.limits.silence)))
+            }
             (_, Some((reason, detail)), _) => Close::Failed(reason, detail),
             (End::Exited(0), _, Some(Ok(()))) => Close::Clean,
             _ if self.turn.conversation.is_some() && !self.connected => Close::Forgotten,
-            (_, _, Some(Err(cause))) => Close::Failed(reason_for(&cause), format!("{harness}: {}", headline(&cause, 500))),
-            (End::Exited(0) | End::Cut, ..) => Close::Failed(Reason::Harness, format!("{harness} ended without its closing event{last_error}")),
-            (End::Exited(code), ..) => Close::Failed(Reason::Harness, format!("{harness} exited with {code}{last_error}")),
+            (_, _, Some(Err(cause))) => {
+                Close::Failed(reason_for(&cause), format!("{harness}: {}", headline(&cause, 500)))
+            }
+            (End::Exited(0) | End::Cut, ..) => {
+                Close::Failed(Reason::Harness, format!("{harness} ended without its closing event{last_error}"))
+            }
+            (End::Exited(code), ..) => {
+                Close::Failed(Reason::Harness, format!("{harness} exited with {code}{last_error}"))
+            }
         };
         Ok(Finished { close, ..self.finished })
     }

@@ -74,7 +74,10 @@ impl Brief<'_> {
         let work = match self.task.order.kind {
             Kind::Mission => "Small commits on this branch. Only committed work counts.".to_owned(),
             Kind::Scout => {
-                format!("A report in Markdown, written to {}. Change no code and make no commit.", self.report.display())
+                format!(
+                    "A report in Markdown, written to {}. Change no code and make no commit.",
+                    self.report.display()
+                )
             }
         };
         format!(

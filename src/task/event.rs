@@ -277,6 +277,7 @@ impl CheckRun {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checked {
     pub head: Sha,
+    pub base: Sha,
     /// What was examined. None when a conflict kept it from being built.
     pub commit: Option<Sha>,
     #[serde(default)]
@@ -375,4 +376,6 @@ pub struct Struck {
     /// Work was given up: it neither landed nor was pushed.
     pub discarded: bool,
     pub salvage: Option<String>,
+    /// A scout's report that no turn lived to record.
+    pub report: Option<Text>,
 }

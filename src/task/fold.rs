@@ -21,6 +21,7 @@ impl Task {
     fn new(id: TaskId, order: Order, origin: CloneId, at: jiff::Timestamp, clock: u32) -> Self {
         Self {
             id,
+            seals: order.seal.into_iter().collect(),
             order,
             origin,
             created_at: at,
@@ -34,7 +35,6 @@ impl Task {
             summary: None,
             struck: None,
             queued: None,
-            seals: Vec::new(),
             attempt: 0,
             turn: 0,
             run: None,
@@ -49,6 +49,8 @@ impl Task {
             idle_since_pause: false,
             base_commit: None,
             work: None,
+            commits_by_soldier: Vec::new(),
+            last_commit_before_turn: None,
             turn_heads: Vec::new(),
             report: None,
             usage: Usage::default(),
@@ -56,6 +58,7 @@ impl Task {
             soldier_checks: Vec::new(),
             waivers: Vec::new(),
             checked: None,
+            checked_by: None,
             review: None,
             pr: None,
             landing: None,
@@ -70,11 +73,14 @@ impl Task {
         let is_current = |run: &EventId| self.run.as_ref().is_some_and(|current| current.id == *run);
         match body {
             Body::Created(_) | Body::Unknown { .. } => false,
-            Body::Landed(_) => self.landed.is_none(),
+            Body::Landed(_) => !self.is_wholly_landed(),
             Body::Lane(_) => self.order.lane.is_some(),
             Body::Shipped(_) if self.pr.is_some() => true,
             _ if !self.is_open() => false,
             Body::Struck(_) => !running,
+            Body::Waived(_) | Body::Checked(_) | Body::Landing(_) => {
+                self.base_commit.is_some() && !self.is_wholly_landed()
+            }
             _ if self.landed.is_some() => false,
             Body::Queued(_) | Body::Redispatched(_) => !running,
             Body::Claimed(claim) => claim.attempt > self.attempt,
@@ -84,13 +90,15 @@ impl Task {
             Body::Committed(commit) => running && is_current(&commit.run),
             Body::Ended(ended) => match (&ended.run, &ended.outcome) {
                 (None, outcome) => self.run.is_none() && matches!(outcome, Outcome::Failed(_)),
-                (Some(run), Outcome::Interrupted | Outcome::Checking | Outcome::Paused(_)) => running && is_current(run),
+                (Some(run), Outcome::Interrupted | Outcome::Checking | Outcome::Paused(_)) => {
+                    running && is_current(run)
+                }
                 (Some(run), _) => is_current(run),
             },
             Body::Decided(_) => self.status == Status::Blocked && self.answer.is_none(),
             Body::Prompted(_) => true,
             Body::Shipped(_) => self.status == Status::Done,
-            Body::Waived(_) | Body::Checked(_) | Body::Reviewed(_) | Body::Landing(_) => self.base_commit.is_some(),
+            Body::Reviewed(_) => self.base_commit.is_some(),
         }
     }
 
@@ -101,7 +109,7 @@ impl Task {
             return false;
         }
         self.updated_at = event.at;
-        let run = |lease| Some(Run { id: event.id, clone: event.clone, clock: event.clock, lease });
+        let run = |lease| Some(Run { id: event.id, clone: event.clone.clone(), clock: event.clock, lease });
         match event.body {
             Body::Created(_) | Body::Unknown { .. } | Body::Renewed(_) => {}
             Body::Queued(queued) => {
@@ -118,6 +126,7 @@ impl Task {
                 let lease = self.run.as_ref().and_then(|run| run.lease).filter(|_| self.order.remote);
                 self.begin(run(lease));
                 self.turn = start.turn;
+                self.last_commit_before_turn = self.commits().last().copied();
                 self.base_commit.get_or_insert(start.base_commit);
                 self.messages_given = self.messages.len();
             }
@@ -148,6 +157,7 @@ impl Task {
             Body::Redispatched(again) => self.start_over(*again),
             Body::Waived(waiver) => self.waivers.push(*waiver),
             Body::Checked(checked) => {
+                self.checked_by = Some(event.clone);
                 let earlier = self.checked.take().filter(|earlier| earlier.head == checked.head);
                 self.checked = Some(Checked { tests: checked.tests.or(earlier.and_then(|e| e.tests)), ..*checked });
             }
@@ -176,6 +186,7 @@ impl Task {
                     self.status = Status::Struck;
                 }
                 self.queued = None;
+                self.report = struck.report.clone().or(self.report.take());
                 self.struck = Some(*struck);
             }
         }
@@ -198,6 +209,9 @@ impl Task {
             let turn = (self.turn as usize).min(self.turn_heads.len() + 64);
             self.turn_heads.resize(turn.saturating_sub(1), self.turn_heads.last().copied().flatten());
             self.turn_heads.push(Some(work.head));
+            if self.status == Status::Running && self.order.lane.is_some() {
+                self.commits_by_soldier = work.commits.clone();
+            }
             self.work = Some(work);
         }
         self.report = report.or(self.report.take());

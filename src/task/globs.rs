@@ -25,7 +25,9 @@ impl Globs {
             let path = pattern.trim_start_matches("./").trim_matches('/');
             let glob = match path {
                 "" | "." => "**".to_owned(),
-                _ if path.starts_with('!') => return Err(Code::Usage.because(format!("`{path}`: a glob cannot be negated"))),
+                _ if path.starts_with('!') => {
+                    return Err(Code::Usage.because(format!("`{path}`: a glob cannot be negated")));
+                }
                 _ if path.contains('*') && !pattern.contains('/') => format!("**/{path}"),
                 _ => path.to_owned(),
             };

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    CloneId, EventId, Sha, secret,
+    CloneId, EventId, Sha,
     event::{Body, Event, Outcome},
+    secret,
     text::{count, headline},
 };
 

@@ -52,7 +52,8 @@ pub fn question(message: &str, told: &str) -> Option<Question> {
     let (question, after) = find(message, "needs-decision", told)?;
     let mut after = after.into_iter().filter(|line| !line.trim().starts_with("```")).peekable();
     let question = if question.is_empty() { after.next()?.trim() } else { question };
-    let says_nothing = ["none", "n/a", "no", "nothing"].contains(&question.trim_end_matches('.').to_lowercase().as_str());
+    let says_nothing =
+        ["none", "n/a", "no", "nothing"].contains(&question.trim_end_matches('.').to_lowercase().as_str());
     after.next_if(|line| value(line, "options").is_some_and(str::is_empty));
     let options = after.map_while(list_item).take(20).map(str::to_owned).collect();
     (!says_nothing).then(|| Question { question: question.to_owned(), options })

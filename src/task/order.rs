@@ -58,6 +58,17 @@ pub struct Order {
     /// Orders tasks that were made at the same instant.
     pub position: Option<u32>,
     pub lane: Option<LaneOrder>,
+    /// See `Queued::seal`.
+    pub seal: Option<Sha>,
+}
+
+impl Order {
+    /// Binds `key` to everything in a stored order that makes a machine run something.
+    pub fn sealed_with(&self, key: &str, id: TaskId) -> Sha {
+        let Self { prompt, soldier, checks, base, land, .. } = self;
+        let order = serde_json::json!([prompt, soldier.harness, soldier.args, soldier.run, checks, base, land]);
+        Sha::digest(&[key, &id.to_string(), &order.to_string()])
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

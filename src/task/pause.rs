@@ -44,7 +44,11 @@ mod tests {
             ("until: -5m", "10:30"),
             ("", "10:30"),
         ] {
-            assert_eq!(parsed(&format!("\nPaused: ждём CI\n\n{until}\n")), Ok(("ждём CI".into(), wake.into())), "{until}");
+            assert_eq!(
+                parsed(&format!("\nPaused: ждём CI\n\n{until}\n")),
+                Ok(("ждём CI".into(), wake.into())),
+                "{until}"
+            );
         }
     }
 

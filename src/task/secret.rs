@@ -75,7 +75,10 @@ pub fn find(text: &str) -> Vec<Secret> {
             let value = groups.get(1).unwrap_or(groups.get_match());
             let is_sample = index > 0 && is_placeholder(value.as_str());
             if !is_sample && (index < FIRST_LOOSE || looks_random(value.as_str())) {
-                found.push(Secret { kind: rule.name, at: value.start()..value.start() + value.as_str().trim_end().len() });
+                found.push(Secret {
+                    kind: rule.name,
+                    at: value.start()..value.start() + value.as_str().trim_end().len(),
+                });
             }
         }
     }
@@ -97,7 +100,9 @@ fn has_long_word(text: &str) -> bool {
 
 fn is_placeholder(value: &str) -> bool {
     let value = value.to_ascii_lowercase();
-    ["example", "xxxxxx", "000000", "your", "dummy", "placeholder", "redacted", "changeme"].iter().any(|word| value.contains(word))
+    ["example", "xxxxxx", "000000", "your", "dummy", "placeholder", "redacted", "changeme"]
+        .iter()
+        .any(|word| value.contains(word))
 }
 
 /// Words and identifiers keep to one class of character for long; random text keeps switching.

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 
 use super::{
-    Branch, CloneId, Code, ConversationId, EventId, Harness, Kind, Limit, Order, Refusal, Sha, TaskId, Text,
-    event::*,
+    Branch, CloneId, Code, ConversationId, EventId, Harness, Kind, Limit, Order, Refusal, Sha, TaskId, Text, event::*,
     words,
 };
 
@@ -80,6 +79,9 @@ pub struct Task {
 
     pub base_commit: Option<Sha>,
     pub work: Option<Work>,
+    /// For a lane, its commits when a turn last ended, before anything that `finish` took in afterwards.
+    pub commits_by_soldier: Vec<Sha>,
+    pub last_commit_before_turn: Option<Sha>,
     /// The branch's tip after each turn.
     pub turn_heads: Vec<Option<Sha>>,
     pub report: Option<Text>,
@@ -90,6 +92,7 @@ pub struct Task {
 
     pub waivers: Vec<Waiver>,
     pub checked: Option<Checked>,
+    pub checked_by: Option<CloneId>,
     pub review: Option<Review>,
     pub pr: Option<PullRequest>,
     pub landing: Option<Landing>,
@@ -100,6 +103,15 @@ pub struct Task {
 impl Task {
     pub fn is_open(&self) -> bool {
         self.struck.is_none()
+    }
+
+    pub fn is_wholly_landed(&self) -> bool {
+        self.landed.as_ref().is_some_and(|landed| landed.only.is_empty())
+    }
+
+    /// A worker holds it, or last did.
+    pub fn is_leased(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.lease.is_some())
     }
 
     pub fn is_manual(&self) -> bool {
@@ -115,7 +127,9 @@ impl Task {
         let waits_on_forge = self.status == Status::Shipped
             && self.landed.is_none()
             && self.pr.as_ref().is_some_and(|pr| {
-                pr.state == PullState::Open && pr.checks == PullChecks::Pending && pr.review != PullReview::ChangesRequested
+                pr.state == PullState::Open
+                    && pr.checks == PullChecks::Pending
+                    && pr.review != PullReview::ChangesRequested
             });
         self.is_open() && !self.is_active() && self.status != Status::Pending && !waits_on_forge
     }
@@ -173,13 +187,6 @@ impl Task {
         (self.created_at, self.order.position, self.id)
     }
 
-    /// Binds `key` to everything in the order that makes a machine run something.
-    pub fn seal(&self, key: &str) -> Sha {
-        let Order { prompt, soldier, checks, base, land, .. } = &self.order;
-        let order = serde_json::json!([prompt, soldier.harness, soldier.args, soldier.run, checks, base, land]);
-        Sha::digest(&[key, &self.id.to_string(), &order.to_string()])
-    }
-
     /// An ending for its latest turn, with nothing else to record.
     pub fn ending(&self, outcome: Outcome, detail: impl Into<String>) -> Ended {
         Ended::new(self.run_id(), outcome, Some(detail.into()))
@@ -216,14 +223,17 @@ impl Task {
             _ if self.read_only => &["show ID"],
             _ if !self.is_open() && self.report.is_some() => &["report ID"],
             _ if !self.is_open() => &[],
-            _ if self.landed.is_some() => &["strike ID"],
+            _ if self.is_wholly_landed() => &["strike ID"],
+            _ if self.landed.is_some() => &["strike ID --discard", "land ID"],
             Status::Running if self.is_manual() => &["path ID", "finish ID"],
             Status::Running if self.pause.is_some() => &["wait ID", "resume ID", "stop ID"],
             Status::Running => &["wait ID", "log ID -f", "stop ID"],
             _ if self.queued.is_some() => &["wait ID", "stop ID"],
             Status::Pending => &["start ID", "strike ID"],
             Status::Blocked => &["decide ID \"<answer>\"", "log ID"],
-            _ if self.order.lane.is_some() && self.lane.result.is_some() => &["lane metadata ID", "strike ID --discard"],
+            _ if self.order.lane.is_some() && self.lane.result.is_some() => {
+                &["lane metadata ID", "strike ID --discard"]
+            }
             _ if self.order.lane.is_some() => &["lane accept ID", "diff ID", "lane reject ID --reason \"<why>\""],
             Status::Done if scout => &["report ID", "strike ID"],
             Status::Done if troubled => &["resume ID", "verify ID", "strike ID --discard"],
@@ -232,7 +242,9 @@ impl Task {
             Status::Shipped => match pr.map(|pr| (pr.state, pr.checks, pr.review)) {
                 Some((PullState::Closed, ..)) => &["ship ID", "strike ID"],
                 Some((PullState::Merged, ..)) => return vec!["git pull".to_owned()],
-                Some((_, PullChecks::Failed, _) | (.., PullReview::ChangesRequested)) => &["resume ID", "status --fetch"],
+                Some((_, PullChecks::Failed, _) | (.., PullReview::ChangesRequested)) => {
+                    &["resume ID", "status --fetch"]
+                }
                 Some((PullState::Open, PullChecks::Passed, _)) => &["land ID", "status --fetch"],
                 _ => &["status --fetch", "land ID"],
             },

@@ -1,0 +1,112 @@
+//! Arguments that several verbs share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::{
+    config::{Choice, Request},
+    flow::verify::Terms,
+    process,
+    task::{Kind, Limit, Pane, event::Gate, text::PROMPT_LIMIT},
+};
+
+pub const ID: &str = "The task: 4 or more digits of its id, its agent name or its branch";
+
+pub fn filled(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+/// What a task is to do, and within which bounds.
+#[derive(Args)]
+pub struct Work {
+    /// What the soldier is to do
+    #[arg(group = "what")]
+    prompt: Option<String>,
+    /// Read the prompt from a file; `-` is stdin
+    #[arg(long, value_name = "F", group = "what")]
+    file: Option<PathBuf>,
+    /// A short name [default: the prompt's first line]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// What must be true when it is done
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    criteria: Option<String>,
+    /// The files that it may change; repeat for more [default: all]
+    #[arg(long, value_name = "GLOB")]
+    scope: Vec<String>,
+    /// A command that must pass before it lands, besides the repository's checks; repeat for more
+    #[arg(long, value_name = "CMD")]
+    check: Vec<String>,
+    /// End a turn, one run of the soldier, after this long [default: soldiers.turn_timeout]
+    #[arg(long, value_name = "TIME")]
+    turn_timeout: Option<Limit>,
+    /// End a turn once it has used this many tokens
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+}
+
+impl Work {
+    pub fn request(self) -> Result<Request> {
+        let Self { prompt, file, title, criteria, scope, check, turn_timeout, max_tokens } = self;
+        let prompt = file.map_or(Ok(prompt.unwrap_or_default()), |file| process::read_text(&file, PROMPT_LIMIT))?;
+        Ok(Request { prompt, title, criteria, scope, checks: check, turn_timeout, max_tokens, ..Request::default() })
+    }
+}
+
+/// All that `dispatch` and `add` can say of a task.
+#[derive(Args)]
+pub struct NewTask {
+    #[command(flatten)]
+    work: Work,
+    /// What it delivers [default: mission]
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// The branch to start from and land on [default: the one checked out here]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
+    /// Start only once that mission has landed, or that scout is done; repeat for more
+    #[arg(long, value_name = "ID")]
+    after: Vec<String>,
+    /// Run the gates and checks when it has proof, and send failures back to it
+    #[arg(long)]
+    verify: bool,
+    /// Like --verify, and land it when it is green
+    #[arg(long)]
+    land: bool,
+    /// Show its transcript live in a pane
+    #[arg(long)]
+    pane: Option<Pane>,
+    /// Leave it for a worker (see `git vx work`)
+    #[arg(long)]
+    remote: bool,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+impl NewTask {
+    pub fn request(self) -> Result<Request> {
+        let Self { work, kind, base, after, verify, land, pane, remote, choice } = self;
+        Ok(Request { kind, base, after, verify, land, pane, remote, choice, ..work.request()? })
+    }
+}
+
+#[derive(Args)]
+pub struct Examination {
+    /// One more command that must pass; repeat for more
+    #[arg(long, value_name = "CMD", value_parser = filled)]
+    check: Vec<String>,
+    /// Accept what this gate finds in the work as it now is; repeat for more
+    #[arg(long, value_name = "GATE", requires = "reason")]
+    allow: Vec<Gate>,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = filled)]
+    pub reason: Option<String>,
+}
+
+impl Examination {
+    pub fn terms(&self) -> Terms {
+        Terms { allow: self.allow.clone(), reason: self.reason.clone(), checks: self.check.clone() }
+    }
+}

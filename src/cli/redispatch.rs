@@ -1,0 +1,28 @@
+use anyhow::Result;
+
+use super::{Context, arguments::ID};
+use crate::{config::Choice, flow::steer};
+
+/// Start a task over, with a new conversation
+///
+/// Its work so far is salvaged, and the command that brings it back is printed.
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+Examples:
+  git vx redispatch 3f2a --profile large
+  git vx redispatch 3f2a --harness codex --keep")]
+pub struct Redispatch {
+    #[arg(value_name = "ID", help = ID)]
+    id: String,
+    /// Hand the work so far to the new soldier
+    #[arg(long)]
+    keep: bool,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+impl Redispatch {
+    pub fn run(self, context: &Context) -> Result<()> {
+        context.change(&self.id, |project, task| steer::redispatch(project, task, &self.choice, self.keep))
+    }
+}

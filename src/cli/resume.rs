@@ -1,0 +1,26 @@
+use anyhow::Result;
+
+use super::{Context, arguments::ID};
+use crate::flow::resume;
+
+/// Give tasks another turn, saying what their situation calls for
+///
+/// After a conflict or a red check, the base is merged into the camp and the soldier is given the conflicts or the output.
+/// On a shipped task it gets the failing checks and open review comments. With no id, restarts everything that was
+/// interrupted or met a usage limit, and the queue, as after a reboot.
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+Examples:
+  git vx resume 3f2a
+  git vx resume")]
+pub struct Resume {
+    #[arg(value_name = "ID", help = ID)]
+    ids: Vec<String>,
+}
+
+impl Resume {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let tasks = context.select(&self.ids, resume::is_stranded)?;
+        context.change_each(|project| Ok(resume::resume(project, &tasks)))
+    }
+}

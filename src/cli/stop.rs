@@ -1,0 +1,22 @@
+use anyhow::Result;
+
+use super::{Context, arguments::ID};
+use crate::flow::steer;
+
+/// End a running turn, or take a task out of the queue
+///
+/// Every process that the turn started gets SIGTERM, then SIGKILL. The task is failed (stopped), and its camp keeps the work.
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+Examples:
+  git vx stop 3f2a")]
+pub struct Stop {
+    #[arg(value_name = "ID", help = ID)]
+    id: String,
+}
+
+impl Stop {
+    pub fn run(self, context: &Context) -> Result<()> {
+        context.change(&self.id, |project, task| steer::stop(project, task.id))
+    }
+}

@@ -1,0 +1,29 @@
+use anyhow::Result;
+
+use super::{Context, arguments::ID, context::ids};
+use crate::flow::{reconcile, strike};
+
+/// End tasks, and return their camps to the pool
+///
+/// Refused if a camp holds anything that has not landed or been pushed. Nothing is ever destroyed: with --discard the work
+/// is kept under refs/vexillum-local/salvage/, and the command that brings it back is printed.
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+Examples:
+  git vx strike 3f2a
+  git vx strike 7be0 c09d --discard")]
+pub struct Strike {
+    #[arg(value_name = "ID", help = ID, required = true)]
+    ids: Vec<String>,
+    /// Give up work that has not landed
+    #[arg(long)]
+    discard: bool,
+}
+
+impl Strike {
+    pub fn run(self, context: &Context) -> Result<()> {
+        context.change_each(|project| {
+            strike::strike(project, &ids(&reconcile::find_each(project, &self.ids)?), self.discard)
+        })
+    }
+}

@@ -1,0 +1,50 @@
+use anyhow::Result;
+
+use super::{
+    Context,
+    arguments::{Examination, ID},
+};
+use crate::{
+    flow::{review, schedule, verify},
+    view,
+};
+
+/// Run the gates and checks on the result of landing, without landing
+///
+/// The gates read every commit for files out of scope, protected paths, secrets, build output and conflict markers. The
+/// checks are your own commands, run in a camp that no soldier has had. A pass is remembered, so `land` does not repeat it.
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+Examples:
+  git vx verify 3f2a --prove-tests
+  git vx verify 3f2a --allow scope --reason \"the rename reaches the docs\"")]
+pub struct Verify {
+    #[arg(value_name = "ID", help = ID)]
+    id: String,
+    /// Also run the checks on the base with only its test files, to see that they fail without the change
+    #[arg(long)]
+    prove_tests: bool,
+    /// Also have a fresh, read-only agent review it, as `ship` does
+    #[arg(long)]
+    review: bool,
+    #[command(flatten)]
+    examination: Examination,
+}
+
+impl Verify {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let ((project, task), terms) = (context.find(&self.id)?, self.examination.terms());
+        let result = schedule::changing(project, || {
+            let mut task = verify::on_request(project, &task, &terms)?;
+            if self.prove_tests {
+                task = verify::prove_tests(project, &task, &terms)?;
+            }
+            if self.review { review::review(project, &task, project.base_of(&task)?).map(drop) } else { Ok(()) }
+        });
+        context.answer(task.id, result, |card| {
+            let mut page = context.line(card);
+            view::task::checks(&mut page, card);
+            page
+        })
+    }
+}

@@ -1,0 +1,44 @@
+use anyhow::Result;
+
+use super::Context;
+use crate::{
+    flow::{Batch, sync::Remote, work::Worker},
+    task::Limit,
+};
+
+/// Take tasks that were offered to workers, run them, and push the results
+///
+/// Whoever can push the ledger to that remote can run commands on this machine. A worker never pushes the base. On
+/// SIGTERM it hands its work back.
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+Examples:
+  git vx work --jobs 2
+  git vx work origin --once")]
+pub struct Work {
+    /// The remote [default: ship.remote, or origin]
+    remote: Option<String>,
+    /// Exit when no task is left to take
+    #[arg(long)]
+    once: bool,
+    /// How many tasks to run at a time
+    #[arg(long, value_name = "N", default_value = "1")]
+    jobs: std::num::NonZeroUsize,
+    /// How long others wait without a sign of life before they take a task over
+    #[arg(long, value_name = "TIME", default_value = "10m")]
+    lease: Limit,
+    /// How often to ask the remote for news
+    #[arg(long, value_name = "TIME", default_value = "15s")]
+    every: Limit,
+}
+
+impl Work {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self { remote, once, jobs, lease, every } = self;
+        context.change_each(|project| {
+            Worker { remote: Remote::new(project, remote, true)?, jobs: jobs.get(), once, lease, every }
+                .work()
+                .map(Batch::of)
+        })
+    }
+}

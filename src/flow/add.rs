@@ -1,0 +1,282 @@
+//! Creates tasks: one from the command line, or a whole plan in one transaction. Nothing is made until all is checked.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::{Project, provision, schedule};
+use crate::{
+    config::{Choice, Request, Settings, plan},
+    git::Git,
+    ledger::{Snapshot, Transaction},
+    process,
+    soldier::probe,
+    task::{
+        AgentName, Branch, Code, Globs, Harness, Kind, Order, Refusal, Sha, Soldier, Status, Task, TaskId, Text,
+        line::INLINE_LIMIT,
+        secret,
+        text::{self, PROMPT_LIMIT},
+    },
+};
+
+/// A checked request. Its parents in the same plan have no ids yet, so they are known by position.
+pub struct Draft {
+    pub order: Order,
+    siblings: Vec<usize>,
+}
+
+pub fn add(project: &Project, requests: &[Request]) -> Result<Vec<TaskId>> {
+    let drafts = draft(project, requests)?;
+    project.ledger.write(|tx| create(tx, &drafts))
+}
+
+pub fn dispatch(project: &Project, request: Request) -> Result<TaskId> {
+    let drafts = draft(project, &[request])?;
+    let id = schedule::write(project, |tx| {
+        let id = create(tx, &drafts)?[0];
+        schedule::enqueue(project, tx, id, drafts[0].order.remote).map(|()| id)
+    })?;
+    warn_of_surroundings(project, &drafts[0].order.base)?;
+    Ok(id)
+}
+
+/// A manual task's camp is set up before `dispatch` returns, so its failure is `dispatch`'s.
+pub fn setup_failure(task: &Task) -> Option<Refusal> {
+    let failed = task.is_manual() && task.status == Status::Failed;
+    failed.then(|| {
+        Code::Failed
+            .because(format!("the camp of {} could not be set up", task.id.short()))
+            .hint(format!("git vx resume {}", task.id))
+    })
+}
+
+pub fn create(tx: &mut Transaction, drafts: &[Draft]) -> Result<Vec<TaskId>> {
+    let ids = drafts.iter().map(|draft| tx.reserve(&draft.order.title)).collect::<Result<Vec<_>>>()?;
+    for (id, draft) in ids.iter().zip(drafts) {
+        let mut order = draft.order.clone();
+        order.after.extend(draft.siblings.iter().map(|at| ids[*at]));
+        tx.create(*id, order)?;
+    }
+    Ok(ids)
+}
+
+pub fn draft(project: &Project, requests: &[Request]) -> Result<Vec<Draft>> {
+    let (bases, soldiers) = Default::default();
+    let mut drafter = Drafter { project, names: plan::names(requests)?, snapshot: None, bases, soldiers };
+    let mut one = |(at, request): (usize, &Request)| {
+        let mut draft = drafter.draft(request).map_err(|error| request.blame(Refusal::of(&error)))?;
+        draft.order.position = request.place.as_ref().map(|_| at as u32);
+        Ok(draft)
+    };
+    requests.iter().enumerate().map(&mut one).collect()
+}
+
+/// Remembers what it has looked up, so that a plan costs no more for each task than its own text.
+struct Drafter<'a> {
+    project: &'a Project,
+    names: HashMap<&'a str, usize>,
+    snapshot: Option<Snapshot>,
+    bases: HashMap<Option<String>, (Branch, Option<Sha>, Settings)>,
+    soldiers: HashMap<(Branch, Choice, bool), Soldier>,
+}
+
+fn usage(message: &str) -> Refusal {
+    Code::Usage.because(message)
+}
+
+impl Drafter<'_> {
+    fn draft(&mut self, request: &Request) -> Result<Draft> {
+        let (project, kind) = (self.project, request.kind.unwrap_or(Kind::Mission));
+        let prompt = checked_text(project, "the prompt", &request.prompt)?;
+        let criteria =
+            request.criteria.as_ref().map(|criteria| checked_text(project, "the criteria", criteria)).transpose()?;
+        if !self.bases.contains_key(&request.base) {
+            let (base, from) = base(project, request.base.as_deref())?;
+            self.bases.insert(request.base.clone(), (base.clone(), from, project.settings_on(Some(&base))?));
+        }
+        let (base, from, settings) = &self.bases[&request.base];
+        let key = (base.clone(), request.choice.clone(), request.remote);
+        let soldier = match self.soldiers.get(&key) {
+            Some(known) => known.clone(),
+            None => {
+                self.soldiers.entry(key).or_insert(soldier(project, base, &request.choice, request.remote)?).clone()
+            }
+        };
+        refuse_contradictions(request, kind, &soldier, settings)?;
+        if !request.scope.is_empty() {
+            Globs::new(&request.scope)?;
+        }
+        request.checks.iter().try_for_each(|check| checked_command("a check", check, INLINE_LIMIT))?;
+
+        let named = request.title.as_deref().filter(|title| !title.trim().is_empty());
+        let first_line = || {
+            request
+                .prompt
+                .trim_start()
+                .trim_start_matches('#')
+                .lines()
+                .find(|line| !line.trim().is_empty())
+                .unwrap_or_default()
+        };
+        let title =
+            text::headline(&secret::mask(named.unwrap_or_else(first_line)), if named.is_some() { 200 } else { 72 });
+        let order = Order {
+            agent: AgentName::from_title(request.name.as_deref().unwrap_or(&title)),
+            title,
+            kind,
+            prompt,
+            criteria,
+            base: base.clone(),
+            from: *from,
+            soldier,
+            scope: request.scope.clone(),
+            checks: request.checks.clone(),
+            after: Vec::new(),
+            turn_timeout: request.turn_timeout,
+            max_tokens: request.max_tokens,
+            pane: request.pane,
+            verify: request.verify,
+            land: request.land,
+            remote: request.remote,
+            position: None,
+            seal: None,
+            lane: request.lane.clone(),
+        };
+        self.with_parents(Draft { order, siblings: Vec::new() }, request)
+    }
+
+    fn with_parents(&mut self, mut draft: Draft, request: &Request) -> Result<Draft> {
+        for name in &request.after {
+            if let Some(at) = self.names.get(name.as_str()) {
+                draft.siblings.push(*at);
+                continue;
+            }
+            let snapshot = self.snapshot.take().map_or_else(|| self.project.ledger.read(), Ok)?;
+            let unknown = |error| Refusal::of(&error).suggest(name, self.names.keys().copied().take(1000));
+            draft.order.after.push(self.snapshot.insert(snapshot).find(name).map_err(unknown)?.id);
+        }
+        Ok(draft)
+    }
+}
+
+fn refuse_contradictions(request: &Request, kind: Kind, soldier: &Soldier, settings: &Settings) -> Result<(), Refusal> {
+    let is_manual = soldier.harness == Harness::Manual;
+    let judged = request.verify || request.land;
+    Err(match () {
+        () if kind == Kind::Scout && (judged || !request.checks.is_empty()) => {
+            usage("a scout changes no code, so there is nothing to check or land")
+        }
+        () if is_manual && (judged || request.remote || request.pane.is_some()) => {
+            usage("a manual task has no runner to verify, land, show or send it")
+        }
+        () if request.max_tokens.is_some() && !Harness::AGENTS.contains(&soldier.harness) => {
+            usage("only an agent counts tokens")
+        }
+        () if request.land && settings.checks.is_empty() && request.checks.is_empty() => Code::Refused
+            .because("--land needs a check, and there is none")
+            .hint("add --check CMD, or a [[check]] to .vexillum/config.toml"),
+        () if settings.policy.require_invariants && settings.policy.invariants.is_empty() => Code::Settings
+            .because("policy.require_invariants is set, and policy.invariants is empty")
+            .hint("list them in .vexillum/config.toml"),
+        () => match request.pane.filter(|pane| !process::is_installed(pane.word())) {
+            Some(pane) => Code::NotInstalled.because(format!("{pane} is not installed")),
+            None => return Ok(()),
+        },
+    })
+}
+
+/// Text for a soldier, within the limit. The ledger masks secrets, so the soldier will not see them.
+pub fn checked_text(project: &Project, name: &str, text: &str) -> Result<Text> {
+    if text.len() as u64 > PROMPT_LIMIT {
+        return Err(text::too_large(name, PROMPT_LIMIT).into());
+    }
+    if text.trim().is_empty() {
+        return Err(usage(&format!("{name} is empty")).into());
+    }
+    if let Some(found) = secret::find(text).first() {
+        project
+            .progress
+            .warn(&format!("{name} holds a secret ({}); it is masked in the ledger and for the soldier", found.kind));
+    }
+    Ok(text.trim_start_matches(['\n', '\r']).trim_end().into())
+}
+
+/// Masked or cut, a command would be another command.
+fn checked_command(name: &str, command: &str, limit: usize) -> Result<(), Refusal> {
+    match secret::find(command).first() {
+        Some(found) => Err(Code::Refused
+            .because(format!("{name} holds a secret ({})", found.kind))
+            .hint("pass it in the environment instead")),
+        None if command.trim().is_empty() => Err(usage(&format!("{name} is empty"))),
+        None if command.len() > limit => {
+            Err(Code::TooLarge.because(format!("{name} is over the limit of {limit} bytes")).hint("put it in a script"))
+        }
+        None => Ok(()),
+    }
+}
+
+pub fn soldier(project: &Project, base: &Branch, choice: &Choice, remote: bool) -> Result<Soldier> {
+    let soldier = project.profiles_on(Some(base))?.choose(choice)?;
+    if let Some(Text::Inline(run)) = &soldier.run {
+        checked_command("the soldier's command", run, 100_000)?;
+    }
+    soldier
+        .args
+        .iter()
+        .filter(|arg| !arg.is_empty())
+        .try_for_each(|arg| checked_command("a profile's argument", arg, INLINE_LIMIT))?;
+    probe::validate(&soldier)?;
+    if !remote {
+        probe::require_installed(soldier.harness)?;
+    }
+    Ok(soldier)
+}
+
+/// The branch to land on, and the commit to start from where that is not its tip.
+fn base(project: &Project, given: Option<&str>) -> Result<(Branch, Option<Sha>)> {
+    let repo = &project.repo;
+    let current = || {
+        let detached = || Code::Refused.because("no branch is checked out here").hint("name one: --base main");
+        anyhow::Ok(project.current_branch()?.ok_or_else(detached)?)
+    };
+    let branch = match given {
+        None | Some("HEAD") => Some(current()?),
+        Some(name) => Branch::from_ref(name).or(name.parse().ok()),
+    };
+    if let Some(branch) = branch.clone().filter(|branch| repo.tip(branch).is_ok_and(|tip| tip.is_some())) {
+        return Ok((branch, None));
+    }
+    let Some(name) = given else {
+        return Err(Code::Refused
+            .because(format!("{} has no commits yet", current()?))
+            .hint("git commit --allow-empty -m Start")
+            .into());
+    };
+    let Some(commit) = repo.resolve(name)? else {
+        let branches: Vec<Branch> =
+            repo.refs_under("refs/heads/")?.iter().filter_map(|(name, _)| Branch::from_ref(name)).collect();
+        return Err(Code::NotFound
+            .because(format!("there is no branch `{name}`"))
+            .suggest(name, branches.iter().map(Branch::as_str))
+            .into());
+    };
+    // `origin/main` lands on main. A tag or a hash lands on the current branch.
+    let tracked = name.split_once('/').filter(|(remote, _)| repo.remote_names().iter().any(|known| known == remote));
+    Ok((tracked.and_then(|(_, branch)| branch.parse().ok()).map_or_else(current, Ok)?, Some(commit)))
+}
+
+/// Said after the start, which it must not delay.
+pub fn warn_of_surroundings(project: &Project, base: &Branch) -> Result<()> {
+    provision::shared_variables(project).iter().for_each(|warning| project.progress.warn(warning));
+    if let Some(checkout) = project.checkout_of(base)? {
+        let status = Git::at(&checkout, ["status", "--porcelain", "-z", "--no-renames", "--", ":(exclude).vexillum"]);
+        match status.fields().unwrap_or_default().len() {
+            0 => {}
+            edits => project.progress.note(&format!(
+                "the soldier will not see {} in your checkout",
+                text::count(edits, "uncommitted change")
+            )),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! What happens inside a camp when git calls a hook, or a soldier calls `ask` or `pause`; and in the checkout after a merge.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Project, judge, proof, reconcile, schedule, strike};
+use crate::{
+    camp::Camp,
+    gate::Gates,
+    git::Git,
+    hook::trailer,
+    process::Lock,
+    task::{
+        Code, Kind, Status, Task, TaskId,
+        event::{Committed, Ended, Outcome, Question},
+        text::count,
+        words,
+    },
+};
+
+words!(Hook {
+    PreCommit = "pre-commit",
+    PrepareCommitMsg = "prepare-commit-msg",
+    PostCommit = "post-commit",
+    PrePush = "pre-push",
+    PostMerge = "post-merge",
+    /// Not git's: a coding agent calls it when it is about to stop
+    Stop = "stop",
+});
+
+/// Returns a refusal only where git is meant to stop. Any other fault must not keep anyone from committing.
+pub fn run(project: &Project, hook: Hook, arguments: &[String]) -> Result<()> {
+    project.ledger.be_impatient();
+    let is_ours = std::env::var_os(Git::OURS).is_some();
+    let result = match (project.pool.here(), hook) {
+        (Some((id, _)), Hook::PrepareCommitMsg) => {
+            arguments.first().map_or(Ok(()), |file| add_trailer(project, id, Path::new(file)))
+        }
+        _ if is_ours => Ok(()),
+        (Some((id, camp)), Hook::PreCommit) => vet_commit(project, id, &camp),
+        (Some((id, camp)), Hook::PostCommit) => record_commit(project, id, &camp),
+        (Some((id, _)), Hook::PrePush) => {
+            let refusal = Code::Gate.because("nothing is pushed from a camp");
+            Err(refusal.hint(format!("the commander does that, after the tribunal: git vx ship {id}")).into())
+        }
+        (None, Hook::PostCommit | Hook::PostMerge) if !Camp::is_camp(&project.repo.here) => notice_landings(project),
+        _ => Ok(()),
+    };
+    result.or_else(|error| if crate::task::Refusal::of(&error).code == Code::Gate { Err(error) } else { Ok(()) })
+}
+
+fn add_trailer(project: &Project, id: TaskId, file: &Path) -> Result<()> {
+    let comment = project.repo.setting("core.commentChar").filter(|it| it != "auto").unwrap_or_else(|| "#".into());
+    Ok(std::fs::write(file, trailer::add(&std::fs::read_to_string(file)?, id, &comment))?)
+}
+
+fn vet_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
+    // A sandbox may forbid this write. It only matters when the user's hooks have changed.
+    _ = project.camp_hooks().refresh(&camp.path);
+    let task = project.task(id)?;
+    if task.order.kind == Kind::Scout {
+        return Err(Code::Gate
+            .because("a scout does not commit")
+            .hint(format!("write the report to {}", project.mailbox(&task).report.display()))
+            .into());
+    }
+    let Some(head) = camp.head()? else { return Ok(()) };
+    let merging: Vec<_> =
+        camp.worktree.state_file("MERGE_HEAD").unwrap_or_default().lines().filter_map(|id| id.parse().ok()).collect();
+    let gates = Gates::new(&project.repo, &task.order.scope, &project.protected(&project.settings(&task)?))?;
+    let findings = gates.staged(project.repo.staged_changes(&camp.path)?, head, &merging)?;
+    if findings.is_empty() {
+        return Ok(());
+    }
+    let refusal =
+        Code::Gate.because(format!("this commit could not land: the gates have {}", count(findings.len(), "finding")));
+    Err(refusal
+        .evidence(findings)
+        .hint("take them out of it (git restore --staged FILE), or ask: git vx ask \"<question>\"")
+        .into())
+}
+
+fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
+    let task = project.task(id)?;
+    // In the middle of a rebase the camp is on no branch.
+    let on_branch = task.branch().is_some() && project.repo.branch_in(&camp.worktree)? == task.branch();
+    let Some((head, run)) = camp.head()?.filter(|_| on_branch).zip(task.run_id()) else { return Ok(()) };
+    let commit = project.repo.commit(head)?;
+    let delivered = trailer::delivered(&commit.message);
+    if task.is_manual()
+        && (delivered.is_some() || matches!(task.status, Status::Done | Status::Shipped | Status::Unconfirmed))
+    {
+        let task = project.record(id, judge::as_it_stands(project, &task, delivered)?)?;
+        project.progress.note(&format!("{} is {}", id.short(), task.status));
+        return schedule::advance(project);
+    }
+    let commits =
+        proof::own_commits(project, &task, head, project.base_of(&task)?)?.iter().map(|commit| commit.id).collect();
+    project.record(id, Committed { run, head, commits, subject: commit.subject().to_owned() }).map(drop)
+}
+
+/// Records what a plain merge, squash or pull has landed, and strikes each camp that is clean and idle.
+fn notice_landings(project: &Project) -> Result<()> {
+    let landed: Vec<Task> = reconcile::open_tasks(project)?.into_iter().filter(Task::is_wholly_landed).collect();
+    if landed.is_empty() {
+        return Ok(());
+    }
+    schedule::changing(project, || {
+        for task in landed.iter().filter(|task| task.order.lane.is_none()) {
+            let Some(_lock) = Lock::try_acquire(&project.lock_file(task.id))? else { continue };
+            project.sweep(task.id)?;
+            if let Ok(freed) = strike::free(project, task, false) {
+                project.ledger.write(|tx| freed.record(tx))?;
+                freed.tidy(project);
+                project.progress.note(&format!("git vx: {} has landed, and its camp is struck", task.id.short()));
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The task on whose behalf `ask` or `pause` was called.
+fn speaker(project: &Project) -> Result<Task> {
+    let here = || project.pool.here().map(|(id, _)| project.task(id)).transpose();
+    let outside =
+        || Code::Refused.because("this is for a soldier, and works only in a camp").hint("cd \"$(git vx path ID)\"");
+    Ok(project.calling_task()?.map_or_else(here, |task| Ok(Some(task)))?.ok_or_else(outside)?)
+}
+
+/// A manual task has no runner to read its mailbox, so there it is recorded at once.
+fn speak(project: &Project, task: &Task, outcome: impl FnOnce() -> Option<Outcome>) -> Result<Task> {
+    match task.is_manual().then(outcome).flatten() {
+        Some(outcome) => {
+            let task = project.record(task.id, Ended::new(task.run_id(), outcome, None))?;
+            project.mailbox(&task).empty()?;
+            super::notify::announce(project, std::slice::from_ref(&task));
+            Ok(task)
+        }
+        None if task.status != Status::Running => Err(task.cannot("speak for").into()),
+        None => Ok(task.clone()),
+    }
+}
+
+pub fn ask(project: &Project, question: Question) -> Result<Task> {
+    let task = speaker(project)?;
+    project.mailbox(&task).post_question(&question)?;
+    speak(project, &task, || Some(Outcome::Blocked(question)))
+}
+
+pub fn pause(project: &Project, reason: &str, until: Option<&str>) -> Result<Task> {
+    let task = speaker(project)?;
+    let mailbox = project.mailbox(&task);
+    mailbox.post_pause(reason, until)?;
+    speak(project, &task, || mailbox.pause()?.ok().map(Outcome::Paused))
+}

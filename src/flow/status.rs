@@ -1,0 +1,120 @@
+//! A task with all that is known of it here, beyond the ledger.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{
+    Project,
+    schedule::{self, Obstacles},
+};
+use crate::task::{Code, Kind, Status, Task, TaskId, Text, event::PullState};
+
+pub struct Card {
+    pub task: Task,
+    pub camp: Option<PathBuf>,
+    pub report_path: Option<PathBuf>,
+    /// Why it has not started.
+    pub waiting: Option<String>,
+    /// What its soldier is doing.
+    pub activity: Option<String>,
+    pub is_elsewhere: bool,
+    /// Its checks were run by another clone, so they are shown and not trusted.
+    pub is_checked_elsewhere: bool,
+    /// Only on a card for one task.
+    pub prompt: Option<String>,
+    pub criteria: Option<String>,
+    pub answer: Option<String>,
+    pub next: Vec<String>,
+}
+
+impl Card {
+    pub fn detail(&self) -> Option<String> {
+        let closed =
+            self.task.pr.as_ref().filter(|pr| pr.state == PullState::Closed && self.task.status == Status::Shipped);
+        let closed = closed.map(|pr| format!("pull request #{} was closed without being merged", pr.number));
+        self.waiting.clone().or(closed).or(self.task.detail.clone())
+    }
+}
+
+/// A text that another clone's event names may be missing. That must not hide the task.
+fn readable(project: &Project, text: &Text) -> String {
+    project.ledger.text(text).unwrap_or_else(|error| format!("[cannot be read: {error}]"))
+}
+
+pub fn cards(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
+    let mut leases =
+        if tasks.iter().any(|task| task.run.is_some()) { project.pool.leases() } else { Default::default() };
+    let is_waiting =
+        |task: &Task| task.queued.is_some() || task.status == Status::Pending && !task.order.after.is_empty();
+    let mut waiting = std::collections::HashMap::new();
+    if tasks.iter().any(is_waiting) {
+        let snapshot = project.ledger.read()?;
+        let open = snapshot.open_tasks()?;
+        let obstacles = Obstacles::new(project, &snapshot, &open);
+        let mut faults = std::collections::HashMap::new();
+        for task in tasks.iter().filter(|task| is_waiting(task)) {
+            let fault = || project.base_of(task).and(project.settings(task)).err().map(|error| format!("{error:#}"));
+            let why = match &task.queued {
+                Some(queued) if queued.on.is_none() => Some("offered to workers".to_owned()),
+                Some(_) if !schedule::is_queued_here(project, task) => Some("queued on another clone".to_owned()),
+                Some(_) => faults.entry(&task.order.base).or_insert_with(fault).clone(),
+                None => None,
+            };
+            waiting.extend(obstacles.of(task, || project.base_of(task)).or(why).map(|why| (task.id, why)));
+        }
+    }
+    let card = |task: Task| {
+        let is_elsewhere = task.is_open() && task.home() != project.me();
+        let is_working = task.status == Status::Running && task.pause.is_none();
+        let sync = (is_elsewhere || task.order.remote) && task.is_active();
+        let elsewhere = || {
+            [
+                "git vx sync".to_owned(),
+                format!("git vx {} {}", if task.queued.is_some() { "start" } else { "stop" }, task.id),
+            ]
+        };
+        Card {
+            camp: leases.remove(&task.id).filter(|camp| camp.is_sound()).map(|camp| camp.path),
+            report_path: (task.order.kind == Kind::Scout).then(|| project.mailbox(&task).report),
+            waiting: waiting.remove(&task.id),
+            activity: is_working.then(|| std::fs::read_to_string(project.activity_file(task.id)).ok()).flatten(),
+            is_elsewhere,
+            is_checked_elsewhere: task.checked_by.as_ref().is_some_and(|clone| clone != project.me()),
+            prompt: None,
+            criteria: task.order.criteria.as_ref().map(|text| readable(project, text)),
+            answer: task.answer.as_ref().map(|text| readable(project, text)),
+            next: if sync && !task.runs_on(project.me()) { elsewhere().into() } else { task.next() },
+            task,
+        }
+    };
+    Ok(tasks.into_iter().map(card).collect())
+}
+
+pub fn cards_of(project: &Project, ids: &[TaskId]) -> Result<Vec<Card>> {
+    cards(project, project.ledger.read()?.get_each(ids)?)
+}
+
+pub fn card(project: &Project, task: Task) -> Result<Card> {
+    let prompt = Some(readable(project, &task.order.prompt));
+    Ok(Card { prompt, ..cards(project, vec![task])?.remove(0) })
+}
+
+/// A task's camp, rebuilt if its folder has gone.
+pub fn path(project: &Project, task: &Task) -> Result<PathBuf> {
+    let none = || Code::WrongState.because(format!("{} has no camp here: it is {}", task.id.short(), task.standing()));
+    Ok(project.pool.leased(task.id)?.ok_or_else(none)?.path)
+}
+
+/// From the ledger, or as far as it has been written if no turn has recorded it.
+pub fn report(project: &Project, task: &Task) -> Result<String> {
+    let recorded = task.report.as_ref().map(|report| project.ledger.text(report)).transpose()?;
+    let report = recorded.or_else(|| project.mailbox(task).report()?.ok());
+    report.ok_or_else(|| {
+        let verb = if task.order.kind == Kind::Mission { "diff" } else { "show" };
+        Code::NotFound
+            .because(format!("{} has no report", task.id.short()))
+            .hint(format!("git vx {verb} {}", task.id))
+            .into()
+    })
+}

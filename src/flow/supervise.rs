@@ -1,0 +1,344 @@
+//! The runner: the process that supervises one task's turns, and exits with them.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::{Project, briefing, judge, land, lane_policy::Policy, provision, runners::Cut, schedule, verify};
+use crate::{
+    camp::Camp,
+    config::Settings,
+    process::{
+        self, Limits, Lock,
+        bell::{self, Ring},
+    },
+    soldier::{Access, Close, Finished, Signal, Turn, pane},
+    task::{
+        Kind, LaneMode, Refusal, Task, TaskId,
+        event::{CheckRun, Connected, Ended, LaneRecord, Outcome, Prompted, Reason},
+        marker,
+        text::headline,
+        verdict::{Ending, Past},
+    },
+};
+
+pub const PANE_VERB: &str = "__pane";
+/// A sleep does not count the time that the machine is suspended, so a long pause looks at the clock this often.
+const LONGEST_SLEEP: Duration = Duration::from_secs(300);
+
+/// The lock and the bell arrive as stdin and stdout.
+pub fn run(project: &Project, id: TaskId) -> Result<()> {
+    let (lock, bell) = process::take_inherited()?;
+    let lock = Lock::from_file(lock);
+    lock.sign();
+    bell::listen(bell)?;
+    let _duty = Lock::share(&project.duty_file())?;
+    let mut runner = Runner { project, id, rounds: 0, has_pane: false };
+    let result = runner.run().or_else(|error| runner.give_up(error));
+    drop(lock);
+    schedule::advance(project).and(result)
+}
+
+/// Called in the pane. Closing the returned file, or the pane, interrupts the task.
+pub fn tie_pane(project: &Project, id: TaskId) -> Result<std::fs::File> {
+    bell::hold(&project.pane_file(id))
+}
+
+struct Runner<'a> {
+    project: &'a Project,
+    id: TaskId,
+    /// How often failed checks have gone back to the soldier.
+    rounds: usize,
+    has_pane: bool,
+}
+
+fn rung(task: &Task, ring: Ring) -> Ended {
+    match ring {
+        Ring::Stop => task.ending(Outcome::Failed(Reason::Stopped), "the commander stopped it"),
+        Ring::Interrupt => task.ending(Outcome::Interrupted, "cut short for a new prompt"),
+        Ring::Lost | Ring::Wake => task.ending(Outcome::Interrupted, "its pane was closed or its processes were ended"),
+    }
+}
+
+impl Runner<'_> {
+    fn run(&mut self) -> Result<()> {
+        loop {
+            let task = self.project.task(self.id)?;
+            if !task.runs_on(self.project.me()) {
+                return Ok(());
+            }
+            let step = if task.pause.is_some() { self.sleep(&task) } else { self.turn(&task) };
+            match step.map_err(|error| error.downcast::<Cut>()) {
+                Ok(()) => {}
+                Err(Ok(Cut(ring))) => self.end(rung(&task, ring), ring == Ring::Interrupt).map(drop)?,
+                Err(Err(error)) => return Err(error),
+            }
+        }
+    }
+
+    /// A fault of our own, such as a full disk. The work stays in the camp.
+    fn give_up(&self, error: anyhow::Error) -> Result<()> {
+        let task = self.project.task(self.id)?;
+        if task.runs_on(self.project.me()) {
+            self.project.record(self.id, task.ending(Outcome::Interrupted, format!("its runner failed: {error:#}")))?;
+        }
+        Err(error)
+    }
+
+    /// Records an ending. The next turn, if one is due, starts in the same write, so the state never flickers.
+    fn end(&self, ended: Ended, go_on: bool) -> Result<Task> {
+        schedule::write(self.project, |tx| {
+            let task = tx.append(self.id, ended.clone())?.clone();
+            let takes_news = matches!(ended.outcome, Outcome::Done | Outcome::Checking | Outcome::Unconfirmed);
+            match go_on || takes_news && task.has_unread_messages() {
+                true => tx.append(self.id, schedule::started(&task, self.project.base_of(&task)?)).cloned(),
+                false => Ok(task),
+            }
+        })
+    }
+
+    fn sleep(&self, task: &Task) -> Result<()> {
+        let project = self.project;
+        let mut left =
+            task.pause.as_ref().and_then(|pause| Timestamp::now().duration_until(pause.until).try_into().ok());
+        if schedule::is_due(task) {
+            let room = project.settings(task)?.soldiers.max_parallel;
+            let woken = project.ledger.write(|tx| {
+                if schedule::busy(project, &tx.open_tasks()?) >= room && !task.is_leased() {
+                    return Ok(false);
+                }
+                let reason = task.pause.as_ref().map(|pause| pause.reason.as_str()).unwrap_or_default();
+                let text =
+                    format!("Your pause is over ({reason}). Go on with the task, and end with your `delivered:` line.");
+                tx.append(self.id, Prompted { text: text.into(), automatic: true, merge: None })?;
+                tx.append(self.id, schedule::started(task, project.base_of(task)?)).map(|_| true)
+            })?;
+            if woken {
+                return Ok(());
+            }
+            // Whoever frees a place rings.
+            left = Some(LONGEST_SLEEP);
+        }
+        match bell::sleep(left.unwrap_or_default().min(LONGEST_SLEEP)) {
+            Some(ring @ (Ring::Stop | Ring::Lost)) => Err(Cut(ring).into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn prepare(&mut self, task: &Task) -> Result<(Settings, Camp)> {
+        let project = self.project;
+        project.sweep(task.id)?;
+        let settings = project.settings(task)?;
+        let camp = provision::for_task(project, task, &settings)?;
+        camp.clear_stale_locks()?;
+        project.mailbox(task).empty()?;
+        if let Some(kind) =
+            task.order.pane.filter(|_| !task.is_leased() && !std::mem::replace(&mut self.has_pane, true))
+        {
+            bell::tie(&project.pane_file(task.id))?;
+            let words = [process::own_binary().display().to_string(), PANE_VERB.into(), task.id.to_string()];
+            pane::open(kind, &format!("vx-{}", task.order.agent), project.repo.root(), &words)?;
+        }
+        Ok((settings, camp))
+    }
+
+    fn turn(&mut self, task: &Task) -> Result<()> {
+        let project = self.project;
+        let (settings, camp) = match self.prepare(task) {
+            Err(error) if !error.is::<Cut>() => return schedule::fail_setup(project, task, &error),
+            prepared => prepared?,
+        };
+        let (told, finished) = self.converse(task, &settings, &camp)?;
+
+        let (task, mailbox) = (&project.task(self.id)?, project.mailbox(task));
+        let ending = Ending {
+            failure: if let Close::Failed(reason, detail) = &finished.close {
+                Some((reason.clone(), detail.clone()))
+            } else {
+                None
+            },
+            question: mailbox.question().or_else(|| marker::question(&finished.message, &told)),
+            pause: mailbox.pause(),
+            delivered: marker::delivered(&finished.message, &told),
+            denied: finished.denied.clone(),
+        };
+        let past = Past {
+            follow_up: task.turn > 1,
+            idle_since_pause: task.idle_since_pause,
+            pauses_in_a_row: task.pauses_in_a_row,
+        };
+        let mut ended = judge::judge(project, task, project.pool.leased(self.id)?.as_ref(), &ending, past)?;
+        ended.usage = Some(finished.usage).filter(|usage| *usage != Default::default());
+        ended.ran = test_runs(&finished, &project.checks(&settings, task));
+        if let Close::Rung(ring) = finished.close {
+            let Ended { outcome, detail, .. } = rung(task, ring);
+            return self.end(Ended { outcome, detail, ..ended }, ring == Ring::Interrupt).map(drop);
+        }
+        let verifies = ended.outcome == Outcome::Done
+            && task.order.kind == Kind::Mission
+            && (task.order.verify || task.order.land);
+        if verifies {
+            ended.outcome = Outcome::Checking;
+        }
+        let after = self.end(ended, false)?;
+        if verifies && after.run == task.run { self.verify(&after, &settings) } else { Ok(()) }
+    }
+
+    /// Runs the harness, and returns what it was told and how it finished.
+    fn converse(&self, task: &Task, settings: &Settings, camp: &Camp) -> Result<(String, Finished)> {
+        let project = self.project;
+        let text = |text| project.ledger.text(text);
+        let run = task.run.as_ref().context("the task has no turn")?;
+        let news = briefing::news(project, task, provision::merge_in(project, task, camp)?.as_deref())?;
+        let is_goal = task.order.lane.as_ref().is_some_and(|lane| lane.mode == LaneMode::Goal);
+        let objective = || {
+            anyhow::Ok(briefing::objective(
+                &text(&task.order.prompt)?,
+                task.order.criteria.as_ref().map(text).transpose()?.as_deref(),
+            ))
+        };
+        // A goal's thread takes instructions only when it starts.
+        let mut conversation =
+            task.conversation.clone().filter(|id| !is_goal && camp.record().conversation.as_ref() == Some(id));
+        loop {
+            let turn = Turn {
+                soldier: &task.order.soldier,
+                script: task.order.soldier.run.as_ref().map(text).transpose()?,
+                title: &task.order.title,
+                text: match conversation {
+                    Some(_) if news.is_empty() => "Go on with the task.".to_owned(),
+                    Some(_) => news.clone(),
+                    None => briefing::whole(project, task, camp, settings, &news)?,
+                },
+                objective: is_goal.then(objective).transpose()?,
+                spent: conversation.as_ref().map(|_| task.conversation_usage).unwrap_or_default(),
+                conversation: conversation.take(),
+                camp: camp.path.clone(),
+                access: Access::Write {
+                    mailboxes: project.mailbox(task).folders(),
+                    git: git_folders(project, task, camp)?,
+                },
+                limits: Limits {
+                    total: Some(task.order.turn_timeout.unwrap_or(settings.soldiers.turn_timeout).0),
+                    silence: Some(settings.soldiers.silence.0),
+                },
+                max_tokens: task.order.max_tokens,
+                transcript: project.transcripts(task.id).join(format!("{:08}-turn-{}", run.clock, task.turn)),
+                roll: project.roll(task.id),
+            };
+            if task.order.lane.is_some() {
+                let (worktree, command) = (Some(camp.path.display().to_string()), Some(turn.command_line()));
+                project.record(task.id, LaneRecord { worktree, command, ..LaneRecord::default() })?;
+            }
+            let finished = turn.run(
+                |command| provision::equip_soldier(project, task, camp, command),
+                |signal| self.watch(task, camp, signal),
+            )?;
+            if finished.close != Close::Forgotten {
+                return Ok((turn.text, finished));
+            }
+        }
+    }
+
+    fn watch(&self, task: &Task, camp: &Camp, signal: &Signal) -> Result<Option<(Reason, String)>> {
+        let project = self.project;
+        match (signal, task.run_id()) {
+            (Signal::Connected(id), Some(run)) if camp.record().conversation.as_ref() != Some(id) => {
+                camp.note(|record| record.conversation = Some(id.clone()))?;
+                project.record(task.id, Connected { run, conversation: id.clone() })?;
+            }
+            (Signal::Began(doing) | Signal::Used(doing), _) => {
+                _ = std::fs::write(project.activity_file(task.id), headline(doing, 200))
+            }
+            _ => {}
+        }
+        let breach = task.order.lane.as_ref().map(|_| Policy { project, task, camp }.breach(signal)).transpose()?;
+        Ok(breach.flatten().map(|why| (Reason::Policy, why)))
+    }
+
+    /// Verifies, or lands, the proof just found. What is wrong with the work goes back to the soldier a few times.
+    fn verify(&mut self, task: &Task, settings: &Settings) -> Result<()> {
+        let project = self.project;
+        _ = std::fs::write(project.activity_file(task.id), "running the checks");
+        let base = project.base_of(task)?;
+        let result = match task.order.land && !task.is_leased() {
+            true => land::land_own(project, task),
+            false => verify::task(project, task, base, None, &Default::default()).map(drop),
+        };
+        let refusal = match result {
+            Err(error) if error.is::<Cut>() => return Err(error),
+            result => result.err().map(|error| Refusal::of(&error)),
+        };
+        let task = &project.task(self.id)?;
+        let ended = match refusal {
+            _ if task.landed.is_some() => return Ok(()),
+            None => Ended::new(task.run_id(), Outcome::Done, task.detail.clone()),
+            Some(refusal) if !verify::is_the_works_fault(&refusal) => task.ending(Outcome::Done, refusal.in_full()),
+            Some(refusal) if self.rounds >= settings.soldiers.verify_rounds => {
+                task.ending(Outcome::Failed(Reason::Checks), refusal.message)
+            }
+            Some(refusal) => {
+                self.rounds += 1;
+                let problem =
+                    task.current_check().and_then(|checked| checked.problem.clone()).unwrap_or(refusal.in_full());
+                let back = Prompted {
+                    text: briefing::about_problem(&problem).into(),
+                    automatic: true,
+                    merge: Some(project.base_of(task)?),
+                };
+                return project.ledger.write(|tx| {
+                    tx.append(self.id, back.clone())
+                        .map(drop)
+                        .and_then(|()| tx.append(self.id, schedule::started(task, base)).map(drop))
+                });
+            }
+        };
+        self.end(ended, false).map(drop)
+    }
+}
+
+/// What a sandboxed soldier must be able to write in order to commit: its own branch's folder, not the base or the ledger.
+fn git_folders(project: &Project, task: &Task, camp: &Camp) -> Result<Vec<PathBuf>> {
+    let Some(branch) = task.branch().map(|branch| PathBuf::from(branch.full())) else { return Ok(Vec::new()) };
+    let common = &project.repo.common;
+    let mut folders = vec![camp.worktree.git_dir.clone(), common.join("objects")];
+    folders.extend(Some(common.join("lfs")).filter(|lfs| lfs.exists()));
+    match (Some(common.join("reftable")).filter(|table| table.exists()), branch.parent()) {
+        // A reftable has no folders, so there the sandbox cannot tell one ref from another.
+        (Some(table), _) => folders.push(table),
+        (None, refs) => {
+            folders.extend(refs.into_iter().flat_map(|refs| [common.join(refs), common.join("logs").join(refs)]))
+        }
+    }
+    folders.iter().try_for_each(std::fs::create_dir_all)?;
+    Ok(folders)
+}
+
+/// The last run of each command of the soldier's that was a check, or looks like a test.
+fn test_runs(finished: &Finished, checks: &[crate::config::Check]) -> Vec<CheckRun> {
+    let is_test = |command: &str| {
+        let steps = command.split(['&', ';', '|']).map(|step| step.split_whitespace().take(3).collect::<Vec<_>>());
+        let mut tools = steps
+            .filter(|words| {
+                !matches!(
+                    words.first(),
+                    Some(&("git" | "test" | "echo" | "ls" | "cat" | "cd" | "grep" | "rg" | "mkdir"))
+                )
+            })
+            .flatten();
+        checks.iter().any(|check| command.contains(&check.run))
+            || tools.any(|word| ["test", "pytest", "jest", "vitest", "rspec", "nextest", "unittest"].contains(&word))
+    };
+    let mut seen = std::collections::HashSet::new();
+    let latest = finished.ran.iter().rev().filter(|(command, _)| is_test(command) && seen.insert(command)).take(20);
+    let mut runs: Vec<_> = latest
+        .map(|(command, exit_code)| CheckRun {
+            name: headline(command, 40),
+            command: command.clone(),
+            exit_code: *exit_code,
+        })
+        .collect();
+    runs.reverse();
+    runs
+}
