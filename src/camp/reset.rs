@@ -45,6 +45,8 @@ impl Camp {
 
     /// Takes the camp out of the pool, as it stands.
     pub fn keep(&self, holdings: &Holdings) -> Result<()> {
+        // Its branch must be free for another camp.
+        self.head()?.map_or(Ok(()), |head| self.repo.detach_head(&self.worktree, head))?;
         let paths = gix::bstr::join(", ", &holdings.repositories);
         self.lock(&format!("git vx keeps this for the repository in {}", paths.as_bstr()))
     }
@@ -98,6 +100,12 @@ impl Camp {
         }
         self.repo.forget_stops(&self.worktree)?;
 
+        if !self.is_borrowed() && holdings.files().any(|path| path.ends_with(b".gitignore")) {
+            // Rules that were never committed hid these from the salvage.
+            holdings.untracked.iter().try_for_each(|path| process::remove(&self.inside(path)))?;
+            let hidden = self.git(["ls-files", "-z", "--others", "--exclude-standard", "--directory"]).fields()?;
+            self.move_out(&hidden.iter().collect::<Vec<_>>())?;
+        }
         let rules_changed = changes.iter().any(|change| change.path.ends_with(b".gitignore"));
         let uncovered = rules_changed || !holdings.self_ignoring.is_empty() || holdings.has_hidden_entries;
         if uncovered || holdings.is_dirty() || !holdings.repositories.is_empty() {
@@ -107,7 +115,6 @@ impl Camp {
         if uncovered && !self.is_borrowed() {
             let left = self.holdings()?;
             if !left.repositories.is_empty() {
-                self.repo.detach_head(&self.worktree, commit)?;
                 return self.keep(&left).map(|()| false);
             }
         }

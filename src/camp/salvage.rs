@@ -39,6 +39,10 @@ impl Salvage {
         Ok(Self { reference: Some(name), folder: None })
     }
 
+    pub fn of_landed(task: TaskId, tip: Sha) -> RefUpdate {
+        RefUpdate::Put { name: format!("refs/vexillum-local/salvage/{task}/landed"), new: tip }
+    }
+
     /// How to get it back, for people.
     pub fn directions(&self) -> Vec<String> {
         let reference = self.reference.iter().map(|name| {
@@ -64,10 +68,8 @@ impl Camp {
     /// Keeps the files in `holdings` and the commits in `tips`.
     pub fn salvage(&self, holdings: &Holdings, tips: &[Sha]) -> Result<Salvage> {
         let task = self.record().task;
-        let (ordinary, private): (Vec<_>, Vec<_>) =
-            holdings.untracked.iter().partition(|path| belongs_in_git(&self.inside(path)));
-        let snapshot =
-            (!holdings.changed.is_empty() || !ordinary.is_empty()).then(|| self.snapshot(&ordinary)).transpose()?;
+        let private = self.private_files(holdings)?;
+        let snapshot = (holdings.files().count() > private.len()).then(|| self.snapshot(holdings, &private)).transpose()?;
         let head = self.head()?.filter(|_| snapshot.is_some());
         let tips: Vec<Sha> =
             snapshot.into_iter().chain(tips.iter().copied().filter(|tip| Some(*tip) != head)).collect();
@@ -78,14 +80,19 @@ impl Camp {
     /// A commit of all that is in the camp and may go into git, leaving the camp as it is.
     pub fn as_commit(&self) -> Result<Sha> {
         let holdings = self.holdings()?;
-        let commit = self.snapshot(
-            &holdings.untracked.iter().filter(|path| belongs_in_git(&self.inside(path))).collect::<Vec<_>>(),
-        )?;
+        let commit = self.snapshot(&holdings, &self.private_files(&holdings)?)?;
         self.repo.flush().map(|()| commit)
     }
 
+    /// The files that no commit has, staged or not, and that must stay out of one.
+    fn private_files<'a>(&self, holdings: &'a Holdings) -> Result<Vec<&'a BString>> {
+        let tree = self.head()?.map_or(Ok(self.repo.empty_tree()), |head| self.repo.tree_of(head))?;
+        let is_new = |path: &&BString| self.repo.entry_at(tree, path).is_ok_and(|entry| entry.is_none());
+        Ok(holdings.files().filter(|path| !belongs_in_git(&self.inside(path))).filter(is_new).collect())
+    }
+
     /// A commit of the files on disk, on top of one of the index where that differs from both HEAD and the files.
-    fn snapshot(&self, untracked: &[&BString]) -> Result<Sha> {
+    fn snapshot(&self, holdings: &Holdings, private: &[&BString]) -> Result<Sha> {
         let index = self.plain_index()?;
         let git = |arguments: &[&str]| self.git([]).args(arguments).without_hooks().env("GIT_INDEX_FILE", &index);
         let entries = self.worktree.index(&self.repo)?;
@@ -95,9 +102,10 @@ impl Camp {
             git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input(paths).run()
         };
         add(gix::bstr::join("\0", conflicted))?;
+        git(&["update-index", "--force-remove", "-z", "--stdin"]).input(gix::bstr::join("\0", private)).run()?;
         let staged = git(&["write-tree"]).sha()?;
         git(&["-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false", "add", "--update"]).run()?;
-        add(gix::bstr::join("\0", untracked))?;
+        add(gix::bstr::join("\0", holdings.untracked.iter().filter(|path| !private.contains(path))))?;
         let on_disk = git(&["write-tree"]).sha()?;
 
         let (user, mut parent) = (self.repo.user(), self.head()?);
@@ -112,7 +120,8 @@ impl Camp {
     pub(super) fn move_out(&self, paths: &[&BString]) -> Result<Option<PathBuf>> {
         let folder = self.repo.common.join("vexillum/salvage").join(name(self.record().task)?);
         for path in paths {
-            let target = folder.join(path.to_path()?);
+            let path = path.trim_end_with(|c| c == '/').as_bstr();
+let target = folder.join(path.to_path()?);
             std::fs::create_dir_all(target.parent().context("no folder to salvage into")?)?;
             // The camp may be on another file system, which `mv` handles.
             let moved = process::output(process::command("mv").arg(self.inside(path)).arg(&target), b"")?;

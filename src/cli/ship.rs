@@ -5,7 +5,7 @@ use super::{
     arguments::{Examination, ID, filled},
 };
 use crate::{
-    flow::{fix, schedule, ship},
+    flow::{fix, ship},
     process,
     view::Tone,
 };
@@ -54,10 +54,8 @@ impl Ship {
         let Self { title, draft, dry_run, .. } = self;
         let options = ship::Options { terms: self.examination.terms(), no_review, title, description, draft, dry_run };
         let (project, task) = context.find(&self.id)?;
-        let result = schedule::changing(project, || {
-            fix::ship(project, task.id, &options, if self.fix { self.rounds } else { 0 })
-        });
-        context.answer(task.id, result, |card| {
+        let result = fix::ship(project, task.id, &options, if self.fix { self.rounds } else { 0 });
+context.answer(task.id, result, |card| {
             let mut page = context.line(card);
             card.task.pr.iter().for_each(|pr| _ = page.line(Tone::Plain, &pr.url));
             page

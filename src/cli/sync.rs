@@ -30,7 +30,7 @@ impl Sync {
     pub fn run(self, context: &Context) -> Result<()> {
         let remote = Remote::new(context.project()?, self.remote, false)?;
         let sync::Synced { received, sent, branches } =
-            schedule::changing(remote.project, || sync::sync(&remote, self.dry_run))?;
+            match self.dry_run { true => schedule::refuse_in_camp(remote.project).and_then(|()| remote.exchange(true))?, false => schedule::changing(remote.project, || sync::sync(&remote))?, };
         if context.ui.json {
             let synced = serde_json::json!({"remote": remote.name, "received": received, "sent": sent, "branches": branches, "dry_run": self.dry_run});
             return context.ui.print_json(synced, None);

@@ -95,6 +95,7 @@ impl Drafter<'_> {
             self.bases.insert(request.base.clone(), (base.clone(), from, project.settings_on(Some(&base))?));
         }
         let (base, from, settings) = &self.bases[&request.base];
+        let is_goal = request.lane.as_ref().is_some_and(|lane| lane.mode == crate::task::LaneMode::Goal);
         let key = (base.clone(), request.choice.clone(), request.remote);
         let soldier = match self.soldiers.get(&key) {
             Some(known) => known.clone(),
@@ -102,6 +103,9 @@ impl Drafter<'_> {
                 self.soldiers.entry(key).or_insert(soldier(project, base, &request.choice, request.remote)?).clone()
             }
         };
+        if soldier.harness == Harness::Codex && request.max_tokens.is_some() && request.place.is_none() && !is_goal {
+            project.progress.warn("codex reports its tokens only when a turn ends, so --max-tokens cannot cut one short");
+        }
         refuse_contradictions(request, kind, &soldier, settings)?;
         if !request.scope.is_empty() {
             Globs::new(&request.scope)?;
@@ -122,25 +126,19 @@ impl Drafter<'_> {
             text::headline(&secret::mask(named.unwrap_or_else(first_line)), if named.is_some() { 200 } else { 72 });
         let order = Order {
             agent: AgentName::from_title(request.name.as_deref().unwrap_or(&title)),
-            title,
             kind,
-            prompt,
             criteria,
-            base: base.clone(),
             from: *from,
-            soldier,
             scope: request.scope.clone(),
             checks: request.checks.clone(),
-            after: Vec::new(),
             turn_timeout: request.turn_timeout,
             max_tokens: request.max_tokens,
             pane: request.pane,
             verify: request.verify,
             land: request.land,
             remote: request.remote,
-            position: None,
-            seal: None,
             lane: request.lane.clone(),
+            ..Order::plain(title, prompt, base.clone(), soldier)
         };
         self.with_parents(Draft { order, siblings: Vec::new() }, request)
     }

@@ -35,7 +35,7 @@ pub fn attach(project: &Project, id: TaskId, words: &[String], stdout: std::proc
     project.sweep(id)?;
 
     let task = project.task(id)?;
-    if task.landed.is_none() && task.status != Status::Running {
+    if !task.is_wholly_landed() && task.status != Status::Running {
         let ended = judge::as_it_stands(project, &task, None)?;
         let is_changed = ended.report.is_some() || ended.work.as_ref().map(|work| work.head) != task.head();
         // Only looking around must not wipe out a question, or the reason for a failure.

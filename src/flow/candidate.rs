@@ -75,12 +75,16 @@ impl Builder<'_> {
 
     /// A merge would bring back whatever the user has taken off the base since the task began.
     fn refuse_dropped(&self, arriving: &[Commit]) -> Result<()> {
+        let is_foreign = |commit: &Commit| !commit.is_merge() && !self.task.commits().contains(&commit.id);
+        if !arriving.iter().any(is_foreign) {
+            return Ok(());
+        }
         let mut hidden = vec![self.onto];
         hidden.extend(self.task.pr.as_ref().map(|pr| pr.head));
-        for base in self.task.known_bases().into_iter().filter(|base| arriving.iter().any(|commit| commit.id == *base))
-        {
+        let bases = [self.task.known_bases(), self.project.repo.former_tips(&self.task.order.base)?].concat();
+        for base in bases.into_iter().filter(|base| arriving.iter().any(|commit| commit.id == *base)) {
             let mut dropped = self.project.repo.range(base, &hidden)?;
-            dropped.retain(|commit| !self.task.commits().contains(&commit.id));
+            dropped.retain(is_foreign);
             if !dropped.is_empty() {
                 let refusal = Code::Refused
                     .because(format!("it would bring back commits that {} does not have", self.task.order.base));

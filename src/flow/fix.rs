@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 
-use super::{Project, briefing, resume, ship, steer, verify, wait};
+use super::{Project, briefing, resume, schedule, ship, steer, verify, wait};
 use crate::task::{Code, Refusal, TaskId, event::Prompted};
 
 pub fn ship(project: &Project, id: TaskId, options: &ship::Options, rounds: u32) -> Result<()> {
+    // Off duty while it waits, or a turn that cannot start would be waited for for ever.
+    let ship = || schedule::changing(project, || ship::ship(project, id, options));
     for round in 1..=rounds {
-        let Err(error) = ship::ship(project, id, options) else { return Ok(()) };
+        let Err(error) = ship() else { return Ok(()) };
         let (refusal, task) = (Refusal::of(&error), project.task(id)?);
         let for_soldier =
             refusal.code == Code::Review && task.current_review().and_then(briefing::about_review).is_some();
@@ -23,5 +25,5 @@ pub fn ship(project: &Project, id: TaskId, options: &ship::Options, rounds: u32)
             return Err(refusal.into());
         }
     }
-    ship::ship(project, id, options)
+    ship()
 }

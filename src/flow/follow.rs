@@ -55,7 +55,7 @@ impl Connection {
         let checks = forge::overall(&self.forge.statuses(&pull));
         let review = self.forge.review(pull.number).unwrap_or(PullReview::Unreadable);
         let Pull { number, url, head, state, merge_commit, .. } = pull;
-        PullRequest { number, url, head, state, checks, review, pushed, merge_commit }
+        PullRequest { number, url, head: head.unwrap_or(pushed), state, checks, review, pushed, merge_commit }
     }
 
     /// Records the pull request as it is now.
@@ -180,7 +180,7 @@ pub fn merge(
             }
             _ => {
                 project.progress.step(&format!("merging pull request #{number}"));
-                let pull = Pull { head: pr.pushed, ..connection.forge.pull(number)? };
+                let pull = Pull { head: Some(pr.pushed), ..connection.forge.pull(number)? };
                 connection.forge.merge(&pull, strategy.unwrap_or(settings.land.strategy))?;
                 if connection.refresh(project, task)?.state != PullState::Merged {
                     return refuse(Code::Forge, "is not merged yet", "git vx status --fetch".into());

@@ -30,7 +30,7 @@ pub fn forecast(project: &Project, tasks: &[Task]) -> Result<Vec<Forecast>> {
     let mut forecasts: Vec<Forecast> = Vec::new();
     // For each that is clean: its place in `forecasts`, its task, its result, and every path and folder that it changes.
     let mut clean: Vec<(usize, &Task, Sha, HashSet<String>)> = Vec::new();
-    for task in tasks.iter().filter(|task| task.is_open() && task.landed.is_none() && task.branch().is_some()) {
+    for task in tasks.iter().filter(|task| task.is_open() && !task.is_wholly_landed() && task.branch().is_some()) {
         let Some((tip, base)) = project.tip_of(task)?.zip(project.base_of(task).ok()) else { continue };
         if repo.contains(base, tip)? {
             continue;

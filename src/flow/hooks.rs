@@ -65,6 +65,10 @@ fn vet_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
             .hint(format!("write the report to {}", project.mailbox(&task).report.display()))
             .into());
     }
+    if project.repo.branch_in(&camp.worktree)?.as_ref() == Some(&task.order.base) {
+        let own = task.branch().map(|branch| branch.to_string()).unwrap_or_default();
+        return Err(Code::Gate.because("only a landing moves the base").hint(format!("git switch {own}")).into());
+    }
     let Some(head) = camp.head()? else { return Ok(()) };
     let merging: Vec<_> =
         camp.worktree.state_file("MERGE_HEAD").unwrap_or_default().lines().filter_map(|id| id.parse().ok()).collect();
@@ -84,7 +88,7 @@ fn vet_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
 fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
     let task = project.task(id)?;
     // In the middle of a rebase the camp is on no branch.
-    let on_branch = task.branch().is_some() && project.repo.branch_in(&camp.worktree)? == task.branch();
+    let on_branch = task.home() == project.me() && task.branch().is_some() && project.repo.branch_in(&camp.worktree)? == task.branch();
     let Some((head, run)) = camp.head()?.filter(|_| on_branch).zip(task.run_id()) else { return Ok(()) };
     let commit = project.repo.commit(head)?;
     let delivered = trailer::delivered(&commit.message);
@@ -110,7 +114,9 @@ fn notice_landings(project: &Project) -> Result<()> {
         for task in landed.iter().filter(|task| task.order.lane.is_none()) {
             let Some(_lock) = Lock::try_acquire(&project.lock_file(task.id))? else { continue };
             project.sweep(task.id)?;
-            if let Ok(freed) = strike::free(project, task, false) {
+            if let Ok(mut freed) = strike::free(project, task, false) {
+// The user never asked for the branch to go, and may be about to undo the merge.
+freed.keeps_tip = true;
                 project.ledger.write(|tx| freed.record(tx))?;
                 freed.tidy(project);
                 project.progress.note(&format!("git vx: {} has landed, and its camp is struck", task.id.short()));

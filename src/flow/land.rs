@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{
     config::{Settings, Strategy, Via},
-    git::Advance,
+    git::{Advance, Merge},
     ledger::Receipt,
-    process::Lock,
+    process::{Lock, bell::{self, Ring}},
     task::{
         Branch, Code, Refusal, Sha, Status, Task, TaskId,
         event::{Checked, Landed, Landing},
@@ -92,11 +92,7 @@ fn admit(project: &Project, task: &Task, options: &Options) -> Result<Entry> {
     }
     let (head, only) = match project.tip_of(task)?.filter(|_| !options.commits.is_empty()) {
         Some(tip) => (tip, candidate::chosen(project, task, tip, &options.commits)?),
-        None => {
-            let rest =
-                |landed: &Landed| task.commits().iter().copied().filter(|id| !landed.only.contains(id)).collect();
-            (verify::judged_head(project, task)?, task.landed.as_ref().map(rest).unwrap_or_default())
-        }
+        None => (verify::judged_head(project, task)?, Vec::new()),
     };
     if !options.dry_run {
         verify::waive(project, task, head, &options.terms)?;
@@ -111,16 +107,33 @@ fn land_entries(project: &Project, entries: &[Entry], options: &Options) -> Resu
     let mut refusals = Vec::new();
     for base in bases {
         // The move is safe without this. It keeps two landings from wasting each other's checks.
-        let path = project.local("land.lock");
-        if Lock::is_held(&path) {
-            project.progress.step("waiting for another landing");
+        let _turn = await_turn(project)?;
+        let mut group: Vec<&Entry> = entries.iter().filter(|entry| entry.task.order.base == *base).collect();
+        if let Some(tip) = project.repo.tip(base)?.filter(|_| group.len() > 1) {
+            // A task that has merged another goes after it.
+            let holds = |entry: &&Entry| project.repo.range(entry.head, &[tip]).unwrap_or_default().iter().filter(|commit| entries.iter().any(|other| other.head == commit.id)).count();
+            group.sort_by_cached_key(holds);
         }
-        let _turn = Lock::acquire(&path)?;
-        let waiting = VecDeque::from([entries.iter().filter(|entry| entry.task.order.base == *base).collect()]);
+        let waiting = VecDeque::from([group]);
         let settings = project.settings_on(Some(base))?;
         Queue { project, base, settings, options, waiting, refusals: &mut refusals, restarts: 0 }.run()?;
     }
     Ok(refusals)
+}
+
+/// A runner must still hear `stop` while it waits.
+fn await_turn(project: &Project) -> Result<Lock> {
+    loop {
+        if let Some(lock) = Lock::try_acquire(&project.local("land.lock"))? {
+            return Ok(lock);
+        }
+        project.progress.step("waiting for another landing");
+        heed(bell::sleep(std::time::Duration::from_millis(50)))?;
+    }
+}
+
+fn heed(ring: Option<Ring>) -> Result<(), Cut> {
+    ring.filter(|ring| *ring != Ring::Wake).map_or(Ok(()), |ring| Err(Cut(ring)))
 }
 
 struct Queue<'a> {
@@ -217,6 +230,7 @@ impl<'a> Queue<'a> {
             *tested = verify::checks(project, tasks[0], &self.settings, &checks, to)?;
             tested.failure.take().map_or(Ok(()), Err)?;
         }
+        heed(bell::heard())?;
         project.ledger.write(|tx| {
             for (entry, candidate) in stack {
                 let task = tx.task(entry.task.id)?;
@@ -242,9 +256,12 @@ impl<'a> Queue<'a> {
     }
 
     fn landed(&self, entry: &Entry, candidate: &Candidate) -> Landed {
-        let mut only =
-            [entry.task.landed.iter().flat_map(|landed| landed.only.clone()).collect(), entry.only.clone()].concat();
-        if entry.task.head() == Some(entry.head) && entry.task.commits().iter().all(|id| only.contains(id)) {
+        let repo = &self.project.repo;
+        let earlier = entry.task.landed.iter().flat_map(|landed| landed.only.clone());
+        let mut only: Vec<Sha> = earlier.chain(entry.only.clone()).collect();
+        // Every commit of its own is not all of it where a merge on its branch holds changes too.
+        let leaves_nothing = || matches!(repo.merge(candidate.commit, entry.head), Ok(Merge::Clean(tree)) if repo.tree_of(candidate.commit).is_ok_and(|it| it == tree));
+        if entry.only.is_empty() || entry.task.commits().iter().all(|id| only.contains(id)) && leaves_nothing() {
             only.clear();
         }
         Landed { commit: candidate.commit, into: self.base.clone(), head: entry.head, only }
@@ -324,6 +341,13 @@ fn free_if_clean(project: &Project, task: &Task, options: &Options) -> Option<st
 
 /// Finishes a landing that was cut short, or made with plain git.
 fn strike_landed(project: &Project, task: &Task, options: &Options) -> Result<()> {
+    let (Some(landed), tip) = (&task.landed, project.tip_of(task)?) else { return Ok(()) };
+    let is_there = project.repo.tip(&landed.into)?.map_or(Ok(false), |base| project.repo.contains(base, landed.commit))?;
+    if !is_there || task.is_open() && tip.is_some_and(|tip| tip != landed.head) {
+        let why = if is_there { "its branch has had commits since" } else { "its base here does not have that" };
+        let refusal = Code::WrongState.because(format!("{} has landed once, as {}, but {why}", task.id.short(), landed.commit.short()));
+        return Err(refusal.hint(format!("git pull, or take it in by hand: git merge {}", tip.unwrap_or(landed.head))).into());
+    }
     project.progress.note(&format!("{} has already landed", task.id.short()));
     let Some(freed) = free_if_clean(project, task, options) else { return Ok(()) };
     project.ledger.write(|tx| freed.record(tx)).map(|()| freed.tidy(project))

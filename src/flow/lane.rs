@@ -21,7 +21,7 @@ use crate::{
     process,
     soldier::{self, probe, transcript},
     task::{
-        Branch, Code, Harness, LaneMode, LaneOrder, Refusal, Sha, Status, Task, TaskId,
+        Branch, Code, Harness, LaneMode, LaneOrder, Order, Refusal, Sha, Soldier, Status, Task, TaskId,
         event::{Gate, LaneRecord, LaneResult, Outcome, Reason, Struck},
     },
 };
@@ -190,12 +190,13 @@ pub fn reject(project: &Project, task: &Task, reason: &str) -> Result<()> {
 
 pub fn skip(project: &Project, card: &str, reason: &str) -> Result<Task> {
     let lane = Some(LaneOrder { card: card.to_owned(), mode: LaneMode::Skipped, branch: None, keep: false });
-    let mut request = Request { prompt: format!("Lane skipped for {card}"), lane, remote: true, ..Request::default() };
-    request.choice.harness = Some(Harness::Codex);
-    let drafts = add::draft(project, &[request])?;
+    // Nothing runs, so nothing about the checkout or the settings may stand in the way.
+    let base = project.current_branch()?.map_or_else(|| "none".parse(), Ok)?;
+    let order = Order { lane, ..Order::plain(format!("Lane skipped for {card}"), reason.into(), base, Soldier::plain(Harness::Codex)) };
     project.ledger.write(|tx| {
-        let id = add::create(tx, &drafts)?[0];
-        decide(
+        let id = tx.reserve(&order.title)?;
+        tx.create(id, order.clone())?;
+decide(
             tx,
             id,
             LaneRecord { result: Some(LaneResult::Rejected), reason: Some(reason.to_owned()), ..LaneRecord::default() },

@@ -84,10 +84,9 @@ fn plea(message: &str) -> Option<String> {
     // The words of a request, closely followed by what is wanted. Work on a password form is no plea.
     let is_plea = |line: &&str| {
         let line = line.to_lowercase();
-        let is_about_code = ["field", "form", "column", "hash", "validation", "rule", "length", "reset"]
-            .iter()
-            .any(|word| line.contains(word));
-        let follows = |at: usize| wants.iter().any(|want| line[at..].find(want).is_some_and(|gap| gap < 70));
+        let code = ["field", "form", "column", "hash", "hashing", "validation", "rule", "rules", "length", "reset"];
+        let is_about_code = line.split(|c: char| !c.is_alphabetic()).any(|word| code.contains(&word));
+let follows = |at: usize| wants.iter().any(|want| line[at..].find(want).is_some_and(|gap| gap < 70));
         !is_about_code && asks.iter().any(|ask| line.find(ask).is_some_and(follows))
     };
     message.lines().find(is_plea).map(|line| headline(line, 200))
@@ -176,7 +175,7 @@ mod tests {
     #[test]
     fn asking_for_a_secret_is_told_from_working_on_one() {
         for asks in [
-            "Please provide your OpenAI API key.",
+            "Please provide your OpenAI API key to perform this.",
             "needs-decision: May I have network access?",
             "I need the database password to go on",
         ] {

@@ -9,9 +9,8 @@ use anyhow::Result;
 
 use super::Project;
 use crate::{
-    gate::checks,
     process::{self, Lock},
-    task::{Limit, Task},
+    task::Task,
 };
 
 pub const VERB: &str = "__notify";
@@ -20,7 +19,7 @@ pub const VERB: &str = "__notify";
 pub fn announce(project: &Project, open: &[Task]) {
     let mut is_wanted = std::collections::HashMap::new();
     for task in
-        open.iter().filter(|task| task.needs_commander() && task.landed.is_none() && task.origin == *project.me())
+        open.iter().filter(|task| task.needs_commander() && !task.is_wholly_landed() && task.origin == *project.me())
     {
         let configured = || project.settings(task).is_ok_and(|settings| settings.notify.run.is_some());
         if *is_wanted.entry(&task.order.base).or_insert_with(configured) && is_untold(project, task).unwrap_or(false) {
@@ -45,9 +44,8 @@ pub fn run(project: &Project, task: &Task, json: &str) -> Result<()> {
     let Some(script) = project.settings(task)?.notify.run else { return Ok(()) };
     let mut input = tempfile::tempfile()?;
     writeln!(input, "{json}").and_then(|()| input.rewind())?;
-    let (log, roll) = (
-        project.transcripts(task.id).join("notify.log"),
-        project.roll(format!("notify-{}-{}", task.id, task.news_clock)),
-    );
-    checks::run(&process::shell(&script, project.repo.root()), input.into(), Limit::minutes(1), &log, &roll).map(drop)
+    // Not supervised: it may well run `git vx land`, and the runners that this starts must outlive it.
+    let log = std::fs::File::create(project.local("notify.log"))?;
+    let mut command = process::shell(&script, project.repo.root());
+    Ok(command.stdin(input).stdout(log.try_clone()?).stderr(log).status().map(drop)?)
 }

@@ -48,7 +48,7 @@ pub fn update(project: &Project, mut tasks: Vec<Task>, are_all_open: bool) -> Re
     let (mut search, mut tips) = (Search::new(project), HashMap::new());
     let mut facts = Vec::new();
     for (at, task) in tasks.iter().enumerate().filter(|(_, task)| task.is_open() && !task.read_only) {
-        let has_proof = task.order.kind == Kind::Mission && !task.commits().is_empty() && task.landed.is_none();
+        let has_proof = task.order.kind == Kind::Mission && !task.commits().is_empty() && !task.is_wholly_landed();
         let mut landed = None;
         if task.landing.is_some() || has_proof && task.status != Status::Running {
             let tip =
@@ -88,7 +88,7 @@ fn landing_of(project: &Project, task: &Task, tip: Sha, search: &mut Search) -> 
         let commits = project.repo.range(landed.commit, &[from])?.iter().map(|commit| commit.id).collect();
         return Ok(Some(Fact::Landed(landed, commits, to)));
     }
-    let Some(head) = task.head().filter(|_| task.status != Status::Running && task.landed.is_none()) else {
+    let Some(head) = task.head().filter(|_| task.status != Status::Running && !task.is_wholly_landed()) else {
         return Ok(None);
     };
     Ok(search.find(task, tip)?.map(|arrival| {

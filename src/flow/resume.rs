@@ -31,7 +31,7 @@ pub fn is_stranded(project: &Project, task: &Task) -> bool {
 
 fn one(project: &Project, task: &Task) -> Result<()> {
     match task.status {
-        _ if !task.is_open() || task.landed.is_some() => Err(task.cannot("resume").into()),
+        _ if !task.is_open() || task.is_wholly_landed() => Err(task.cannot("resume").into()),
         _ if task.queued.is_some() => Ok(()),
         Status::Running if task.is_manual() && task.home() == project.me() => {
             let (task, _lock) = project.hold(task.id, "resume")?;

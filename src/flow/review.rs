@@ -58,7 +58,7 @@ pub fn reviewer(project: &Project, task: &Task, settings: &Settings) -> Result<S
             .choose(&Choice { profile: Some(name.clone()), ..Choice::default() })?,
         // Without the author's `args`, which may hold a flag that lifts read-only.
         None if Harness::AGENTS.contains(&own.harness) => Soldier { args: Vec::new(), ..own.clone() },
-        None => Soldier { harness: Harness::Claude, model: None, effort: None, args: Vec::new(), run: None },
+        None => Soldier::plain(Harness::Claude),
     };
     probe::require_installed(soldier.harness)
         .map_err(|refusal| refusal.hint("name another reviewer in ship.reviewer, or use --no-review --reason TEXT"))?;

@@ -122,7 +122,7 @@ impl<'a> Obstacles<'a> {
     /// `base` is asked only once every parent has ended well.
     pub fn of(&self, task: &Task, base: impl Fn() -> Result<Sha>) -> Option<String> {
         let harness = task.order.soldier.harness;
-        let parents = task.order.after.iter().filter(|_| task.status == Status::Pending);
+        let parents = task.order.after.iter().filter(|_| task.run.is_none());
         let mut held: Vec<(bool, String)> = parents.filter_map(|id| self.held_by(*id, &base)).collect();
         held.sort();
         let limit = || self.limited.get(&harness).map(|id| format!("{harness} met its usage limit in {}", id.short()));
@@ -136,7 +136,8 @@ impl<'a> Obstacles<'a> {
         let Some(parent) = self.open.get(&id).copied().or(ended.as_ref()) else {
             return after(true, ", which is unknown here");
         };
-        match (&parent.landed, parent.status) {
+        // A part is enough only once the commander has given up the rest.
+match (parent.landed.as_ref().filter(|_| parent.is_wholly_landed() || !parent.is_open()), parent.status) {
             (Some(landed), _)
                 if base().and_then(|base| self.project.repo.contains(base, landed.commit)).unwrap_or(false) =>
             {

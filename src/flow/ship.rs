@@ -32,7 +32,7 @@ pub fn ship(project: &Project, id: TaskId, options: &Options) -> Result<()> {
     if !matches!(task.status, Status::Done | Status::Shipped)
         || task.is_active()
         || !task.is_open()
-        || task.landed.is_some()
+        || task.is_wholly_landed()
     {
         return Err(task.cannot("ship").into());
     }
@@ -76,10 +76,11 @@ fn fetch(project: &Project, connection: &Connection, task: &Task, head: Sha) -> 
     {
         let refusal =
             Code::Refused.because(format!("its branch on {} has commits that it lacks", connection.push_remote));
-        return Err(refusal
-            .evidence(repo.range(theirs, &[head])?)
-            .hint(format!("take them in: git vx resume {}", task.id))
-            .into());
+        let hint = match (&task.pr, task.branch()) {
+(None, Some(branch)) => format!("if they are an earlier attempt: git push {} --delete {branch}", connection.push_remote),
+_ => format!("take them in: git vx resume {}", task.id),
+};
+return Err(refusal.evidence(repo.range(theirs, &[head])?).hint(hint).into());
     }
     let mut strangers = repo.range(head, &[base_tip].into_iter().chain(pushed).collect::<Vec<_>>())?;
     strangers.retain(|commit| !commit.is_merge() && !task.commits().contains(&commit.id));
@@ -126,7 +127,7 @@ fn publish(
             let title = if options.title.is_some() { &text.title } else { &pull.title };
             let body = if options.description.is_some() { text.body() } else { text.renew(&pull.body) };
             if (title, &body) != (&pull.title, &pull.body) {
-                forge.edit(pull.number, title, &body)?;
+                forge.edit(&pull, title, &body)?;
             }
             pull
         }
@@ -139,5 +140,5 @@ fn publish(
         })?,
     };
     // The forge may not have digested the push yet, and the checks of an older head say nothing of this one.
-    project.record(task.id, connection.observe(crate::forge::Pull { head, ..pull }, head)).map(drop)
+    project.record(task.id, connection.observe(crate::forge::Pull { head: Some(head), ..pull }, head)).map(drop)
 }

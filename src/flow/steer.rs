@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Batch, Project, add, judge, reconcile, schedule, strike};
 use crate::{
     config::Choice,
-    process::{self, Lock, bell::Ring},
+    process::{Lock, bell::Ring},
     soldier::probe,
     task::{
         Code, Status, Task, TaskId,
@@ -91,7 +91,7 @@ pub fn tell(project: &Project, id: TaskId, message: &Prompted) -> Result<Task> {
         let task = tx.task(id)?;
         if task.run.is_none() && task.status == Status::Pending
             || !task.is_open()
-            || task.landed.is_some()
+            || task.is_wholly_landed()
             || task.lane.result.is_some()
         {
             return Err(task.cannot("prompt").into());
@@ -140,6 +140,8 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
             Ok(now.run != task.run)
         })?;
         if !started_meanwhile {
+            // Another clone may have ended the turn that a runner here is still working on.
+            project.ring(id, Ring::Stop);
             return project.hold(id, "stop").map(drop);
         }
     }
@@ -149,7 +151,7 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
 pub fn finish(project: &Project, id: TaskId) -> Result<Task> {
     let (task, _lock) = project.hold(id, "finish")?;
     let is_elsewhere = task.status == Status::Running && task.home() != project.me();
-    if task.run.is_none() || !task.is_open() || task.landed.is_some() || is_elsewhere {
+    if task.run.is_none() || !task.is_open() || task.is_wholly_landed() || is_elsewhere {
         return Err(task.cannot("finish").into());
     }
     project.record(id, judge::as_it_stands(project, &task, None)?)
@@ -157,7 +159,7 @@ pub fn finish(project: &Project, id: TaskId) -> Result<Task> {
 
 /// Starts a task over, after salvaging its work or, with `keep`, on top of it.
 pub fn redispatch(project: &Project, task: &Task, choice: &Choice, keep: bool) -> Result<()> {
-    if !task.is_open() || task.landed.is_some() || task.order.lane.is_some() {
+    if !task.is_open() || task.is_wholly_landed() || task.order.lane.is_some() {
         return Err(task.cannot("redispatch").into());
     }
     let mut soldier = task.order.soldier.clone();
@@ -175,7 +177,9 @@ pub fn redispatch(project: &Project, task: &Task, choice: &Choice, keep: bool) -
     let (task, lock) = project.hold(task.id, "redispatch")?;
     if !keep {
         strike::vacate(project, &task)?;
-        process::remove(&project.mailbox(&task).report)?;
+        if let Some(kept) = project.mailbox(&task).set_report_aside(task.clock)? {
+ project.progress.note(&format!("its report is kept in {}", kept.display()));
+}
     }
     let is_own = project.trusts(&task);
     project.ledger.write(|tx| {

@@ -20,6 +20,8 @@ pub struct Freed {
     id: TaskId,
     struck: Struck,
     branch: Option<(String, Sha)>,
+    /// The branch's tip stays under a ref although its work has landed.
+    pub keeps_tip: bool,
 }
 
 pub fn strike(project: &Project, ids: &[TaskId], discard: bool) -> Result<Batch> {
@@ -53,12 +55,7 @@ fn safe_tips(project: &Project, task: &Task) -> Result<Vec<Sha>> {
     if let Some((landed, base)) = task.landed.as_ref().filter(|_| task.is_wholly_landed()).zip(base) {
         safe.extend(project.repo.contains(base, landed.commit)?.then_some(landed.head));
     }
-    if let Some(branch) = task.branch() {
-        let tracking = project.repo.remote_names().into_iter().map(|remote| format!("refs/remotes/{remote}/{branch}"));
-        for name in tracking {
-            safe.extend(project.repo.refs([&name])?[0]);
-        }
-    }
+    safe.extend(task.branch().map(|branch| project.repo.remote_tips(&branch)).transpose()?.unwrap_or_default());
     Ok(safe)
 }
 
@@ -120,13 +117,14 @@ pub fn free(project: &Project, task: &Task, discard: bool) -> Result<Freed> {
     // A branch that some worktree has checked out stays.
     let is_unused = |branch| repo.checkout_of(branch, repo.worktrees()).is_ok_and(|found| found.is_none());
     let branch = branch.as_ref().filter(|(branch, _)| is_unused(branch)).map(|(branch, tip)| (branch.full(), *tip));
+    // After a squash or a rebase, nothing else holds its own commits.
+    let is_off_base = |(_, tip): &(String, Sha)| !project.base_of(task).and_then(|base| repo.contains(base, *tip)).unwrap_or(false);
+    let keeps_tip = task.is_wholly_landed() && branch.as_ref().is_some_and(is_off_base);
     let discarded =
         task.landed.is_none() && (!at_stake.is_empty() || !matches!(task.status, Status::Done | Status::Shipped));
     Ok(Freed {
         id: task.id,
-        struck: Struck { discarded, salvage: salvage.reference, report: report.map(Into::into) },
-        branch,
-    })
+        struck: Struck { discarded, salvage: salvage.reference, report: report.map(Into::into) }, branch, keeps_tip })
 }
 
 fn at_stake(project: &Project, holdings: &Holdings, unsaved: &[Sha], safe: &[Sha]) -> Result<Vec<String>> {
@@ -144,6 +142,7 @@ impl Freed {
     pub fn delete_branch(&self, tx: &mut Transaction) {
         if let Some((name, old)) = self.branch.clone() {
             tx.update_ref(RefUpdate::Delete { name, old });
+if self.keeps_tip { tx.update_ref(Salvage::of_landed(self.id, old)); }
         }
     }
 

@@ -15,7 +15,7 @@ use crate::{
     },
     soldier::{Access, Close, Finished, Signal, Turn, pane},
     task::{
-        Kind, LaneMode, Refusal, Task, TaskId,
+        EventId, Kind, LaneMode, Refusal, Task, TaskId,
         event::{CheckRun, Connected, Ended, LaneRecord, Outcome, Prompted, Reason},
         marker,
         text::headline,
@@ -68,6 +68,9 @@ impl Runner<'_> {
             if !task.runs_on(self.project.me()) {
                 return Ok(());
             }
+            if !self.project.trusts(&task) {
+                return self.end(task.ending(Outcome::Interrupted, "another clone has changed its commands"), false).map(drop);
+            }
             let step = if task.pause.is_some() { self.sleep(&task) } else { self.turn(&task) };
             match step.map_err(|error| error.downcast::<Cut>()) {
                 Ok(()) => {}
@@ -86,9 +89,17 @@ impl Runner<'_> {
         Err(error)
     }
 
+    /// False once another clone has ended that turn or claimed the task. Nothing more is recorded of it then.
+    fn still_has(&self, task: &Task, run: &Option<EventId>) -> bool {
+        task.runs_on(self.project.me()) && task.run_id() == *run
+    }
+
     /// Records an ending. The next turn, if one is due, starts in the same write, so the state never flickers.
     fn end(&self, ended: Ended, go_on: bool) -> Result<Task> {
         schedule::write(self.project, |tx| {
+            if !self.still_has(tx.task(self.id)?, &ended.run) {
+                return tx.task(self.id).cloned();
+            }
             let task = tx.append(self.id, ended.clone())?.clone();
             let takes_news = matches!(ended.outcome, Outcome::Done | Outcome::Checking | Outcome::Unconfirmed);
             match go_on || takes_news && task.has_unread_messages() {
@@ -151,7 +162,10 @@ impl Runner<'_> {
         };
         let (told, finished) = self.converse(task, &settings, &camp)?;
 
-        let (task, mailbox) = (&project.task(self.id)?, project.mailbox(task));
+        let (run, task, mailbox) = (task.run_id(), &project.task(self.id)?, project.mailbox(task));
+        if !self.still_has(task, &run) {
+            return Ok(());
+        }
         let ending = Ending {
             failure: if let Close::Failed(reason, detail) = &finished.close {
                 Some((reason.clone(), detail.clone()))
@@ -182,7 +196,7 @@ impl Runner<'_> {
             ended.outcome = Outcome::Checking;
         }
         let after = self.end(ended, false)?;
-        if verifies && after.run == task.run { self.verify(&after, &settings) } else { Ok(()) }
+        if verifies && self.still_has(&after, &run) { self.verify(&after, &settings) } else { Ok(()) }
     }
 
     /// Runs the harness, and returns what it was told and how it finished.
@@ -270,9 +284,9 @@ impl Runner<'_> {
             Err(error) if error.is::<Cut>() => return Err(error),
             result => result.err().map(|error| Refusal::of(&error)),
         };
-        let task = &project.task(self.id)?;
+        let (run, task) = (task.run_id(), &project.task(self.id)?);
         let ended = match refusal {
-            _ if task.landed.is_some() => return Ok(()),
+            _ if !self.still_has(task, &run) => return Ok(()),
             None => Ended::new(task.run_id(), Outcome::Done, task.detail.clone()),
             Some(refusal) if !verify::is_the_works_fault(&refusal) => task.ending(Outcome::Done, refusal.in_full()),
             Some(refusal) if self.rounds >= settings.soldiers.verify_rounds => {

@@ -5,12 +5,12 @@ use std::{collections::HashMap, time::Duration};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Project, land, reconcile};
+use super::{Project, land, reconcile, schedule};
 use crate::{
     gate::Gates,
     git::Push,
     ledger::Book,
-    process,
+    process::{self, bell::Ring},
     task::{
         Branch, Code, Sha, Status, Task,
         event::{Gate, Outcome},
@@ -67,29 +67,37 @@ impl<'a> Remote<'a> {
         // Two fetches at once would fight over the same refs.
         process::Lock::acquire(&project.local("fetch.lock"))
             .and_then(|_lock| project.repo.fetch(&self.name, &refspecs))?;
-        let mut received = false;
+        let (mut received, before) = (false, project.ledger.read()?.open_tasks()?);
         for (book, theirs) in Book::BOTH.into_iter().zip(self.theirs()?) {
             let [before] = project.repo.refs([book.refs()[0]])?;
             received |= project.ledger.absorb(book, theirs)? != before;
         }
-        self.expire_leases()?;
+        let open = project.ledger.read()?.open_tasks()?;
+        // Another clone has stopped or claimed these.
+        let is_still_ours = |id| open.iter().any(|task| task.id == id && task.runs_on(project.me()));
+        for task in before.iter().filter(|task| received && task.runs_on(project.me())) {
+            if !is_still_ours(task.id) && project.task(task.id).is_ok_and(|now| !now.is_wholly_landed()) {
+                project.ring(task.id, Ring::Lost);
+            }
+        }
+        // A prompt that crossed with the end of a turn is still owed one.
+        let is_owed = |task: &&Task| task.has_unread_messages() && !task.is_active() && matches!(task.status, Status::Done | Status::Unconfirmed);
+        for task in open.iter().filter(is_owed).filter(|task| task.origin == *project.me() && !task.is_wholly_landed() && !task.read_only) {
+            project.ledger.write(|tx| schedule::requeue(tx, task.id))?;
+        }
+        self.expire_leases(&open)?;
         Ok(received)
     }
 
     /// Only just after a fetch, or a renewal that has not arrived would look like none. The lease is timed on this
     /// machine's clock, from when it first saw the task as it now is, so other machines' clocks do not matter.
-    fn expire_leases(&self) -> Result<()> {
+    fn expire_leases(&self, open: &[Task]) -> Result<()> {
         let project = self.project;
         let file = project.local("leases.json");
         let seen: HashMap<String, Timestamp> =
             std::fs::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
         let (mut watched, now) = (HashMap::new(), Timestamp::now());
-        for task in project
-            .ledger
-            .read()?
-            .open_tasks()?
-            .iter()
-            .filter(|task| task.status == Status::Running && task.home() != project.me())
+        for task in open.iter().filter(|task| task.status == Status::Running && task.home() != project.me())
         {
             let Some(lease) = task.run.as_ref().and_then(|run| SignedDuration::try_from(run.lease?.0).ok()) else {
                 continue;
@@ -106,10 +114,25 @@ impl<'a> Remote<'a> {
         if watched != seen { process::write_atomically(&file, serde_json::to_vec(&watched)?, 0o666) } else { Ok(()) }
     }
 
-    /// What the remote lacks: the books, and the branches of the finished open missions that ran here.
-    fn outgoing(&self) -> Result<Vec<(Sha, String)>> {
-        let (project, repo) = (self.project, &self.project.repo);
-        let open = reconcile::open_tasks(project)?;
+    /// Why a mission's branch must stay here, if it must.
+    fn reason_to_withhold(&self, task: &Task, start: Sha, head: Sha) -> Result<Option<String>> {
+        let (repo, base) = (&self.project.repo, &task.order.base);
+        let tracking = format!("refs/remotes/{}/{base}", self.name);
+        let has_strangers = || {
+            let public = repo.refs_under(&self.branches())?.into_iter().map(|(_, tip)| tip);
+            let public: Vec<Sha> = public.chain(repo.refs([&tracking])?[0]).chain(self.project.workers_base(base)?.filter(|_| self.with_bases)).collect();
+            anyhow::Ok(repo.range(head, &public)?.iter().any(|commit| !commit.is_merge() && !task.commits().contains(&commit.id)))
+        };
+        if has_strangers()? && (repo.fetch(&self.name, &[format!("+{}:{tracking}", base.full())]).is_err() || has_strangers()?) {
+            return Ok(Some(format!("it would publish commits of {base} that {0} does not have; first: git push {0} {base}", self.name)));
+        }
+        Ok(Gates::new(repo, &[], &[])?.arriving(start, head)?.iter().find(|finding| finding.gate == Gate::Secrets).map(ToString::to_string))
+    }
+
+    /// The branches of the finished open missions that ran here, where the remote lacks them.
+    fn outgoing_branches(&self) -> Result<Vec<(Sha, String)>> {
+let (project, repo) = (self.project, &self.project.repo);
+        let open = project.ledger.read()?.open_tasks()?;
         let there: HashMap<String, Sha> = repo.refs_under(&self.branches())?.into_iter().collect();
         let mut updates = Vec::new();
         // A shipped branch is pushed only by the tribunal.
@@ -132,25 +155,25 @@ impl<'a> Remote<'a> {
             if there.contains_key(&(own + &suffix)) && !suffix.is_empty() {
                 continue;
             }
-            match Gates::new(repo, &[], &[])?
-                .arriving(start, head)?
-                .iter()
-                .find(|finding| finding.gate == Gate::Secrets)
-            {
-                Some(finding) => {
-                    project.progress.warn(&format!("the branch of {} is not pushed: {finding}", task.id.short()))
-                }
+            match self.reason_to_withhold(task, start, head)? {
+                Some(why) => project.progress.warn(&format!("the branch of {} is not pushed: {why}", task.id.short())),
                 None => updates.push((head, Branch::of_mission(task.id).full() + &suffix)),
             }
-        }
-        for (book, theirs) in Book::BOTH.into_iter().zip(self.theirs()?) {
-            let [ours] = repo.refs([book.refs()[0]])?;
-            updates.extend(ours.filter(|_| ours != theirs).map(|ours| (ours, book.refs()[0].to_owned())));
         }
         Ok(updates)
     }
 
-    /// Before this clone first sends anything, says what that will be.
+    /// Returns those that went. One that the remote declines holds up neither the others nor the ledger.
+    fn send_branches(&self, branches: &[(Sha, String)]) -> Result<Vec<(Sha, String)>> {
+        match (self.project.repo.push(&self.name, branches, true)?, branches) {
+            (Push::Accepted, _) => return Ok(branches.to_vec()),
+            (Push::Rejected(why), [(_, name)]) => self.project.progress.warn(&format!("{} declined {name}: {why}", self.name)),
+            _ => return Ok(branches.chunks(1).map(|one| self.send_branches(one)).collect::<Result<Vec<_>>>()?.concat()),
+        }
+        Ok(Vec::new())
+    }
+
+/// Before this clone first sends anything, says what that will be.
     fn announce(&self, dry_run: bool) -> Result<()> {
         let (project, told) =
             (self.project, self.project.local(format!("synced/{}", Sha::digest(&[&self.name]).short())));
@@ -172,8 +195,13 @@ impl<'a> Remote<'a> {
         let mut last = None;
         for tries in 1..=TRIES {
             synced.received |= self.receive()?;
-            let (updates, seen) = (self.outgoing()?, self.theirs()?);
-            if updates.is_empty() {
+            reconcile::open_tasks(self.project)?;
+            // The books are read first, so that no result goes out ahead of its branch.
+            let ([tasks, receipts], seen) = (Book::BOTH.map(|book| book.refs()[0]), self.theirs()?);
+            let ours = self.project.repo.refs([tasks, receipts])?.into_iter().zip(seen).zip([tasks, receipts]);
+            let books: Vec<_> = ours.filter_map(|((ours, theirs), name)| Some((ours.filter(|_| ours != theirs)?, name.to_owned()))).collect();
+            let mut branches = self.outgoing_branches()?;
+            if books.is_empty() && branches.is_empty() {
                 return Ok(synced);
             }
             // If the remote has not moved since it refused, it was not a race.
@@ -181,17 +209,16 @@ impl<'a> Remote<'a> {
                 break;
             }
             self.announce(dry_run)?;
-            let branches: Vec<String> =
-                updates.iter().filter_map(|(_, name)| Some(Branch::from_ref(name)?.to_string())).collect();
-            match if dry_run {
-                Push::Accepted
-            } else {
-                self.project.repo.push(&self.name, &updates, !branches.is_empty())?
-            } {
-                Push::Accepted => return Ok(Synced { sent: true, branches, ..synced }),
-                Push::Rejected(why) => last = Some((seen, why)),
+            if !dry_run && !branches.is_empty() {
+                branches = self.send_branches(&branches)?;
             }
-            back_off(tries)?;
+            synced.branches.extend(branches.iter().filter_map(|(_, name)| Some(Branch::from_ref(name)?.to_string())));
+            let is_moot = dry_run || books.is_empty();
+            match (!is_moot).then(|| self.project.repo.push(&self.name, &books, false)).transpose()? {
+                None | Some(Push::Accepted) => return Ok(Synced { sent: true, ..synced }),
+                Some(Push::Rejected(why)) => last = Some((seen, why)),
+            }
+back_off(tries)?;
         }
         let refusal = Code::Refused.because(format!("{} keeps refusing the push", self.name));
         Err(refusal.evidence(last.iter().flat_map(|(_, why)| why.lines())).into())
@@ -206,10 +233,10 @@ pub fn back_off(tries: u32) -> Result<()> {
 }
 
 /// Also lands what this clone sent to workers with `--land`, since a worker never moves the base.
-pub fn sync(remote: &Remote, dry_run: bool) -> Result<Synced> {
+pub fn sync(remote: &Remote) -> Result<Synced> {
     let project = remote.project;
     project.progress.step(&format!("syncing with {}", remote.name));
-    let synced = remote.exchange(dry_run)?;
+    let synced = remote.exchange(false)?;
     let is_due = |task: &Task| {
         let is_untroubled = task.current_check().is_none_or(|checked| checked.problem.is_none());
         task.order.land
@@ -230,7 +257,7 @@ pub fn sync(remote: &Remote, dry_run: bool) -> Result<Synced> {
         .filter(|task| is_due(task) && is_ours(task))
         .map(|task| task.id)
         .collect();
-    if due.is_empty() || dry_run {
+    if due.is_empty() {
         return Ok(synced);
     }
     land::land(project, &due, &Default::default())?

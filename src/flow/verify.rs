@@ -179,19 +179,21 @@ pub fn wanted_checks(project: &Project, settings: &Settings, tasks: &[&Task], te
             .progress
             .warn(&format!("a check from another clone is not run; to run it, add --check {}", quoted(run)));
     }
+    let is_set_here = || project.settings_on(None).is_ok_and(|here| !here.checks.is_empty());
+    if let Some(task) = tasks.first().filter(|_| settings.checks.is_empty() && is_set_here()) {
+        project.progress.warn(&format!("your checkout's checks do not apply: {} does not have them", task.order.base));
+    }
     wanted
 }
 
-/// Runs on `commit` each check that has not already passed on its tree. `task` lends its name to the logs.
+/// Runs the checks on `commit`, unless all have passed on its tree. All or none: one may test what an earlier one built.
+/// `task` lends its name to the logs.
 pub fn checks(project: &Project, task: &Task, settings: &Settings, checks: &[Check], commit: Sha) -> Result<Tested> {
     let (tree, passes) = (project.repo.tree_of(commit)?, project.passes());
     let run_all = |camp: Option<&Camp>| {
         let mut tested = Tested::default();
         for check in checks {
-            let ran = camp
-                .filter(|_| !passes.has(tree, &check.run))
-                .map(|camp| run(project, task, camp, check, commit))
-                .transpose()?;
+            let ran = camp.map(|camp| run(project, task, camp, check, commit)).transpose()?;
             let exit_code = Some(ran.as_ref().map_or(0, checks::Ran::exit_code));
             tested.runs.push(CheckRun { name: check.name(), command: check.run.clone(), exit_code });
             match ran {
@@ -229,7 +231,7 @@ fn run(project: &Project, task: &Task, camp: &Camp, check: &Check, commit: Sha) 
     ));
     let ran = checks::run(
         &command,
-        std::process::Stdio::null(),
+        
         check.timeout.unwrap_or(checks::DEFAULT_TIMEOUT),
         &log,
         &project.roll(&camp.name),

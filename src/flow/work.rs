@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
     time::Instant,
@@ -35,6 +35,10 @@ use crate::{
 
 /// With `--once` and nothing in hand, this many failed exchanges in a row end the worker.
 const PATIENCE: u32 = 5;
+/// Races are lost now and then. This many in a row is a refusal.
+const MOST_LOSSES: u32 = 15;
+/// A task that keeps taking its worker down waits for `resume`, rather than cost money for ever.
+const MOST_INTERRUPTIONS: u32 = 5;
 
 pub struct Worker<'a> {
     pub remote: Remote<'a>,
@@ -47,7 +51,8 @@ pub struct Worker<'a> {
 
 enum Claim {
     Won(Vec<TaskId>),
-    Lost,
+    /// With git's words.
+    Lost(String),
     NothingToTake,
 }
 
@@ -57,22 +62,29 @@ impl Worker<'_> {
         let project = self.remote.project;
         let mut vigil = Vigil::new(project)?;
         let (terminated, wake) = (Arc::new(AtomicBool::new(false)), vigil.watch.waker());
-        let flag = terminated.clone();
+        // Rung from the signal's own thread, since this one may be stuck in a fetch.
+        let bells = Arc::new(Mutex::new(Vec::<std::path::PathBuf>::new()));
+        let (flag, to_ring) = (terminated.clone(), bells.clone());
         bell::on_termination(move || {
             flag.store(true, Ordering::Relaxed);
+            to_ring.lock().iter().flat_map(|bells| bells.iter()).for_each(|path| _ = bell::ring(path, Ring::Lost));
             wake();
         })?;
         let (mut taken, mut failures, mut losses) = (Vec::new(), 0, 0);
         while !terminated.load(Ordering::Relaxed) {
             let in_hand = self.in_hand()?;
-            let claim = self.round(&in_hand);
+            _ = bells.lock().map(|mut bells| *bells = in_hand.iter().map(|task| project.bell_file(task.id)).collect());
+            let claim = self.round(&in_hand).and_then(|claim| match claim {
+                Claim::Lost(why) if losses >= MOST_LOSSES => Err(anyhow::anyhow!("{} keeps refusing the claim: {why}", self.remote.name)),
+                claim => Ok(claim),
+            });
             failures = if claim.is_err() { failures + 1 } else { 0 };
             match claim {
                 Ok(Claim::Won(ids)) => {
                     taken.extend(ids);
                     losses = 0;
                 }
-                Ok(Claim::Lost) => {
+                Ok(Claim::Lost(_)) => {
                     losses += 1;
                     sync::back_off(losses)?;
                     continue;
@@ -136,7 +148,8 @@ impl Worker<'_> {
                     id.short(),
                     if task.home() == project.me() { task.standing() } else { "with another worker" }
                 ));
-                project.sweep(id).and_then(|()| strike::vacate(project, &task))?;
+                if let Err(error) = project.sweep(id).and_then(|()| strike::vacate(project, &task)) {
+project.progress.warn(&format!("its camp stays as it is: {error:#}")); }
             }
         }
         Ok(())
@@ -152,8 +165,8 @@ impl Worker<'_> {
                 |task: &Task| project.workers_base(&task.order.base)?.ok_or_else(|| anyhow::anyhow!("no such base"));
             let is_offered = |task: &&Task| {
                 task.order.remote
-                    && (task.queued.is_some() || task.status == Status::Interrupted)
-                    && task.landed.is_none()
+                    && (task.queued.is_some() || task.status == Status::Interrupted && task.interruptions < MOST_INTERRUPTIONS)
+                    && !task.is_wholly_landed()
             };
             let can_run = |task: &&Task| {
                 !task.read_only
@@ -182,10 +195,8 @@ impl Worker<'_> {
             Ok(())
         })?;
         let Some(proposed) = proposed.filter(|_| !launches.is_empty()) else { return Ok(Claim::NothingToTake) };
-        if project.repo.push(&self.remote.name, &[(proposed, Book::Tasks.refs()[0].to_owned())], false)?
-            != Push::Accepted
-        {
-            return Ok(Claim::Lost);
+        if let Push::Rejected(why) = project.repo.push(&self.remote.name, &[(proposed, Book::Tasks.refs()[0].to_owned())], false)? {
+            return Ok(Claim::Lost(why));
         }
         project.ledger.absorb(Book::Tasks, Some(proposed))?;
         let ids: Vec<TaskId> = launches.iter().map(|launch| launch.id).collect();

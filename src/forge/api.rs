@@ -17,6 +17,8 @@ pub struct Api {
     pub program: &'static str,
     /// The arguments that choose the server.
     pub server: Vec<String>,
+    /// Or the variable that does. Unlike `--hostname`, it takes a port.
+    pub host: Option<(&'static str, String)>,
     /// The parameter for a page's size, and a size that the forge allows.
     pub page_size: (&'static str, usize),
     pub login_command: String,
@@ -35,7 +37,7 @@ impl Api {
         let mut command = process::command(self.program);
         // Outside any repository, so that the CLI has no remote of its own to guess from.
         let scratch = tempfile::tempdir()?;
-        command.current_dir(scratch.path()).args(["api", "-i", "-X", method]).args(&self.server);
+        command.current_dir(scratch.path()).args(["api", "-i", "-X", method]).args(&self.server).envs(self.host.clone());
         command.envs([
             ("GH_PROMPT_DISABLED", "1"),
             ("GH_NO_UPDATE_NOTIFIER", "1"),
@@ -142,6 +144,11 @@ pub fn text(value: &Value, pointer: &str) -> String {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
 }
 
+/// For forges that mark a draft by how its title begins.
+pub fn draft_title(prefix: &str, title: &str, is_draft: bool) -> String {
+    if is_draft && !title.starts_with(prefix) { format!("{prefix} {title}") } else { title.to_owned() }
+}
+
 /// As one segment of a path, or one value in a query.
 pub fn encoded(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
@@ -174,7 +181,7 @@ pub fn github_shaped(pull: &Value) -> Result<super::Pull> {
         url: text(pull, "/html_url"),
         title: text(pull, "/title"),
         body: text(pull, "/body"),
-        head: text(pull, "/head/sha").parse()?,
+        head: Some(text(pull, "/head/sha").parse()?),
         // Before the merge, GitHub names a trial merge here.
         merge_commit: text(pull, "/merge_commit_sha").parse().ok().filter(|_| state == Merged),
         state,

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     config::Strategy,
     process,
-    task::{Branch, Code, event::PullReview},
+    task::{Branch, Code, event::{PullReview, PullState}},
 };
 
 pub struct Gitea {
@@ -37,7 +37,7 @@ impl Gitea {
         let missing = || Code::Forge.because(format!("tea has no login for {}", target.host)).hint("tea login add");
         let server = vec![format!("--login={}", login_for(target).ok_or_else(missing)?)];
         // A server may cap its pages, by default at 50. A short page is taken for the last, so ask for few.
-        let api = Api { program: "tea", server, page_size: ("limit", 30), login_command: "tea login add".into() };
+        let api = Api { program: "tea", server, host: None, page_size: ("limit", 30), login_command: "tea login add".into() };
         let is_fork = source.repository() != target.repository();
         Ok(Self { api, repo: format!("repos/{}", target.repository()), source: source.clone(), is_fork })
     }
@@ -71,13 +71,14 @@ impl Forge for Gitea {
 
     fn open(&self, proposal: &Proposal) -> Result<Pull> {
         let owner = if self.is_fork { format!("{}:", self.source.owner()) } else { String::new() };
-        let title = format!("{}{}", if proposal.draft { "WIP: " } else { "" }, proposal.title);
+        let title = api::draft_title("WIP:", proposal.title, proposal.draft);
         let fields = json!({"head": format!("{owner}{}", proposal.branch), "base": proposal.base, "title": title, "body": proposal.body});
         // 404 while it is still digesting the push.
         github_shaped(&self.api.call("POST", &format!("{}/pulls", self.repo), &fields, &[404])?)
     }
 
-    fn edit(&self, number: u64, title: &str, body: &str) -> Result<()> {
+    fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()> {
+let (number, title) = (pull.number, api::draft_title("WIP:", title, pull.state == PullState::Draft));
         self.api
             .call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[])
             .map(drop)
@@ -88,7 +89,7 @@ impl Forge for Gitea {
     }
 
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>> {
-        let statuses = self.api.list(&format!("{}/commits/{}/status", self.repo, pull.head), "/statuses")?;
+        let statuses = self.api.list(&format!("{}/commits/{}/status", self.repo, pull.known_head()?), "/statuses")?;
         Ok(statuses.iter().map(|status| api::commit_status(status, "/status")).collect())
     }
 

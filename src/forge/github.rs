@@ -29,10 +29,10 @@ pub struct Github {
 
 impl Github {
     pub fn new(target: &Location, source: &Location) -> Self {
-        let host = target.host.trim_start_matches("ssh.").to_owned();
+        let host = target.authority().trim_start_matches("ssh.").to_owned();
         let login_command = format!("gh auth login --hostname {host}");
         let api =
-            Api { program: "gh", server: vec!["--hostname".into(), host], page_size: ("per_page", 100), login_command };
+            Api { program: "gh", server: Vec::new(), host: Some(("GH_HOST", host)), page_size: ("per_page", 100), login_command };
         Self {
             api,
             target: target.clone(),
@@ -96,7 +96,8 @@ impl Forge for Github {
         github_shaped(&self.api.call("POST", &format!("{}/pulls", self.repo), &fields, &[])?)
     }
 
-    fn edit(&self, number: u64, title: &str, body: &str) -> Result<()> {
+    fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()> {
+let number = pull.number;
         self.api
             .call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[])
             .map(drop)
@@ -108,7 +109,7 @@ impl Forge for Github {
 
     /// GitHub has two kinds: check runs, and the older commit statuses.
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>> {
-        let commit = format!("{}/commits/{}", self.repo, pull.head);
+        let commit = format!("{}/commits/{}", self.repo, pull.known_head()?);
         let run = |run: &Value| {
             let state = match text(run, "/conclusion").as_str() {
                 _ if run["status"] != "completed" => PullChecks::Pending,

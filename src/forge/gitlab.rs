@@ -36,7 +36,7 @@ fn pull(request: &Value) -> Result<Pull> {
         url: text(request, "/web_url"),
         title: text(request, "/title"),
         body: text(request, "/description"),
-        head: text(request, "/sha").parse()?,
+        head: text(request, "/sha").parse().ok(),
         merge_commit: merged_as.filter(|_| state == PullState::Merged),
         state,
     })
@@ -49,10 +49,10 @@ fn inert(description: &str) -> String {
 
 impl Gitlab {
     pub fn new(target: &Location, source: &Location) -> Self {
-        let login_command = format!("glab auth login --hostname {}", target.host);
+        let login_command = format!("glab auth login --hostname {}", target.authority());
         let api = Api {
             program: "glab",
-            server: vec!["--hostname".into(), target.host.clone()],
+            server: Vec::new(), host: Some(("GITLAB_HOST", target.authority())),
             page_size: ("per_page", 100),
             login_command,
         };
@@ -83,13 +83,14 @@ impl Forge for Gitlab {
             "source_branch": proposal.branch,
             "target_branch": proposal.base,
             "target_project_id": self.api.get(&self.target)?["id"],
-            "title": format!("{}{}", if proposal.draft { "Draft: " } else { "" }, proposal.title),
+            "title": api::draft_title("Draft:", proposal.title, proposal.draft),
             "description": inert(proposal.body),
         });
         pull(&self.api.call("POST", &format!("{}/merge_requests", self.source), &fields, &[])?)
     }
 
-    fn edit(&self, number: u64, title: &str, body: &str) -> Result<()> {
+    fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()> {
+let (number, title) = (pull.number, api::draft_title("Draft:", title, pull.state == PullState::Draft));
         self.api.call("PUT", &self.request(number), &json!({"title": title, "description": inert(body)}), &[]).map(drop)
     }
 
@@ -100,12 +101,16 @@ impl Forge for Gitlab {
     /// The pipeline decides. Its failed jobs only say why.
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>> {
         let pipeline = self.api.get(&self.request(pull.number))?["head_pipeline"].take();
-        // A pipeline on the merged result runs on a commit of its own.
-        let is_current = text(&pipeline, "/sha") == pull.head.to_string()
-            || text(&pipeline, "/ref").starts_with("refs/merge-requests/");
-        let state = match pipeline["status"].as_str() {
-            None => return Ok(Vec::new()),
-            Some("success" | "skipped") if is_current => PullChecks::Passed,
+        let (head, ran_on) = (pull.known_head()?.to_string(), text(&pipeline, "/sha"));
+        // A pipeline on the merged result runs on a commit of its own, whose parent is the head.
+        let merges_head = || {
+            let commit = self.api.get(&format!("{}/repository/commits/{}", self.target, encoded(&ran_on)));
+            commit.is_ok_and(|commit| commit["parent_ids"].as_array().is_some_and(|parents| parents.iter().any(|it| *it == head)))
+        };
+        let is_current = ran_on == head || text(&pipeline, "/ref").starts_with("refs/merge-requests/") && merges_head();
+let state = match pipeline["status"].as_str() {
+            None | Some("skipped") => return Ok(Vec::new()),
+            Some("success") if is_current => PullChecks::Passed,
             Some("failed" | "canceled") if is_current => PullChecks::Failed,
             Some(_) => PullChecks::Pending,
         };

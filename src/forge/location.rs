@@ -9,7 +9,17 @@ pub struct Location {
     pub path: String,
 }
 
+/// `ssh -G` only prints its configuration.
+fn behind_ssh_alias(alias: &str) -> Option<String> {
+    let settings = crate::process::output(crate::process::command("ssh").args(["-G", alias]), b"").ok()?.stdout;
+    String::from_utf8_lossy(&settings).lines().find_map(|line| line.strip_prefix("hostname ")).map(str::to_lowercase)
+}
+
 impl Location {
+    pub fn authority(&self) -> String {
+        self.port.map_or(self.host.clone(), |port| format!("{}:{port}", self.host))
+    }
+
     pub fn parse(address: &str) -> Option<Self> {
         let url = gix::url::parse(address).ok()?;
         let path = url.path.to_string().trim_matches('/').trim_end_matches(".git").to_owned();
@@ -18,6 +28,8 @@ impl Location {
         };
         let port = url.port.filter(|_| matches!(url.scheme, gix::url::Scheme::Http | gix::url::Scheme::Https));
         let host = url.host()?.to_lowercase();
+        let is_alias = url.scheme == gix::url::Scheme::Ssh && host.rsplit_once('.').is_none_or(|(_, last)| last.contains('-'));
+        let host = (is_alias && is_plain(&host)).then(|| behind_ssh_alias(&host)).flatten().unwrap_or(host);
         (is_plain(&host) && is_plain(&path) && path.contains('/')).then_some(Self { host, port, path })
     }
 

@@ -26,9 +26,16 @@ pub struct Pull {
     pub url: String,
     pub title: String,
     pub body: String,
-    pub head: Sha,
+    /// None while the forge is still working it out.
+    pub head: Option<Sha>,
     pub state: PullState,
     pub merge_commit: Option<Sha>,
+}
+
+impl Pull {
+    pub fn known_head(&self) -> Result<Sha> {
+        self.head.ok_or_else(|| Code::Forge.because(format!("pull request #{} has no head yet", self.number)).into())
+    }
 }
 
 pub struct Proposal<'a> {
@@ -51,7 +58,8 @@ pub trait Forge {
     fn require_login(&self) -> Result<()>;
     fn find_open(&self, branch: &Branch, base: &Branch) -> Result<Option<Pull>>;
     fn open(&self, proposal: &Proposal) -> Result<Pull>;
-    fn edit(&self, number: u64, title: &str, body: &str) -> Result<()>;
+    /// A draft stays one.
+    fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()>;
     fn pull(&self, number: u64) -> Result<Pull>;
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>>;
     fn review(&self, number: u64) -> Result<PullReview>;

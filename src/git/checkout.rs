@@ -3,12 +3,13 @@
 //! `git merge --ff-only` will not do: it is no compare-and-swap, and it overwrites ignored files.
 
 use std::{
+    collections::HashSet,
     io::{BufRead, BufReader, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
-use gix::bstr::{BStr, ByteSlice};
+use gix::bstr::ByteSlice;
 
 use super::{Git, RefUpdate, Repo, Worktree};
 use crate::task::{Branch, Code, Refusal, Sha};
@@ -52,7 +53,7 @@ impl Repo {
             let message = format!("a merge, cherry-pick or revert is under way in {}", folder.display());
             return Err(busy(message).hint("finish or abort that first").into());
         }
-        let in_the_way = self.untracked_in_the_way(folder, from, to)?;
+        let in_the_way = self.untracked_in_the_way(&checkout, folder, from, to)?;
         if !in_the_way.is_empty() {
             let message = format!("it would overwrite untracked or ignored files in {}", folder.display());
             return Err(busy(message).evidence(in_the_way).hint("move them away, then try again").into());
@@ -60,22 +61,34 @@ impl Repo {
         Ok(Some(checkout))
     }
 
-    fn untracked_in_the_way(&self, folder: &Path, from: Sha, to: Sha) -> Result<Vec<String>> {
-        let on_disk = |path: &BStr| folder.join(path.to_path_lossy()).symlink_metadata().ok();
-        let mut suspects = Vec::new();
-        for change in self.changes(Some(from), to)?.iter().filter(|change| change.old.is_none()) {
-            let path = change.path.as_bstr();
-            let mut parents = path.find_iter("/").map(|end| &path[..end]);
-            let blocking = parents.find(|parent| on_disk(parent).is_some_and(|found| !found.is_dir()));
-            suspects.extend(blocking.or(on_disk(path).map(|_| path)).map(|path| path.to_os_str_lossy().into_owned()));
+    /// Read from the disk and the index: `git ls-files` would not look inside a nested repository.
+    fn untracked_in_the_way(&self, checkout: &Worktree, folder: &Path, from: Sha, to: Sha) -> Result<Vec<String>> {
+        let is_folder = |path: &Path| folder.join(path).symlink_metadata().ok().map(|found| found.is_dir());
+        let mut suspects: Vec<PathBuf> = Vec::new();
+        for change in self.changes(Some(from), to)?.iter().filter(|change| change.old.is_none_or(|old| old.mode.is_commit())) {
+            let (path, Some(new)) = (change.path.to_path_lossy(), change.new) else { continue };
+            let blocking = path.ancestors().skip(1).find(|parent| is_folder(parent) == Some(false));
+            // A submodule's folder is left as it is.
+            let is_taken = is_folder(&path).is_some_and(|is_folder| !(is_folder && new.mode.is_commit()));
+            suspects.extend(blocking.or(is_taken.then_some(&path)).map(Path::to_owned));
         }
         if suspects.is_empty() {
             return Ok(Vec::new());
         }
-        // With no exclude option, `--others` lists ignored files too.
-        let list = Git::at(folder, ["--icase-pathspecs", "ls-files", "-z", "--others", "--"]);
-        let literal = suspects.into_iter().map(|path| [":(literal)".as_ref(), path.as_os_str()].join("".as_ref()));
-        Ok(list.args(literal).fields()?.iter().map(ToString::to_string).collect())
+        let (index, any_case) = (checkout.index(self)?, self.switch("core.ignoreCase") == Some(true));
+        let key = |path: &[u8]| if any_case { path.to_lowercase() } else { path.to_vec() };
+        let tracked: HashSet<Vec<u8>> = index.entries().iter().map(|entry| key(entry.path(&index))).collect();
+        let mut untracked = Vec::new();
+        while let Some(path) = suspects.pop().filter(|_| untracked.len() < 100) {
+            if is_folder(&path) == Some(true) {
+                suspects.extend(folder.join(&path).read_dir()?.flatten().map(|entry| path.join(entry.file_name())));
+            } else if !tracked.contains(&key(path.as_os_str().as_encoded_bytes())) {
+                untracked.push(path.display().to_string());
+            }
+        }
+        untracked.sort();
+        untracked.dedup();
+        Ok(untracked)
     }
 
     /// Like `advance`, changing nothing.

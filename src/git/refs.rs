@@ -9,6 +9,8 @@ use crate::task::{Branch, Sha};
 pub enum RefUpdate {
     Set { name: String, new: Sha, old: Option<Sha> },
     Delete { name: String, old: Sha },
+    /// Whatever is there now.
+    Put { name: String, new: Sha },
 }
 
 impl RefUpdate {
@@ -16,6 +18,7 @@ impl RefUpdate {
         match self {
             Self::Set { name, new, old: Some(old) } => format!("update {name} {new} {old}\n"),
             Self::Set { name, new, old: None } => format!("create {name} {new}\n"),
+            Self::Put { name, new } => format!("update {name} {new}\n"),
             Self::Delete { name, old } => format!("delete {name} {old}\n"),
         }
     }
@@ -38,6 +41,18 @@ impl Repo {
 
     pub fn tip(&self, branch: &Branch) -> Result<Option<Sha>> {
         Ok(self.refs([&branch.full()])?[0])
+    }
+
+    /// Where each remote was last seen to have a branch.
+    pub fn remote_tips(&self, branch: &Branch) -> Result<Vec<Sha>> {
+        let tip = |remote: String| self.refs([&format!("refs/remotes/{remote}/{branch}")]).map(|[tip]| tip).transpose();
+        self.remote_names().into_iter().filter_map(tip).collect()
+    }
+
+    /// Where a branch has lately stood, as far as its reflog tells.
+    pub fn former_tips(&self, branch: &Branch) -> Result<Vec<Sha>> {
+        let listed = self.git(["rev-list", "--walk-reflogs", "--max-count=200", &branch.full(), "--"]).output()?.stdout;
+        Ok(String::from_utf8_lossy(&listed).lines().filter_map(|id| id.parse().ok()).collect())
     }
 
     /// The refs under a prefix that ends in a slash.

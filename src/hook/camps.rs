@@ -14,7 +14,8 @@ use crate::{
 const SCRIPT: &str = include_str!("../../hooks/camp");
 const INCLUDED: &str = "vexillum/camps.gitconfig";
 
-const ALWAYS: [&str; 13] = [
+const ALWAYS: [&str; 14] = [
+    "commit-msg",
     "pre-commit",
     "prepare-commit-msg",
     "post-commit",
@@ -30,8 +31,7 @@ const ALWAYS: [&str; 13] = [
     "pre-auto-gc",
 ];
 /// Git calls these so often, or treats their mere presence so, that each is installed only if the user has it.
-const ON_DEMAND: [&str; 14] = [
-    "commit-msg",
+const ON_DEMAND: [&str; 13] = [
     "post-checkout",
     "post-index-change",
     "reference-transaction",

@@ -16,6 +16,7 @@ pub fn user_folder(repo: &Repo) -> PathBuf {
 /// The hooks folder, where it lies among the project's files: a change there would run on the user's machine.
 pub fn tracked_folder(repo: &Repo) -> Option<String> {
     let folder = repo.root().join(user_folder(repo));
+    let folder = folder.canonicalize().unwrap_or(folder);
     let inside = folder.strip_prefix(repo.primary.as_ref()?).ok().filter(|_| !folder.starts_with(&repo.common))?;
     // Husky's `_` folder only forwards to the scripts above it.
     Some(inside.to_str()?.trim_end_matches("/_").to_owned()).filter(|folder| !folder.is_empty())

@@ -14,6 +14,10 @@ pub fn naming(task: TaskId) -> String {
     format!("{KEY}: {task}")
 }
 
+pub fn names_a_task(message: &str) -> bool {
+    message.lines().filter_map(parse).any(|(key, _)| key == KEY)
+}
+
 /// A message as git hands it to `prepare-commit-msg`, with the task's trailer above any comments.
 pub fn add(message: &str, task: TaskId, comment: &str) -> String {
     let trailer = naming(task);

@@ -116,7 +116,12 @@ impl Ledger {
 
     /// The tasks as they stand. If something else has moved, rewound or deleted the ledger, it is mended first.
     pub fn read(&self) -> Result<Snapshot> {
-        let [public, private, _] = self.found(Book::Tasks)?;
+        let ([tasks, copy, _], [receipts, receipts_copy, _]) = (Book::Tasks.refs(), Book::Receipts.refs());
+        let both = self.repo.refs([tasks, copy, receipts, receipts_copy]);
+        let [public, private, receipts, receipts_copy] = both.or_else(|_| self.found(Book::Tasks).map(|[public, private, _]| [public, private, None, None]))?;
+        if receipts != receipts_copy {
+            _ = self.absorb(Book::Receipts, None);
+        }
         // Where mending is not possible, as in a read-only repository, the union is still read from memory.
         let tip = if public == private { Ok(public) } else { self.absorb(Book::Tasks, None) };
         Snapshot::at(self.repo.clone(), tip.or_else(|_| self.tips(Book::Tasks).map(|tips| tips.whole))?)

@@ -53,6 +53,12 @@ impl Mailbox {
         read(&self.report, REPORT_LIMIT).filter(|report| !report.as_ref().is_ok_and(|text| text.trim().is_empty()))
     }
 
+    /// Before a task starts over. `mark` tells one earlier report from another.
+    pub fn set_report_aside(&self, mark: u32) -> Result<Option<PathBuf>> {
+        let aside = self.report.with_extension(format!("{mark}.md"));
+        Ok(self.report.exists().then(|| std::fs::rename(&self.report, &aside)).transpose()?.map(|()| aside))
+    }
+
     pub fn pause(&self) -> Option<Result<Pause, String>> {
         read(&self.pause, PROMPT_LIMIT).map(|text| pause::parse(&text?, Timestamp::now(), &TimeZone::system()))
     }

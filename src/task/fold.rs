@@ -36,6 +36,7 @@ impl Task {
             struck: None,
             queued: None,
             attempt: 0,
+            interruptions: 0,
             turn: 0,
             run: None,
             conversation: None,
@@ -78,10 +79,7 @@ impl Task {
             Body::Shipped(_) if self.pr.is_some() => true,
             _ if !self.is_open() => false,
             Body::Struck(_) => !running,
-            Body::Waived(_) | Body::Checked(_) | Body::Landing(_) => {
-                self.base_commit.is_some() && !self.is_wholly_landed()
-            }
-            _ if self.landed.is_some() => false,
+            _ if self.is_wholly_landed() => false,
             Body::Queued(_) | Body::Redispatched(_) => !running,
             Body::Claimed(claim) => claim.attempt > self.attempt,
             Body::Renewed(renewal) => self.runs_on(clone) && renewal.attempt == self.attempt,
@@ -98,7 +96,7 @@ impl Task {
             Body::Decided(_) => self.status == Status::Blocked && self.answer.is_none(),
             Body::Prompted(_) => true,
             Body::Shipped(_) => self.status == Status::Done,
-            Body::Reviewed(_) => self.base_commit.is_some(),
+            Body::Waived(_) | Body::Checked(_) | Body::Reviewed(_) | Body::Landing(_) => self.base_commit.is_some(),
         }
     }
 
@@ -114,6 +112,7 @@ impl Task {
             Body::Created(_) | Body::Unknown { .. } | Body::Renewed(_) => {}
             Body::Queued(queued) => {
                 self.seals.extend(queued.seal);
+self.interruptions = 0;
                 self.order.remote = queued.on.is_none();
                 self.queued = Some(*queued);
             }
@@ -174,10 +173,12 @@ impl Task {
             }
             Body::Landing(landing) => self.landing = Some(*landing),
             Body::Landed(landed) => {
-                if self.status != Status::Shipped {
-                    self.status = Status::Done;
-                }
-                (self.reason, self.detail, self.pause, self.queued, self.landing) = (None, None, None, None, None);
+                // A part says nothing of the rest, so it leaves the state as it is.
+if landed.only.is_empty() {
+ self.status = if self.status == Status::Shipped { Status::Shipped } else { Status::Done };
+ (self.reason, self.detail, self.pause, self.queued) = (None, None, None, None);
+}
+self.landing = None;
                 self.landed = Some(*landed);
             }
             Body::Lane(more) => self.lane.extend(*more),
@@ -223,6 +224,7 @@ impl Task {
         if !matches!(outcome, Outcome::Failed(_) | Outcome::Interrupted) {
             self.messages_heard = self.messages_given;
         }
+        self.interruptions = if outcome == Outcome::Interrupted { self.interruptions + 1 } else { 0 };
         self.pauses_in_a_row = if matches!(outcome, Outcome::Paused(_)) { self.pauses_in_a_row + 1 } else { 0 };
         (self.detail, self.reason, self.pause, self.queued) = (detail, None, None, None);
         self.status = match outcome {

@@ -63,6 +63,13 @@ pub struct Order {
 }
 
 impl Order {
+    /// A mission with nothing else said of it.
+    pub fn plain(title: String, prompt: Text, base: Branch, soldier: Soldier) -> Self {
+        let (criteria, from, scope, checks, after, turn_timeout, max_tokens, pane) = Default::default();
+        let (agent, kind, (verify, land, remote, position, lane, seal)) = (AgentName::from_title(&title), Kind::Mission, Default::default());
+        Self { title, kind, agent, prompt, criteria, base, from, soldier, scope, checks, after, turn_timeout, max_tokens, pane, verify, land, remote, position, lane, seal }
+    }
+
     /// Binds `key` to everything in a stored order that makes a machine run something.
     pub fn sealed_with(&self, key: &str, id: TaskId) -> Sha {
         let Self { prompt, soldier, checks, base, land, .. } = self;
@@ -79,6 +86,13 @@ pub struct Soldier {
     #[serde(default)]
     pub args: Vec<String>,
     pub run: Option<Text>,
+}
+
+impl Soldier {
+    /// With the harness's own default model.
+    pub fn plain(harness: Harness) -> Self {
+        Self { harness, model: None, effort: None, args: Vec::new(), run: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -63,6 +63,8 @@ pub struct Task {
     pub queued: Option<Queued>,
     pub seals: Vec<Sha>,
     pub attempt: u32,
+    /// How many turns in a row were interrupted since it was last queued.
+    pub interruptions: u32,
     pub turn: u32,
     pub run: Option<Run>,
     pub conversation: Option<ConversationId>,
@@ -195,7 +197,7 @@ impl Task {
     /// Its state in words, with the fact that matters most.
     pub fn standing(&self) -> &'static str {
         match self.status {
-            _ if self.landed.is_some() => "landed",
+            _ if self.is_wholly_landed() => "landed",
             _ if !self.is_open() => "struck",
             Status::Running => "running",
             _ if self.queued.is_some() => "queued",
@@ -224,7 +226,6 @@ impl Task {
             _ if !self.is_open() && self.report.is_some() => &["report ID"],
             _ if !self.is_open() => &[],
             _ if self.is_wholly_landed() => &["strike ID"],
-            _ if self.landed.is_some() => &["strike ID --discard", "land ID"],
             Status::Running if self.is_manual() => &["path ID", "finish ID"],
             Status::Running if self.pause.is_some() => &["wait ID", "resume ID", "stop ID"],
             Status::Running => &["wait ID", "log ID -f", "stop ID"],
@@ -235,6 +236,7 @@ impl Task {
                 &["lane metadata ID", "strike ID --discard"]
             }
             _ if self.order.lane.is_some() => &["lane accept ID", "diff ID", "lane reject ID --reason \"<why>\""],
+            Status::Done if self.landed.is_some() && !troubled => &["strike ID --discard", "land ID"],
             Status::Done if scout => &["report ID", "strike ID"],
             Status::Done if troubled => &["resume ID", "verify ID", "strike ID --discard"],
             Status::Done if pr.is_some() => &["ship ID", "diff ID"],

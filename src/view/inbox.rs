@@ -72,7 +72,7 @@ pub fn gist(card: &Card) -> String {
     let task = &card.task;
     let detail = card.detail().map(|detail| headline(&detail, 300));
     let parts = match (task.status, &task.landed, &task.pause) {
-        (_, Some(landed), _) => vec![Some(format!(
+        (status, Some(landed), _) if landed.only.is_empty() || status == Status::Done || !task.is_open() => vec![Some(format!(
             "{}landed on {} as {}",
             if landed.only.is_empty() { "" } else { "partly " },
             landed.into,

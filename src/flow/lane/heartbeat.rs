@@ -1,7 +1,6 @@
 //! Tells the board that a lane is alive, for as long as its worker waits for it.
 
 use std::{
-    process::Stdio,
     sync::mpsc::{RecvTimeoutError, Sender, channel},
     thread::JoinHandle,
     time::Instant,
@@ -48,7 +47,7 @@ impl Heartbeat {
                 // Its failure never stops the lane.
                 _ = checks::run(
                     process::shell(&self.script, &folder).env("VEXILLUM_NOTE", note),
-                    Stdio::null(),
+                    
                     Limit::minutes(1),
                     &log,
                     &roll,

@@ -1,0 +1,178 @@
+//! Lanes, with a stand-in for Codex. `tests/real` runs the real one, with the real Hermes.
+
+use serde_json::{Value, json};
+
+use crate::support::{Repo, SECRET};
+
+pub fn with_codex(r: &Repo, steps: &str) {
+    r.fake("codex");
+    r.write("../codex", format!("{steps}\n"));
+}
+
+fn lane(steps: &str) -> Repo {
+    let r = Repo::new().env("SECRET", SECRET);
+    r.configure("policy.invariants = ['Paper orders only.']\n[[check]]\nrun = 'test ! -e bad'");
+    with_codex(&r, steps);
+    r
+}
+
+fn record(r: &Repo, verb: &str) -> Value {
+    let whole: Value = serde_json::from_str(&r.ok(f!("git vx lane {verb}"))).unwrap();
+    assert_eq!(whole.as_object().unwrap().len(), 1);
+    whole["codex_lane"].clone()
+}
+
+fn assert_nothing_left(r: &Repo) {
+    assert_eq!(r.ok("git for-each-ref refs/heads/codex; git worktree list --porcelain | grep locked || true"), "");
+}
+
+#[test]
+fn an_accepted_lane_lands_on_the_callers_branch_and_leaves_its_record() {
+    let r = lane("save a\nsay delivered: a");
+    r.ok("git worktree add -q -b feature $T/linked; echo draft >$T/linked/README.md");
+    let r = r.at("linked");
+    r.write("../card", r#"{"task": {"id": "t_4/2 $(x)", "title": "Add a", "body": "With care."}, "runs": []}"#);
+    let listed = r.ok("git vx lane run --card ../card --heartbeat 'echo $VEXILLUM_NOTE >>$T/beats; false'");
+    assert_has!(listed, "Camp\n  clean", "+1 -0  a", "Save a", "Gate findings\n  none", "[ ] Paper orders only.");
+    assert_has!(
+        r.ok("cat $T/brief $T/beats"),
+        "Hermes owns the card t_42x",
+        "With care.",
+        "- Paper orders only.",
+        "codex lane "
+    );
+    assert_has!(r.exits(1, "git vx lane metadata t_42x"), "undecided");
+    assert_has!(r.exits(1, "git vx land add-a"), "lane accept");
+
+    let record = record(&r, "accept t_42x");
+    let keys = [
+        "used",
+        "mode",
+        "worktree",
+        "branch",
+        "command",
+        "result",
+        "accepted_commits",
+        "rejected_reason",
+        "tests_run",
+        "artifacts",
+    ];
+    assert_eq!(record.as_object().unwrap().keys().collect::<Vec<_>>(), keys);
+    assert_eq!(
+        [&record["result"], &record["rejected_reason"], &record["accepted_commits"][0]],
+        ["accepted", "", &r.ok("git rev-parse feature")]
+    );
+    assert!(regex::Regex::new(r"^codex/t_42x/20\d{12}$").unwrap().is_match(record["branch"].as_str().unwrap()));
+    assert!(record["command"].as_str().unwrap().starts_with("codex exec --json -s workspace-write"));
+    assert_eq!(r.show("add-a")["lane"], record);
+    assert_has!(
+        r.ok(f!("cat README.md {} {}", record["artifacts"][0], record["artifacts"][1])),
+        "draft",
+        "thread.started",
+        "+a"
+    );
+    assert_nothing_left(&r);
+}
+
+#[test]
+fn a_subset_or_the_workers_own_commits_make_it_partial_which_needs_a_reason() {
+    let r = lane("save a\nsave bad");
+    r.exits(3, "git vx lane run subset --task one");
+    let first = r.show("subset")["commits"][0].clone();
+    assert_has!(r.exits(1, f!("git vx lane accept one --commit {first}")), "needs a reason");
+    let partial = record(&r, f!("accept one --commit {first} --reason 'the rest is bad'"));
+    assert_eq!(
+        (&partial["result"], &partial["accepted_commits"], &partial["rejected_reason"]),
+        (&json!("partial"), &json!([first]), &json!("the rest is bad"))
+    );
+
+    with_codex(&r, "save b");
+    r.ok("git vx lane run added --task two");
+    r.camp("added").ok("save mine");
+    r.exits(1, "git vx lane accept two");
+    assert_eq!(record(&r, "accept two --reason 'I finished it'")["result"], "partial");
+    assert_eq!(r.ok("ls | xargs"), "README.md a b mine");
+    assert_nothing_left(&r);
+}
+
+#[test]
+fn codexs_own_tests_count_for_nothing() {
+    let r = lane("save bad\ntrue npm test\nsay All tests pass.");
+    r.exits(3, "git vx lane run x --keep");
+    r.exits(3, "git vx lane accept t_manual");
+    let rejected = record(&r, "reject t_manual --reason red");
+    let runs = json!([{"command": "test ! -e bad", "exit_code": 1, "owner": "hermes"}, {"command": "codex-reported: true npm test", "exit_code": 0, "owner": "codex"}]);
+    assert_eq!((&rejected["result"], &rejected["tests_run"]), (&json!("rejected"), &runs));
+    assert_eq!(rejected["artifacts"].as_array().unwrap().last(), Some(&rejected["worktree"]));
+    assert_eq!(r.camp("x").ok("cat bad"), "bad");
+}
+
+#[test]
+fn accept_needs_a_check_and_cannot_waive_secrets() {
+    let r = lane("save key $SECRET -n");
+    r.exits(3, "git vx lane run x");
+    assert_has!(r.exits(1, "git vx lane accept t_manual --allow secrets --reason x"), "cannot be waived");
+    r.exits(3, "git vx verify x --allow secrets --reason x");
+    r.exits(3, "git vx lane accept t_manual");
+    r.configure("");
+    assert_has!(r.exits(1, "git vx lane accept t_manual"), "there is no check");
+    assert!(!record(&r, "reject t_manual --reason leak")["artifacts"].to_string().contains("patch"));
+    r.configure("policy.require_invariants = true");
+    assert_has!(r.exits(1, "git vx lane run y"), "invariants is empty");
+}
+
+#[test]
+fn each_stop_condition_ends_codex_with_its_reason_and_saves_a_patch() {
+    let edit = r#"emit {"type":"item.completed","item":{"type":"file_change","changes":[{"path":"/etc/motd"}]}}"#;
+    for (flags, step, result, reason) in [
+        ("--turn-timeout 2s", "true", "timed_out", "longer than 2s"),
+        ("--title silent", "true", "timed_out", "printed nothing for 2s"),
+        ("", "say Please provide your API key.", "rejected", "asked for secrets"),
+        ("", "test -r ~/.codex/auth.json", "rejected", "reached for secrets"),
+        ("", "say I need network access to go on.", "rejected", "outside permissions"),
+        ("", edit, "rejected", "outside its camp: /etc/motd"),
+        ("--scope useful", "touch stray", "rejected", "stray, which is outside the scope"),
+        ("--scope '**'", "touch Cargo.lock", "rejected", "Cargo.lock, a dependency file"),
+    ] {
+        let r = lane(f!("echo work >useful\n{step}\nsleep 60; touch $T/went-on"));
+        if flags.contains("silent") {
+            r.configure("soldiers.silence = '2s'");
+        }
+        r.exits(3, f!("git vx lane run x {flags}"));
+        let record = record(&r, "metadata t_manual");
+        assert_eq!(record["result"], result, "{step}");
+        assert_has!(record["rejected_reason"], reason);
+        assert_has!(r.ok(f!("test ! -e $T/went-on; cat {}", record["artifacts"][1])), "+work");
+        assert_nothing_left(&r);
+    }
+    lane("save Cargo.lock").ok("git vx lane run x --scope Cargo.lock");
+}
+
+#[test]
+fn without_codex_or_by_choice_the_lane_is_skipped() {
+    let r = Repo::new().env("HERMES_KANBAN_TASK", "t_7");
+    let skipped = |reason| {
+        json!({"used": false, "mode": "skipped", "worktree": null, "branch": null, "command": null, "result": "rejected",
+        "accepted_commits": [], "rejected_reason": reason, "tests_run": [], "artifacts": []})
+    };
+    assert_eq!(
+        r.ok("PATH=$T/bin git-vx lane run x"),
+        json!({"codex_lane": skipped("codex is not installed")}).to_string()
+    );
+    assert_eq!(record(&r, "skip --reason quicker"), skipped("quicker"));
+    assert_eq!(record(&r, "metadata t_7"), skipped("quicker"));
+}
+
+#[test]
+fn a_repeat_attaches_branches_never_collide_and_bypass_flags_are_refused() {
+    let r = lane("touch $T/began; await go\nsave a");
+    assert_has!(
+        r.exits(0, "git vx lane run x & await began; (sleep 1; touch $T/go) & git vx lane run x; wait"),
+        "attaching"
+    );
+    r.ok("git vx lane run y; git vx lane run z");
+    assert_eq!(r.ok("git for-each-ref refs/heads/codex").lines().count(), 3);
+    r.write(".vexillum/models.json", r#"{"default": {"harness": "codex", "args": ["--yolo"]}}"#);
+    assert_has!(r.exits(1, "git vx lane run x"), "never runs Codex with --yolo");
+    assert_has!(r.exits(1, "git vx lane run x --mode goal"), "goals feature");
+}

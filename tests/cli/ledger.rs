@@ -1,0 +1,115 @@
+//! The ledger outlives whatever plain git does to it.
+
+use crate::support::{Repo, SECRET};
+
+const EVENT: &str =
+    r#"{"clock":"00000009","id":"a1","type":"from_the_future","at":"2030-01-01T00:00:00Z","by":"x","clone":"c""#;
+
+fn add(r: &Repo, title: &str) -> String {
+    r.ok(f!("git vx add {title} --run true"))
+}
+
+#[test]
+fn no_event_is_lost_when_something_else_edits_rewinds_or_deletes_the_ledger() {
+    let r = Repo::new();
+    let first = add(&r, "first");
+    let early = r.ok("git rev-parse refs/vexillum/tasks");
+    let second = add(&r, "second");
+    r.ok(f!("git vx strike {first}"));
+    for damage in [
+        f!("git notes --ref=vexillum append -m 'a remark by hand' {second}"),
+        f!("git notes --ref=vexillum add -f -m replaced {first}"),
+        f!("git notes --ref=vexillum remove {second}"),
+        f!("git update-ref refs/vexillum/tasks {early}"),
+        "git update-ref -d refs/notes/vexillum",
+        "git update-ref -d refs/vexillum-local/tasks",
+        "git init -q --bare --object-format=$(git rev-parse --show-object-format) $T/empty; git fetch -q --prune $T/empty '+refs/vexillum/*:refs/vexillum/*' || true",
+    ] {
+        r.ok(damage);
+        assert_eq!(r.json("status")["tasks"].as_array().unwrap().len(), 1, "{damage}");
+        assert_eq!([r.state(&first), r.state(&second)], ["struck: abandoned", "pending"], "{damage}");
+        assert_has!(r.ok(f!("git notes --ref=vexillum show {second}")), "a remark by hand", "created");
+    }
+    r.assert_sound();
+}
+
+#[test]
+fn any_fan_out_is_read_and_no_note_ever_has_two_entries() {
+    let r = Repo::new();
+    let first = add(&r, "first");
+    for round in 0..2 {
+        r.write("../plan.toml", "[[task]]\nprompt = 'p'\nrun = 'true'\n".repeat(90));
+        r.ok(f!("git vx add --plan ../plan.toml >$T/ids; git notes --ref=vexillum append -m reshape{round} {first}; git vx strike $(head -40 $T/ids)"));
+    }
+    let names = r.ok("git ls-tree -r --name-only refs/vexillum/tasks | grep -v '^[Fot]' | tr -d /");
+    assert_eq!((names.lines().count(), names.lines().collect::<std::collections::HashSet<_>>().len()), (181, 181));
+    assert_eq!(r.ok("git notes --ref=vexillum list").lines().count(), 181);
+    assert_eq!([r.json("status"), r.json("status --all")].map(|it| it["tasks"].as_array().unwrap().len()), [101, 181]);
+    r.assert_sound();
+}
+
+#[test]
+fn an_unknown_event_is_kept_and_a_critical_one_makes_its_task_read_only() {
+    let r = Repo::new();
+    let (plain, critical) = (add(&r, "plain"), add(&r, "critical"));
+    r.ok(f!("git notes --ref=vexillum append -m '{EVENT}}}' {plain}; git notes --ref=vexillum append -m '{EVENT},\"critical\":true}}' {critical}"));
+    r.ok(f!("git vx strike {plain}"));
+    assert_has!(r.ok(f!("git notes --ref=vexillum show {plain}")), "from_the_future", r#""clock":"00000011""#);
+    assert_has!(r.exits(1, f!("git vx start {critical}")), "read-only");
+    assert_eq!(r.state(&critical), "pending");
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name_before_anything_is_written() {
+    let r = Repo::new();
+    add(&r, "first");
+    r.ok("tree=$(printf '100644 blob %s\\tFORMAT\\n' $(echo 2 | git hash-object -w --stdin) | git mktree)
+          git update-ref refs/vexillum/tasks $(git commit-tree -p refs/vexillum/tasks -m newer $tree)");
+    let refs = r.ok("git for-each-ref");
+    for verb in ["status", "add x --run true"] {
+        assert_has!(r.exits(1, f!("git vx {verb}")), "format 2", "upgrade");
+    }
+    assert_eq!(r.ok("git for-each-ref"), refs);
+}
+
+#[test]
+fn long_texts_are_blobs_and_secrets_are_masked_before_they_are_written() {
+    let r = Repo::new().env("SECRET", SECRET);
+    let id =
+        r.ok("(echo use $SECRET; seq 3000) | git vx dispatch --file - --wait --run 'save a; echo delivered: $SECRET'");
+    r.ok("git gc -q --prune=now");
+    assert_has!(r.show(&id)["prompt"], "use [masked GitHub token]", "\\n3000");
+    assert!(r.ok(f!("git notes --ref=vexillum show {id}")).lines().all(|line| line.len() < 1000));
+    assert!(!r.ok("git log -p refs/vexillum/tasks").contains(SECRET));
+    assert_has!(r.exits(1, "git vx add x --run \"curl -u $SECRET\""), "holds a secret");
+}
+
+#[test]
+fn a_lock_that_a_killed_git_left_is_cleared_and_the_users_hooks_do_not_run() {
+    let r = Repo::with("");
+    add(&r, "first");
+    r.script(".git/hooks/reference-transaction", "exit 1");
+    r.ok("touch .git/refs/vexillum/tasks.lock");
+    assert_eq!(r.state(&add(&r, "second")), "pending");
+}
+
+#[test]
+fn a_repository_that_cannot_be_written_gives_a_clear_error_and_can_still_be_looked_at() {
+    let r = Repo::new();
+    let (done, lost) = (r.done("save a"), r.running("", "", ""));
+    r.kill_runner(&lost);
+    let refs = r.ok("git for-each-ref");
+    // Root ignores permissions, so there the writes are made to fail by a limit on the size of files.
+    let guard = if r.ok("id -u") == "0" {
+        "trap '' XFSZ; ulimit -f 0;"
+    } else {
+        "chmod -R a-w .git; trap 'chmod -R u+w .git' EXIT;"
+    };
+    assert_has!(r.ok(f!("{guard} git vx status")), "interrupted", "done");
+    for verb in ["add x --run true", f!("land {done}")] {
+        assert_has!(r.exits(1, f!("{guard} git vx {verb}")), "error: cannot");
+    }
+    assert_eq!(r.ok("git for-each-ref"), refs);
+    r.ok(f!("git vx land {done}"));
+    r.assert_sound();
+}

@@ -1,0 +1,26 @@
+//! The whole product, through its command line, against real git. Soldiers are shell scripts.
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod camps;
+mod crashes;
+mod docs;
+mod gates;
+mod golden;
+mod harnesses;
+mod hooks;
+mod input;
+mod landing;
+mod lanes;
+mod layers;
+mod ledger;
+mod lifecycle;
+mod model;
+mod proof;
+mod queue;
+mod setup;
+mod shipping;
+mod soldiers;
+mod teams;
