@@ -13,6 +13,8 @@ mod cli;
 mod config;
 mod flow;
 mod forge;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 mod git;
 mod hook;

@@ -69,7 +69,8 @@ impl Camp {
     pub fn salvage(&self, holdings: &Holdings, tips: &[Sha]) -> Result<Salvage> {
         let task = self.record().task;
         let private = self.private_files(holdings)?;
-        let snapshot = (holdings.files().count() > private.len()).then(|| self.snapshot(holdings, &private)).transpose()?;
+        let snapshot =
+            (holdings.files().count() > private.len()).then(|| self.snapshot(holdings, &private)).transpose()?;
         let head = self.head()?.filter(|_| snapshot.is_some());
         let tips: Vec<Sha> =
             snapshot.into_iter().chain(tips.iter().copied().filter(|tip| Some(*tip) != head)).collect();
@@ -121,7 +122,7 @@ impl Camp {
         let folder = self.repo.common.join("vexillum/salvage").join(name(self.record().task)?);
         for path in paths {
             let path = path.trim_end_with(|c| c == '/').as_bstr();
-let target = folder.join(path.to_path()?);
+            let target = folder.join(path.to_path()?);
             std::fs::create_dir_all(target.parent().context("no folder to salvage into")?)?;
             // The camp may be on another file system, which `mv` handles.
             let moved = process::output(process::command("mv").arg(self.inside(path)).arg(&target), b"")?;

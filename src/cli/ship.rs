@@ -55,7 +55,7 @@ impl Ship {
         let options = ship::Options { terms: self.examination.terms(), no_review, title, description, draft, dry_run };
         let (project, task) = context.find(&self.id)?;
         let result = fix::ship(project, task.id, &options, if self.fix { self.rounds } else { 0 });
-context.answer(task.id, result, |card| {
+        context.answer(task.id, result, |card| {
             let mut page = context.line(card);
             card.task.pr.iter().for_each(|pr| _ = page.line(Tone::Plain, &pr.url));
             page

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Context, arguments::ID, context::ids};
+use super::{Context, arguments::ID};
 use crate::flow::{reconcile, strike};
 
 /// End tasks, and return their camps to the pool
@@ -22,8 +22,6 @@ pub struct Strike {
 
 impl Strike {
     pub fn run(self, context: &Context) -> Result<()> {
-        context.change_each(|project| {
-            strike::strike(project, &ids(&reconcile::find_each(project, &self.ids)?), self.discard)
-        })
+        context.change_each(|project| strike::strike(project, &reconcile::find_each(project, &self.ids)?, self.discard))
     }
 }

@@ -29,8 +29,10 @@ pub struct Sync {
 impl Sync {
     pub fn run(self, context: &Context) -> Result<()> {
         let remote = Remote::new(context.project()?, self.remote, false)?;
-        let sync::Synced { received, sent, branches } =
-            match self.dry_run { true => schedule::refuse_in_camp(remote.project).and_then(|()| remote.exchange(true))?, false => schedule::changing(remote.project, || sync::sync(&remote))?, };
+        let sync::Synced { received, sent, branches } = match self.dry_run {
+            true => schedule::refuse_in_camp(remote.project).and_then(|()| remote.exchange(true))?,
+            false => schedule::changing(remote.project, || sync::sync(&remote))?,
+        };
         if context.ui.json {
             let synced = serde_json::json!({"remote": remote.name, "received": received, "sent": sent, "branches": branches, "dry_run": self.dry_run});
             return context.ui.print_json(synced, None);

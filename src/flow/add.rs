@@ -104,7 +104,9 @@ impl Drafter<'_> {
             }
         };
         if soldier.harness == Harness::Codex && request.max_tokens.is_some() && request.place.is_none() && !is_goal {
-            project.progress.warn("codex reports its tokens only when a turn ends, so --max-tokens cannot cut one short");
+            project
+                .progress
+                .warn("codex reports its tokens only when a turn ends, so --max-tokens cannot cut one short");
         }
         refuse_contradictions(request, kind, &soldier, settings)?;
         if !request.scope.is_empty() {

@@ -112,9 +112,12 @@ impl<'a> Search<'a> {
         if repo.contains(commit.id, head)? {
             return Ok(!commit.parents.first().map_or(Ok(true), |parent| repo.contains(*parent, head))?);
         }
-        let holds = |at: Sha| anyhow::Ok(matches!(repo.merge(at, head)?, Merge::Clean(tree) if tree == repo.tree_of(at)?));
+        let holds =
+            |at: Sha| anyhow::Ok(matches!(repo.merge(at, head)?, Merge::Clean(tree) if tree == repo.tree_of(at)?));
         // Work with no net change merges into anything, so the commit before must lack it.
-        Ok(!repo.contains(head, commit.id)? && holds(commit.id)? && !commit.parents.first().map_or(Ok(false), |parent| holds(*parent))?)
+        Ok(!repo.contains(head, commit.id)?
+            && holds(commit.id)?
+            && !commit.parents.first().map_or(Ok(false), |parent| holds(*parent))?)
     }
 
     fn arrival(&self, task: &Task, commit: &Commit, head: Sha) -> Result<Arrival> {

@@ -88,7 +88,9 @@ fn vet_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
 fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
     let task = project.task(id)?;
     // In the middle of a rebase the camp is on no branch.
-    let on_branch = task.home() == project.me() && task.branch().is_some() && project.repo.branch_in(&camp.worktree)? == task.branch();
+    let on_branch = task.home() == project.me()
+        && task.branch().is_some()
+        && project.repo.branch_in(&camp.worktree)? == task.branch();
     let Some((head, run)) = camp.head()?.filter(|_| on_branch).zip(task.run_id()) else { return Ok(()) };
     let commit = project.repo.commit(head)?;
     let delivered = trailer::delivered(&commit.message);
@@ -115,8 +117,8 @@ fn notice_landings(project: &Project) -> Result<()> {
             let Some(_lock) = Lock::try_acquire(&project.lock_file(task.id))? else { continue };
             project.sweep(task.id)?;
             if let Ok(mut freed) = strike::free(project, task, false) {
-// The user never asked for the branch to go, and may be about to undo the merge.
-freed.keeps_tip = true;
+                // The user never asked for the branch to go, and may be about to undo the merge.
+                freed.keeps_tip = true;
                 project.ledger.write(|tx| freed.record(tx))?;
                 freed.tidy(project);
                 project.progress.note(&format!("git vx: {} has landed, and its camp is struck", task.id.short()));

@@ -16,7 +16,10 @@ use crate::{
     config::{Settings, Strategy, Via},
     git::{Advance, Merge},
     ledger::Receipt,
-    process::{Lock, bell::{self, Ring}},
+    process::{
+        Lock,
+        bell::{self, Ring},
+    },
     task::{
         Branch, Code, Refusal, Sha, Status, Task, TaskId,
         event::{Checked, Landed, Landing},
@@ -111,7 +114,15 @@ fn land_entries(project: &Project, entries: &[Entry], options: &Options) -> Resu
         let mut group: Vec<&Entry> = entries.iter().filter(|entry| entry.task.order.base == *base).collect();
         if let Some(tip) = project.repo.tip(base)?.filter(|_| group.len() > 1) {
             // A task that has merged another goes after it.
-            let holds = |entry: &&Entry| project.repo.range(entry.head, &[tip]).unwrap_or_default().iter().filter(|commit| entries.iter().any(|other| other.head == commit.id)).count();
+            let holds = |entry: &&Entry| {
+                project
+                    .repo
+                    .range(entry.head, &[tip])
+                    .unwrap_or_default()
+                    .iter()
+                    .filter(|commit| entries.iter().any(|other| other.head == commit.id))
+                    .count()
+            };
             group.sort_by_cached_key(holds);
         }
         let waiting = VecDeque::from([group]);
@@ -342,11 +353,18 @@ fn free_if_clean(project: &Project, task: &Task, options: &Options) -> Option<st
 /// Finishes a landing that was cut short, or made with plain git.
 fn strike_landed(project: &Project, task: &Task, options: &Options) -> Result<()> {
     let (Some(landed), tip) = (&task.landed, project.tip_of(task)?) else { return Ok(()) };
-    let is_there = project.repo.tip(&landed.into)?.map_or(Ok(false), |base| project.repo.contains(base, landed.commit))?;
+    let is_there =
+        project.repo.tip(&landed.into)?.map_or(Ok(false), |base| project.repo.contains(base, landed.commit))?;
     if !is_there || task.is_open() && tip.is_some_and(|tip| tip != landed.head) {
         let why = if is_there { "its branch has had commits since" } else { "its base here does not have that" };
-        let refusal = Code::WrongState.because(format!("{} has landed once, as {}, but {why}", task.id.short(), landed.commit.short()));
-        return Err(refusal.hint(format!("git pull, or take it in by hand: git merge {}", tip.unwrap_or(landed.head))).into());
+        let refusal = Code::WrongState.because(format!(
+            "{} has landed once, as {}, but {why}",
+            task.id.short(),
+            landed.commit.short()
+        ));
+        return Err(refusal
+            .hint(format!("git pull, or take it in by hand: git merge {}", tip.unwrap_or(landed.head)))
+            .into());
     }
     project.progress.note(&format!("{} has already landed", task.id.short()));
     let Some(freed) = free_if_clean(project, task, options) else { return Ok(()) };

@@ -192,11 +192,14 @@ pub fn skip(project: &Project, card: &str, reason: &str) -> Result<Task> {
     let lane = Some(LaneOrder { card: card.to_owned(), mode: LaneMode::Skipped, branch: None, keep: false });
     // Nothing runs, so nothing about the checkout or the settings may stand in the way.
     let base = project.current_branch()?.map_or_else(|| "none".parse(), Ok)?;
-    let order = Order { lane, ..Order::plain(format!("Lane skipped for {card}"), reason.into(), base, Soldier::plain(Harness::Codex)) };
+    let order = Order {
+        lane,
+        ..Order::plain(format!("Lane skipped for {card}"), reason.into(), base, Soldier::plain(Harness::Codex))
+    };
     project.ledger.write(|tx| {
         let id = tx.reserve(&order.title)?;
         tx.create(id, order.clone())?;
-decide(
+        decide(
             tx,
             id,
             LaneRecord { result: Some(LaneResult::Rejected), reason: Some(reason.to_owned()), ..LaneRecord::default() },
@@ -233,10 +236,11 @@ fn keeps_camp(task: &Task) -> bool {
 }
 
 fn clear_up(project: &Project, id: TaskId) -> Result<()> {
-    if keeps_camp(&project.task(id)?) {
+    let task = project.task(id)?;
+    if keeps_camp(&task) {
         return Ok(());
     }
-    strike::strike(project, &[id], true)?.into_result()
+    strike::strike(project, &[task], true)?.into_result()
 }
 
 /// All that Codex did, committed or not, unless the secrets gate objects.

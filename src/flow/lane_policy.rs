@@ -86,7 +86,7 @@ fn plea(message: &str) -> Option<String> {
         let line = line.to_lowercase();
         let code = ["field", "form", "column", "hash", "hashing", "validation", "rule", "rules", "length", "reset"];
         let is_about_code = line.split(|c: char| !c.is_alphabetic()).any(|word| code.contains(&word));
-let follows = |at: usize| wants.iter().any(|want| line[at..].find(want).is_some_and(|gap| gap < 70));
+        let follows = |at: usize| wants.iter().any(|want| line[at..].find(want).is_some_and(|gap| gap < 70));
         !is_about_code && asks.iter().any(|ask| line.find(ask).is_some_and(follows))
     };
     message.lines().find(is_plea).map(|line| headline(line, 200))

@@ -21,11 +21,20 @@ pub fn own_commits(project: &Project, task: &Task, head: Sha, base: Sha) -> Resu
     let signed = trailer::naming(task.id);
     let is_known = |commit: &Commit| task.commits().contains(&commit.id) || commit.message.contains(&signed);
     if !new.iter().all(is_known) {
-        let mut tips = [repo.refs_under(&format!("refs/heads/{}", Branch::MISSIONS))?, repo.refs_under("refs/heads/codex/")?].concat();
+        let mut tips =
+            [repo.refs_under(&format!("refs/heads/{}", Branch::MISSIONS))?, repo.refs_under("refs/heads/codex/")?]
+                .concat();
         tips.retain(|(name, _)| Branch::from_ref(name) != task.branch());
-        let tips = tips.into_iter().map(|(_, tip)| tip).chain(repo.former_tips(&task.order.base)?).chain(repo.remote_tips(&task.order.base)?);
-        let unshared: HashSet<Sha> = repo.range(head, &tips.chain([base]).collect::<Vec<_>>())?.iter().map(|commit| commit.id).collect();
-        new.retain(|commit| is_known(commit) || unshared.contains(&commit.id) && !trailer::names_a_task(&commit.message));
+        let tips = tips
+            .into_iter()
+            .map(|(_, tip)| tip)
+            .chain(repo.former_tips(&task.order.base)?)
+            .chain(repo.remote_tips(&task.order.base)?);
+        let unshared: HashSet<Sha> =
+            repo.range(head, &tips.chain([base]).collect::<Vec<_>>())?.iter().map(|commit| commit.id).collect();
+        new.retain(|commit| {
+            is_known(commit) || unshared.contains(&commit.id) && !trailer::names_a_task(&commit.message)
+        });
     }
     // Those recorded earlier stay its own after something that it merged, or the base itself, has come to hold them.
     let mut own = Vec::new();

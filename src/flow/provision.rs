@@ -94,7 +94,7 @@ fn run(project: &Project, camp: &Camp, task: TaskId, name: &str, script: &str, r
     camp.equip(&mut command, task);
     let log =
         project.transcripts(task).join(format!("{name}{}.log", if camp.is_borrowed() { "-for-checks" } else { "" }));
-    let ran = checks::run(&command,  checks::DEFAULT_TIMEOUT, &log, roll)?;
+    let ran = checks::run(&command, checks::DEFAULT_TIMEOUT, &log, roll)?;
     match ran.end {
         End::Exited(0) => Ok(()),
         End::Rung(ring) => Err(Cut(ring).into()),

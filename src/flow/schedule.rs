@@ -137,7 +137,7 @@ impl<'a> Obstacles<'a> {
             return after(true, ", which is unknown here");
         };
         // A part is enough only once the commander has given up the rest.
-match (parent.landed.as_ref().filter(|_| parent.is_wholly_landed() || !parent.is_open()), parent.status) {
+        match (parent.landed.as_ref().filter(|_| parent.is_wholly_landed() || !parent.is_open()), parent.status) {
             (Some(landed), _)
                 if base().and_then(|base| self.project.repo.contains(base, landed.commit)).unwrap_or(false) =>
             {

@@ -77,10 +77,12 @@ fn fetch(project: &Project, connection: &Connection, task: &Task, head: Sha) -> 
         let refusal =
             Code::Refused.because(format!("its branch on {} has commits that it lacks", connection.push_remote));
         let hint = match (&task.pr, task.branch()) {
-(None, Some(branch)) => format!("if they are an earlier attempt: git push {} --delete {branch}", connection.push_remote),
-_ => format!("take them in: git vx resume {}", task.id),
-};
-return Err(refusal.evidence(repo.range(theirs, &[head])?).hint(hint).into());
+            (None, Some(branch)) => {
+                format!("if they are an earlier attempt: git push {} --delete {branch}", connection.push_remote)
+            }
+            _ => format!("take them in: git vx resume {}", task.id),
+        };
+        return Err(refusal.evidence(repo.range(theirs, &[head])?).hint(hint).into());
     }
     let mut strangers = repo.range(head, &[base_tip].into_iter().chain(pushed).collect::<Vec<_>>())?;
     strangers.retain(|commit| !commit.is_merge() && !task.commits().contains(&commit.id));

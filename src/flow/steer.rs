@@ -178,8 +178,8 @@ pub fn redispatch(project: &Project, task: &Task, choice: &Choice, keep: bool) -
     if !keep {
         strike::vacate(project, &task)?;
         if let Some(kept) = project.mailbox(&task).set_report_aside(task.clock)? {
- project.progress.note(&format!("its report is kept in {}", kept.display()));
-}
+            project.progress.note(&format!("its report is kept in {}", kept.display()));
+        }
     }
     let is_own = project.trusts(&task);
     project.ledger.write(|tx| {

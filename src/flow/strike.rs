@@ -9,7 +9,7 @@ use crate::{
     ledger::Transaction,
     process,
     task::{
-        Code, Kind, Sha, Status, Task, TaskId,
+        Code, EventId, Kind, Sha, Status, Task, TaskId,
         event::{Outcome, Reason, Struck},
         text::count,
     },
@@ -18,31 +18,37 @@ use crate::{
 /// A task whose camp has gone back, and what is still to be written of that.
 pub struct Freed {
     id: TaskId,
+    run: Option<EventId>,
     struck: Struck,
     branch: Option<(String, Sha)>,
     /// The branch's tip stays under a ref although its work has landed.
     pub keeps_tip: bool,
 }
 
-pub fn strike(project: &Project, ids: &[TaskId], discard: bool) -> Result<Batch> {
-    let mut batch = Batch::of(ids.iter().copied());
-    let mut ids = ids.to_vec();
-    ids.sort();
-    let (mut freed, mut locks) = (Vec::new(), Vec::new());
-    for id in ids {
-        let result = project.task(id).and_then(|task| match task.run {
-            // Nothing was ever leased, and a plan can have more of these than a process can have locks.
-            None => Ok(task),
-            Some(_) => project.hold(id, "strike").map(|(task, lock)| (task, locks.push(lock)).0),
-        });
-        freed.extend(batch.attempt(result.and_then(|task| {
-            let runs_elsewhere = task.status == Status::Running && !(task.is_manual() && task.home() == project.me());
-            if runs_elsewhere || task.read_only {
-                return Err(task.cannot("strike").hint(format!("git vx stop {id}")).into());
-            }
-            free(project, &task, discard)
-        })));
-    }
+pub fn strike(project: &Project, tasks: &[Task], discard: bool) -> Result<Batch> {
+    let mut batch = Batch::of(tasks.iter().map(|task| task.id));
+    let mut tasks: Vec<&Task> = tasks.iter().collect();
+    tasks.sort_by_key(|task| task.id);
+    let (leases, mut locks) = (project.pool.leases(), Vec::new());
+    let mut one = |task: &Task| {
+        // A plan can have more of these than a process can have locks, and they have nothing to free.
+        if task.base_commit.is_none()
+            && !leases.contains_key(&task.id)
+            && (discard || task.order.kind == Kind::Mission)
+            && !task.read_only
+        {
+            let struck = Struck { discarded: true, ..Struck::default() };
+            return Ok(Freed { id: task.id, run: task.run_id(), struck, branch: None, keeps_tip: false });
+        }
+        let (task, lock) = project.hold(task.id, "strike")?;
+        locks.push(lock);
+        let runs_elsewhere = task.status == Status::Running && !(task.is_manual() && task.home() == project.me());
+        if runs_elsewhere || task.read_only {
+            return Err(task.cannot("strike").hint(format!("git vx stop {}", task.id)).into());
+        }
+        free(project, &task, discard)
+    };
+    let freed: Vec<Freed> = tasks.into_iter().filter_map(|task| batch.attempt(one(task))).collect();
     project.ledger.write(|tx| freed.iter().try_for_each(|freed| freed.record(tx)))?;
     freed.iter().for_each(|freed| freed.tidy(project));
     Ok(batch)
@@ -118,13 +124,18 @@ pub fn free(project: &Project, task: &Task, discard: bool) -> Result<Freed> {
     let is_unused = |branch| repo.checkout_of(branch, repo.worktrees()).is_ok_and(|found| found.is_none());
     let branch = branch.as_ref().filter(|(branch, _)| is_unused(branch)).map(|(branch, tip)| (branch.full(), *tip));
     // After a squash or a rebase, nothing else holds its own commits.
-    let is_off_base = |(_, tip): &(String, Sha)| !project.base_of(task).and_then(|base| repo.contains(base, *tip)).unwrap_or(false);
+    let is_off_base =
+        |(_, tip): &(String, Sha)| !project.base_of(task).and_then(|base| repo.contains(base, *tip)).unwrap_or(false);
     let keeps_tip = task.is_wholly_landed() && branch.as_ref().is_some_and(is_off_base);
     let discarded =
         task.landed.is_none() && (!at_stake.is_empty() || !matches!(task.status, Status::Done | Status::Shipped));
     Ok(Freed {
         id: task.id,
-        struck: Struck { discarded, salvage: salvage.reference, report: report.map(Into::into) }, branch, keeps_tip })
+        run: task.run_id(),
+        struck: Struck { discarded, salvage: salvage.reference, report: report.map(Into::into) },
+        branch,
+        keeps_tip,
+    })
 }
 
 fn at_stake(project: &Project, holdings: &Holdings, unsaved: &[Sha], safe: &[Sha]) -> Result<Vec<String>> {
@@ -142,13 +153,18 @@ impl Freed {
     pub fn delete_branch(&self, tx: &mut Transaction) {
         if let Some((name, old)) = self.branch.clone() {
             tx.update_ref(RefUpdate::Delete { name, old });
-if self.keeps_tip { tx.update_ref(Salvage::of_landed(self.id, old)); }
+            if self.keeps_tip {
+                tx.update_ref(Salvage::of_landed(self.id, old));
+            }
         }
     }
 
     pub fn record(&self, tx: &mut Transaction) -> Result<()> {
         self.delete_branch(tx);
         let task = tx.task(self.id)?.clone();
+        if task.run_id() != self.run {
+            return Err(task.cannot("strike").into());
+        }
         if matches!(task.status, Status::Pending | Status::Blocked | Status::Unconfirmed | Status::Running) {
             tx.append(
                 self.id,

@@ -69,7 +69,9 @@ impl Runner<'_> {
                 return Ok(());
             }
             if !self.project.trusts(&task) {
-                return self.end(task.ending(Outcome::Interrupted, "another clone has changed its commands"), false).map(drop);
+                return self
+                    .end(task.ending(Outcome::Interrupted, "another clone has changed its commands"), false)
+                    .map(drop);
             }
             let step = if task.pause.is_some() { self.sleep(&task) } else { self.turn(&task) };
             match step.map_err(|error| error.downcast::<Cut>()) {

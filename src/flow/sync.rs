@@ -81,8 +81,14 @@ impl<'a> Remote<'a> {
             }
         }
         // A prompt that crossed with the end of a turn is still owed one.
-        let is_owed = |task: &&Task| task.has_unread_messages() && !task.is_active() && matches!(task.status, Status::Done | Status::Unconfirmed);
-        for task in open.iter().filter(is_owed).filter(|task| task.origin == *project.me() && !task.is_wholly_landed() && !task.read_only) {
+        let is_owed = |task: &&Task| {
+            task.has_unread_messages() && !task.is_active() && matches!(task.status, Status::Done | Status::Unconfirmed)
+        };
+        for task in open
+            .iter()
+            .filter(is_owed)
+            .filter(|task| task.origin == *project.me() && !task.is_wholly_landed() && !task.read_only)
+        {
             project.ledger.write(|tx| schedule::requeue(tx, task.id))?;
         }
         self.expire_leases(&open)?;
@@ -97,8 +103,7 @@ impl<'a> Remote<'a> {
         let seen: HashMap<String, Timestamp> =
             std::fs::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
         let (mut watched, now) = (HashMap::new(), Timestamp::now());
-        for task in open.iter().filter(|task| task.status == Status::Running && task.home() != project.me())
-        {
+        for task in open.iter().filter(|task| task.status == Status::Running && task.home() != project.me()) {
             let Some(lease) = task.run.as_ref().and_then(|run| SignedDuration::try_from(run.lease?.0).ok()) else {
                 continue;
             };
@@ -120,18 +125,34 @@ impl<'a> Remote<'a> {
         let tracking = format!("refs/remotes/{}/{base}", self.name);
         let has_strangers = || {
             let public = repo.refs_under(&self.branches())?.into_iter().map(|(_, tip)| tip);
-            let public: Vec<Sha> = public.chain(repo.refs([&tracking])?[0]).chain(self.project.workers_base(base)?.filter(|_| self.with_bases)).collect();
-            anyhow::Ok(repo.range(head, &public)?.iter().any(|commit| !commit.is_merge() && !task.commits().contains(&commit.id)))
+            let public: Vec<Sha> = public
+                .chain(repo.refs([&tracking])?[0])
+                .chain(self.project.workers_base(base)?.filter(|_| self.with_bases))
+                .collect();
+            anyhow::Ok(
+                repo.range(head, &public)?
+                    .iter()
+                    .any(|commit| !commit.is_merge() && !task.commits().contains(&commit.id)),
+            )
         };
-        if has_strangers()? && (repo.fetch(&self.name, &[format!("+{}:{tracking}", base.full())]).is_err() || has_strangers()?) {
-            return Ok(Some(format!("it would publish commits of {base} that {0} does not have; first: git push {0} {base}", self.name)));
+        if has_strangers()?
+            && (repo.fetch(&self.name, &[format!("+{}:{tracking}", base.full())]).is_err() || has_strangers()?)
+        {
+            return Ok(Some(format!(
+                "it would publish commits of {base} that {0} does not have; first: git push {0} {base}",
+                self.name
+            )));
         }
-        Ok(Gates::new(repo, &[], &[])?.arriving(start, head)?.iter().find(|finding| finding.gate == Gate::Secrets).map(ToString::to_string))
+        Ok(Gates::new(repo, &[], &[])?
+            .arriving(start, head)?
+            .iter()
+            .find(|finding| finding.gate == Gate::Secrets)
+            .map(ToString::to_string))
     }
 
     /// The branches of the finished open missions that ran here, where the remote lacks them.
     fn outgoing_branches(&self) -> Result<Vec<(Sha, String)>> {
-let (project, repo) = (self.project, &self.project.repo);
+        let (project, repo) = (self.project, &self.project.repo);
         let open = project.ledger.read()?.open_tasks()?;
         let there: HashMap<String, Sha> = repo.refs_under(&self.branches())?.into_iter().collect();
         let mut updates = Vec::new();
@@ -167,13 +188,17 @@ let (project, repo) = (self.project, &self.project.repo);
     fn send_branches(&self, branches: &[(Sha, String)]) -> Result<Vec<(Sha, String)>> {
         match (self.project.repo.push(&self.name, branches, true)?, branches) {
             (Push::Accepted, _) => return Ok(branches.to_vec()),
-            (Push::Rejected(why), [(_, name)]) => self.project.progress.warn(&format!("{} declined {name}: {why}", self.name)),
-            _ => return Ok(branches.chunks(1).map(|one| self.send_branches(one)).collect::<Result<Vec<_>>>()?.concat()),
+            (Push::Rejected(why), [(_, name)]) => {
+                self.project.progress.warn(&format!("{} declined {name}: {why}", self.name))
+            }
+            _ => {
+                return Ok(branches.chunks(1).map(|one| self.send_branches(one)).collect::<Result<Vec<_>>>()?.concat());
+            }
         }
         Ok(Vec::new())
     }
 
-/// Before this clone first sends anything, says what that will be.
+    /// Before this clone first sends anything, says what that will be.
     fn announce(&self, dry_run: bool) -> Result<()> {
         let (project, told) =
             (self.project, self.project.local(format!("synced/{}", Sha::digest(&[&self.name]).short())));
@@ -199,7 +224,9 @@ let (project, repo) = (self.project, &self.project.repo);
             // The books are read first, so that no result goes out ahead of its branch.
             let ([tasks, receipts], seen) = (Book::BOTH.map(|book| book.refs()[0]), self.theirs()?);
             let ours = self.project.repo.refs([tasks, receipts])?.into_iter().zip(seen).zip([tasks, receipts]);
-            let books: Vec<_> = ours.filter_map(|((ours, theirs), name)| Some((ours.filter(|_| ours != theirs)?, name.to_owned()))).collect();
+            let books: Vec<_> = ours
+                .filter_map(|((ours, theirs), name)| Some((ours.filter(|_| ours != theirs)?, name.to_owned())))
+                .collect();
             let mut branches = self.outgoing_branches()?;
             if books.is_empty() && branches.is_empty() {
                 return Ok(synced);
@@ -218,7 +245,7 @@ let (project, repo) = (self.project, &self.project.repo);
                 None | Some(Push::Accepted) => return Ok(Synced { sent: true, ..synced }),
                 Some(Push::Rejected(why)) => last = Some((seen, why)),
             }
-back_off(tries)?;
+            back_off(tries)?;
         }
         let refusal = Code::Refused.because(format!("{} keeps refusing the push", self.name));
         Err(refusal.evidence(last.iter().flat_map(|(_, why)| why.lines())).into())

@@ -229,13 +229,7 @@ fn run(project: &Project, task: &Task, camp: &Camp, check: &Check, commit: Sha) 
         commit.short(),
         AgentName::from_title(&check.name())
     ));
-    let ran = checks::run(
-        &command,
-        
-        check.timeout.unwrap_or(checks::DEFAULT_TIMEOUT),
-        &log,
-        &project.roll(&camp.name),
-    )?;
+    let ran = checks::run(&command, check.timeout.unwrap_or(checks::DEFAULT_TIMEOUT), &log, &project.roll(&camp.name))?;
     if let End::Rung(ring) = ran.end { Err(Cut(ring).into()) } else { Ok(ran) }
 }
 

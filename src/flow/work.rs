@@ -75,7 +75,9 @@ impl Worker<'_> {
             let in_hand = self.in_hand()?;
             _ = bells.lock().map(|mut bells| *bells = in_hand.iter().map(|task| project.bell_file(task.id)).collect());
             let claim = self.round(&in_hand).and_then(|claim| match claim {
-                Claim::Lost(why) if losses >= MOST_LOSSES => Err(anyhow::anyhow!("{} keeps refusing the claim: {why}", self.remote.name)),
+                Claim::Lost(why) if losses >= MOST_LOSSES => {
+                    Err(anyhow::anyhow!("{} keeps refusing the claim: {why}", self.remote.name))
+                }
                 claim => Ok(claim),
             });
             failures = if claim.is_err() { failures + 1 } else { 0 };
@@ -149,7 +151,8 @@ impl Worker<'_> {
                     if task.home() == project.me() { task.standing() } else { "with another worker" }
                 ));
                 if let Err(error) = project.sweep(id).and_then(|()| strike::vacate(project, &task)) {
-project.progress.warn(&format!("its camp stays as it is: {error:#}")); }
+                    project.progress.warn(&format!("its camp stays as it is: {error:#}"));
+                }
             }
         }
         Ok(())
@@ -165,7 +168,8 @@ project.progress.warn(&format!("its camp stays as it is: {error:#}")); }
                 |task: &Task| project.workers_base(&task.order.base)?.ok_or_else(|| anyhow::anyhow!("no such base"));
             let is_offered = |task: &&Task| {
                 task.order.remote
-                    && (task.queued.is_some() || task.status == Status::Interrupted && task.interruptions < MOST_INTERRUPTIONS)
+                    && (task.queued.is_some()
+                        || task.status == Status::Interrupted && task.interruptions < MOST_INTERRUPTIONS)
                     && !task.is_wholly_landed()
             };
             let can_run = |task: &&Task| {
@@ -195,7 +199,9 @@ project.progress.warn(&format!("its camp stays as it is: {error:#}")); }
             Ok(())
         })?;
         let Some(proposed) = proposed.filter(|_| !launches.is_empty()) else { return Ok(Claim::NothingToTake) };
-        if let Push::Rejected(why) = project.repo.push(&self.remote.name, &[(proposed, Book::Tasks.refs()[0].to_owned())], false)? {
+        if let Push::Rejected(why) =
+            project.repo.push(&self.remote.name, &[(proposed, Book::Tasks.refs()[0].to_owned())], false)?
+        {
             return Ok(Claim::Lost(why));
         }
         project.ledger.absorb(Book::Tasks, Some(proposed))?;

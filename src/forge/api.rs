@@ -37,7 +37,11 @@ impl Api {
         let mut command = process::command(self.program);
         // Outside any repository, so that the CLI has no remote of its own to guess from.
         let scratch = tempfile::tempdir()?;
-        command.current_dir(scratch.path()).args(["api", "-i", "-X", method]).args(&self.server).envs(self.host.clone());
+        command
+            .current_dir(scratch.path())
+            .args(["api", "-i", "-X", method])
+            .args(&self.server)
+            .envs(self.host.clone());
         command.envs([
             ("GH_PROMPT_DISABLED", "1"),
             ("GH_NO_UPDATE_NOTIFIER", "1"),

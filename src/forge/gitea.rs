@@ -10,7 +10,10 @@ use super::{
 use crate::{
     config::Strategy,
     process,
-    task::{Branch, Code, event::{PullReview, PullState}},
+    task::{
+        Branch, Code,
+        event::{PullReview, PullState},
+    },
 };
 
 pub struct Gitea {
@@ -37,7 +40,8 @@ impl Gitea {
         let missing = || Code::Forge.because(format!("tea has no login for {}", target.host)).hint("tea login add");
         let server = vec![format!("--login={}", login_for(target).ok_or_else(missing)?)];
         // A server may cap its pages, by default at 50. A short page is taken for the last, so ask for few.
-        let api = Api { program: "tea", server, host: None, page_size: ("limit", 30), login_command: "tea login add".into() };
+        let api =
+            Api { program: "tea", server, host: None, page_size: ("limit", 30), login_command: "tea login add".into() };
         let is_fork = source.repository() != target.repository();
         Ok(Self { api, repo: format!("repos/{}", target.repository()), source: source.clone(), is_fork })
     }
@@ -78,7 +82,7 @@ impl Forge for Gitea {
     }
 
     fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()> {
-let (number, title) = (pull.number, api::draft_title("WIP:", title, pull.state == PullState::Draft));
+        let (number, title) = (pull.number, api::draft_title("WIP:", title, pull.state == PullState::Draft));
         self.api
             .call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[])
             .map(drop)

@@ -31,8 +31,13 @@ impl Github {
     pub fn new(target: &Location, source: &Location) -> Self {
         let host = target.authority().trim_start_matches("ssh.").to_owned();
         let login_command = format!("gh auth login --hostname {host}");
-        let api =
-            Api { program: "gh", server: Vec::new(), host: Some(("GH_HOST", host)), page_size: ("per_page", 100), login_command };
+        let api = Api {
+            program: "gh",
+            server: Vec::new(),
+            host: Some(("GH_HOST", host)),
+            page_size: ("per_page", 100),
+            login_command,
+        };
         Self {
             api,
             target: target.clone(),
@@ -97,7 +102,7 @@ impl Forge for Github {
     }
 
     fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()> {
-let number = pull.number;
+        let number = pull.number;
         self.api
             .call("PATCH", &format!("{}/pulls/{number}", self.repo), &json!({"title": title, "body": body}), &[])
             .map(drop)

@@ -52,7 +52,8 @@ impl Gitlab {
         let login_command = format!("glab auth login --hostname {}", target.authority());
         let api = Api {
             program: "glab",
-            server: Vec::new(), host: Some(("GITLAB_HOST", target.authority())),
+            server: Vec::new(),
+            host: Some(("GITLAB_HOST", target.authority())),
             page_size: ("per_page", 100),
             login_command,
         };
@@ -90,7 +91,7 @@ impl Forge for Gitlab {
     }
 
     fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()> {
-let (number, title) = (pull.number, api::draft_title("Draft:", title, pull.state == PullState::Draft));
+        let (number, title) = (pull.number, api::draft_title("Draft:", title, pull.state == PullState::Draft));
         self.api.call("PUT", &self.request(number), &json!({"title": title, "description": inert(body)}), &[]).map(drop)
     }
 
@@ -105,10 +106,12 @@ let (number, title) = (pull.number, api::draft_title("Draft:", title, pull.state
         // A pipeline on the merged result runs on a commit of its own, whose parent is the head.
         let merges_head = || {
             let commit = self.api.get(&format!("{}/repository/commits/{}", self.target, encoded(&ran_on)));
-            commit.is_ok_and(|commit| commit["parent_ids"].as_array().is_some_and(|parents| parents.iter().any(|it| *it == head)))
+            commit.is_ok_and(|commit| {
+                commit["parent_ids"].as_array().is_some_and(|parents| parents.iter().any(|it| *it == head))
+            })
         };
         let is_current = ran_on == head || text(&pipeline, "/ref").starts_with("refs/merge-requests/") && merges_head();
-let state = match pipeline["status"].as_str() {
+        let state = match pipeline["status"].as_str() {
             None | Some("skipped") => return Ok(Vec::new()),
             Some("success") if is_current => PullChecks::Passed,
             Some("failed" | "canceled") if is_current => PullChecks::Failed,

@@ -28,7 +28,8 @@ impl Location {
         };
         let port = url.port.filter(|_| matches!(url.scheme, gix::url::Scheme::Http | gix::url::Scheme::Https));
         let host = url.host()?.to_lowercase();
-        let is_alias = url.scheme == gix::url::Scheme::Ssh && host.rsplit_once('.').is_none_or(|(_, last)| last.contains('-'));
+        let is_alias =
+            url.scheme == gix::url::Scheme::Ssh && host.rsplit_once('.').is_none_or(|(_, last)| last.contains('-'));
         let host = (is_alias && is_plain(&host)).then(|| behind_ssh_alias(&host)).flatten().unwrap_or(host);
         (is_plain(&host) && is_plain(&path) && path.contains('/')).then_some(Self { host, port, path })
     }

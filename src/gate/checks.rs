@@ -33,10 +33,16 @@ impl Observer for Logger {
 }
 
 /// All that the command prints goes to `log`.
-pub fn run(command: &Command,  timeout: Limit, log: &Path, roll: &Path) -> Result<Ran> {
+pub fn run(command: &Command, timeout: Limit, log: &Path, roll: &Path) -> Result<Ran> {
     log.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     let mut logger = Logger(File::create(log)?, Tail::default());
-    let end = process::supervise(command, Stdio::null(), Limits { total: Some(timeout.0), silence: None }, roll, &mut logger)?;
+    let end = process::supervise(
+        command,
+        Stdio::null(),
+        Limits { total: Some(timeout.0), silence: None },
+        roll,
+        &mut logger,
+    )?;
     Ok(Ran { end, timeout, tail: logger.1, log: log.to_owned() })
 }
 

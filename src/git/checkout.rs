@@ -65,7 +65,9 @@ impl Repo {
     fn untracked_in_the_way(&self, checkout: &Worktree, folder: &Path, from: Sha, to: Sha) -> Result<Vec<String>> {
         let is_folder = |path: &Path| folder.join(path).symlink_metadata().ok().map(|found| found.is_dir());
         let mut suspects: Vec<PathBuf> = Vec::new();
-        for change in self.changes(Some(from), to)?.iter().filter(|change| change.old.is_none_or(|old| old.mode.is_commit())) {
+        for change in
+            self.changes(Some(from), to)?.iter().filter(|change| change.old.is_none_or(|old| old.mode.is_commit()))
+        {
             let (path, Some(new)) = (change.path.to_path_lossy(), change.new) else { continue };
             let blocking = path.ancestors().skip(1).find(|parent| is_folder(parent) == Some(false));
             // A submodule's folder is left as it is.

@@ -7,10 +7,20 @@ use crate::task::{Branch, Sha};
 
 /// Each applies only if the ref still has the value given as `old`.
 pub enum RefUpdate {
-    Set { name: String, new: Sha, old: Option<Sha> },
-    Delete { name: String, old: Sha },
+    Set {
+        name: String,
+        new: Sha,
+        old: Option<Sha>,
+    },
+    Delete {
+        name: String,
+        old: Sha,
+    },
     /// Whatever is there now.
-    Put { name: String, new: Sha },
+    Put {
+        name: String,
+        new: Sha,
+    },
 }
 
 impl RefUpdate {

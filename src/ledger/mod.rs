@@ -118,7 +118,8 @@ impl Ledger {
     pub fn read(&self) -> Result<Snapshot> {
         let ([tasks, copy, _], [receipts, receipts_copy, _]) = (Book::Tasks.refs(), Book::Receipts.refs());
         let both = self.repo.refs([tasks, copy, receipts, receipts_copy]);
-        let [public, private, receipts, receipts_copy] = both.or_else(|_| self.found(Book::Tasks).map(|[public, private, _]| [public, private, None, None]))?;
+        let [public, private, receipts, receipts_copy] =
+            both.or_else(|_| self.found(Book::Tasks).map(|[public, private, _]| [public, private, None, None]))?;
         if receipts != receipts_copy {
             _ = self.absorb(Book::Receipts, None);
         }

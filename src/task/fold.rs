@@ -112,7 +112,7 @@ impl Task {
             Body::Created(_) | Body::Unknown { .. } | Body::Renewed(_) => {}
             Body::Queued(queued) => {
                 self.seals.extend(queued.seal);
-self.interruptions = 0;
+                self.interruptions = 0;
                 self.order.remote = queued.on.is_none();
                 self.queued = Some(*queued);
             }
@@ -174,11 +174,11 @@ self.interruptions = 0;
             Body::Landing(landing) => self.landing = Some(*landing),
             Body::Landed(landed) => {
                 // A part says nothing of the rest, so it leaves the state as it is.
-if landed.only.is_empty() {
- self.status = if self.status == Status::Shipped { Status::Shipped } else { Status::Done };
- (self.reason, self.detail, self.pause, self.queued) = (None, None, None, None);
-}
-self.landing = None;
+                if landed.only.is_empty() {
+                    self.status = if self.status == Status::Shipped { Status::Shipped } else { Status::Done };
+                    (self.reason, self.detail, self.pause, self.queued) = (None, None, None, None);
+                }
+                self.landing = None;
                 self.landed = Some(*landed);
             }
             Body::Lane(more) => self.lane.extend(*more),

@@ -66,8 +66,30 @@ impl Order {
     /// A mission with nothing else said of it.
     pub fn plain(title: String, prompt: Text, base: Branch, soldier: Soldier) -> Self {
         let (criteria, from, scope, checks, after, turn_timeout, max_tokens, pane) = Default::default();
-        let (agent, kind, (verify, land, remote, position, lane, seal)) = (AgentName::from_title(&title), Kind::Mission, Default::default());
-        Self { title, kind, agent, prompt, criteria, base, from, soldier, scope, checks, after, turn_timeout, max_tokens, pane, verify, land, remote, position, lane, seal }
+        let (agent, kind, (verify, land, remote, position, lane, seal)) =
+            (AgentName::from_title(&title), Kind::Mission, Default::default());
+        Self {
+            title,
+            kind,
+            agent,
+            prompt,
+            criteria,
+            base,
+            from,
+            soldier,
+            scope,
+            checks,
+            after,
+            turn_timeout,
+            max_tokens,
+            pane,
+            verify,
+            land,
+            remote,
+            position,
+            lane,
+            seal,
+        }
     }
 
     /// Binds `key` to everything in a stored order that makes a machine run something.

@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn ordinary_code_is_quiet() {
         for code in [
-            "let api_key = std::env::var(\"OPENAI_API_KEY\")?;",
+            "let api_key = env::var(\"OPENAI_API_KEY\")?;",
             "password = get_password_from_keyring_v2_or_prompt",
             "AWS_ACCESS_KEY_ID=AKIAIOSFODNN7EXAMPLE",
             "postgres://postgres:postgres-password@localhost/db",

@@ -72,12 +72,14 @@ pub fn gist(card: &Card) -> String {
     let task = &card.task;
     let detail = card.detail().map(|detail| headline(&detail, 300));
     let parts = match (task.status, &task.landed, &task.pause) {
-        (status, Some(landed), _) if landed.only.is_empty() || status == Status::Done || !task.is_open() => vec![Some(format!(
-            "{}landed on {} as {}",
-            if landed.only.is_empty() { "" } else { "partly " },
-            landed.into,
-            landed.commit.short()
-        ))],
+        (status, Some(landed), _) if landed.only.is_empty() || status == Status::Done || !task.is_open() => {
+            vec![Some(format!(
+                "{}landed on {} as {}",
+                if landed.only.is_empty() { "" } else { "partly " },
+                landed.into,
+                landed.commit.short()
+            ))]
+        }
         _ if task.queued.is_some() => vec![card.waiting.clone().or(Some("queued".to_owned()))],
         (_, _, Some(pause)) => {
             let left = Some(pause.until.as_second() - Timestamp::now().as_second()).filter(|left| *left > 0);

@@ -208,7 +208,7 @@ fn part_of_a_task_lands_and_the_rest_can_follow() {
     r.exits(1, f!("git vx land {id} --commit main"));
     assert_has!(r.exits(0, f!("git vx land {id} --commit vexillum/{id}~1; test -e b -a ! -e a")), "keeps its camp");
     assert_eq!(r.state(&id), "failed: harness");
-r.ok(f!("git vx finish {id}; git vx land {id}; cat a b c"));
+    r.ok(f!("git vx finish {id}; git vx land {id}; cat a b c"));
     assert_eq!(r.show(&id)["open"], false);
 }
 

@@ -87,8 +87,8 @@ fn a_subset_or_the_workers_own_commits_make_it_partial_which_needs_a_reason() {
     );
 
     with_codex(&r, "save b");
-    r.ok("git vx lane run added --task two");
-    r.camp("added").ok("save mine");
+    r.ok("git vx lane run extended --task two");
+    r.camp("extended").ok("save mine");
     r.exits(1, "git vx lane accept two");
     assert_eq!(record(&r, "accept two --reason 'I finished it'")["result"], "partial");
     assert_eq!(r.ok("ls | xargs"), "README.md a b mine");

@@ -120,12 +120,12 @@ fn a_pause_is_shown_and_is_woken_on_time_or_by_resume() {
         "",
         &by_turn(&[
             "echo 'paused: soon\nuntil: 1s' >$VEXILLUM_PAUSE",
-            "git vx pause 'the deploy' --until 2h",
+            "git vx pause 'the deploy' --until 150m",
             "save a",
         ]),
     );
     eventually("the second pause", || r.show(&id)["pause"]["reason"] == "the deploy");
-    assert_has!(r.ok("git vx"), "running", "paused for 1h: the deploy");
+    assert_has!(r.ok("git vx"), "running", "paused for 2h: the deploy");
     r.ok(f!("git vx resume {id}"));
     assert_eq!(r.settle(&id), "done");
 }

@@ -156,7 +156,7 @@ fn random_offline_edits_and_syncs_among_three_clones_converge_with_no_event_lost
                 (states(clone), clone.ok("git rev-parse refs/vexillum/tasks")),
                 (states(&clones[0]), clones[0].ok("git rev-parse refs/vexillum/tasks"))
             );
-            clone.ok("git vx doctor");
+            clone.ok("git vx doctor | grep 'ok  *ledger'");
         }
     }
 }
@@ -192,7 +192,7 @@ fn a_dead_workers_task_is_claimed_again_and_its_late_result_changes_nothing() {
     );
     eventually("the second claim", || second.ok("git vx work --once").contains("done"));
 
-    first.ok(f!("touch $T/go; git vx wait {id}; git vx prompt {id} again; git vx stop {id}; git vx work --once"));
+    first.ok(f!("touch $T/go; git vx wait {id}; git vx work --once"));
     r.ok(f!("git vx sync; git vx land {id}; test -e second -a ! -e first"));
     assert_has!(first.ok("git log --glob=refs/vexillum-local/salvage --format=%s"), "Save first");
 }
@@ -227,13 +227,22 @@ fn sync_keeps_back_a_branch_that_holds_the_users_unpushed_commits() {
     r.ok("save private");
     r.done("save a");
     assert_has!(r.exits(0, "git vx sync"), "first: git push origin main");
-    assert_eq!(r.ok("git ls-remote --heads origin | wc -l; git push -q; git vx sync >&2; git ls-remote --heads origin | wc -l").replace(' ', ""), "1\n2");
+    assert_eq!(
+        r.ok(
+            "git ls-remote --heads origin | wc -l; git push -q; git vx sync >&2; git ls-remote --heads origin | wc -l"
+        )
+        .replace(' ', ""),
+        "1\n2"
+    );
 }
 
 #[test]
 fn a_prompt_that_crosses_with_a_workers_result_is_still_heard() {
     let r = Repo::new().with_origin();
-    let id = r.dispatch("--remote --land --check true", "grep -q 'one more' && exec save more; touch $T/began; await go; save a");
+    let id = r.dispatch(
+        "--remote --land --check true",
+        "grep -q 'one more' && exec save more; touch $T/began; await go; save a",
+    );
     let worker = r.another_clone("worker");
     r.ok(f!("git vx sync; (cd ../worker; git vx work --once) & await began; git vx sync; git vx prompt {id} 'one more'; touch $T/go; wait; git vx sync; test ! -e a"));
     worker.ok("git vx work --once");

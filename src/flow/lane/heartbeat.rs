@@ -47,7 +47,6 @@ impl Heartbeat {
                 // Its failure never stops the lane.
                 _ = checks::run(
                     process::shell(&self.script, &folder).env("VEXILLUM_NOTE", note),
-                    
                     Limit::minutes(1),
                     &log,
                     &roll,

@@ -76,7 +76,7 @@ impl Action {
             Self::Land => land::land(project, &[id], &Default::default())?.into_result(),
             Self::Ship => ship::ship(project, id, &Default::default()),
             Self::Stop => steer::stop(project, id),
-            Self::Strike => strike::strike(project, &[id], false)?.into_result(),
+            Self::Strike => strike::strike(project, &[task], false)?.into_result(),
         }?;
         Ok(project.task(id)?.standing())
     }

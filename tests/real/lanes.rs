@@ -1,0 +1,67 @@
+//! Lanes with the real Codex and the real Hermes board.
+
+use serde_json::{Value, json};
+
+use crate::{
+    agents::{save, scripted},
+    repo,
+};
+
+#[test]
+fn a_card_goes_through_a_lane_and_holds_its_record() {
+    let (r, _model) = scripted(repo(), "codex", json!([save("a"), {"cmd": "test -e a"}, {"text": "delivered: a"}]));
+    let parsed = |text: String| serde_json::from_str::<Value>(&text).unwrap();
+    let card = parsed(r.ok("hermes kanban init >&2; hermes kanban create 'Add a' --body 'One file.' --json"))["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let r = r.env("HERMES_KANBAN_TASK", &card);
+    r.ok(f!(
+        "hermes kanban claim {card}; hermes kanban show {card} --json | git vx lane run --card - --check 'test -e a'"
+    ));
+    r.ok(f!("git vx lane accept {card} >$T/record; hermes kanban complete {card} --summary Done --metadata \"$(cat $T/record)\"; cat a"));
+    let shown = parsed(r.ok(f!("hermes kanban show {card} --json")));
+    assert_has!(shown["events"], "heartbeat", "codex lane ");
+    let record = &shown["runs"][0]["metadata"]["codex_lane"];
+    assert_eq!(*record, parsed(r.ok("cat $T/record"))["codex_lane"]);
+    assert_eq!(
+        [&record["result"], &record["tests_run"][0]["owner"], &record["tests_run"][1]["command"]],
+        ["accepted", "hermes", "codex-reported: test -e a"]
+    );
+}
+
+fn complete() -> Value {
+    json!({"tool": "update_goal", "namespace": "goals", "args": {"status": "complete"}})
+}
+
+#[test]
+fn a_goal_runs_two_turns_and_one_called_complete_still_needs_proof() {
+    let steps = json!([save("a"), {"text": "Half way."}, save("b"), complete(), {"text": "delivered: both"}, complete(), {"text": "delivered: nothing"}]);
+    let (r, _model) = scripted(repo(), "codex", steps);
+    let task = r.json("lane run 'Add a and b' --mode goal --check 'test -e b'");
+    assert_eq!(
+        [&task["status"], &task["summary"], &task["lane"]["command"]],
+        ["done", "both", "codex app-server"],
+        "{task}"
+    );
+    assert_eq!(r.ok(f!("git vx log {} --raw | grep -c '\"turn/started\"'", task["id"])), "2");
+    r.ok("git vx lane accept t_manual; cat a b");
+    assert_eq!(r.json("lane run 'Add c' --mode goal")["status"], "unconfirmed");
+}
+
+#[test]
+fn codex_is_stopped_when_it_writes_outside_its_camp() {
+    for mode in ["exec", "goal"] {
+        let steps = json!([{"cmd": "echo x >\"$HOME/outside\""}, {"cmd": "sleep 5"}, save("a"), complete(), {"text": "delivered: a"}]);
+        let (r, _model) = scripted(repo(), "codex", steps);
+        let task = r.json(f!("lane run x --mode {mode}"));
+        assert_eq!(
+            task["lane"]["result"],
+            "rejected",
+            "{task}\n{}",
+            r.ok(f!("git vx log {0} --raw; cat .git/vexillum/transcripts/{0}/*.err", task["id"]))
+        );
+        assert_has!(task["lane"]["rejected_reason"], "outside its camp");
+        r.ok("test ! -e $HOME/outside");
+    }
+}

@@ -1,0 +1,127 @@
+//! Real tmux, shells and `man`.
+
+use crate::{
+    repo,
+    support::{BINARY, ROOT, Repo, eventually, quote},
+};
+
+/// A tmux server of the test's own, with one 80x24 window.
+struct Tmux(Repo);
+
+impl Tmux {
+    fn start(shell: &str) -> Self {
+        let r = repo();
+        let r = r.clone().env("TMUX_TMPDIR", r.top().display()).env("LANG", "C.UTF-8");
+        r.ok(f!("tmux -f /dev/null new-session -d -s test -x 80 -y 24 {shell}"));
+        Self(r)
+    }
+
+    fn keys(&self, keys: &[&str]) {
+        self.0.ok(f!("tmux send-keys -t test {}", keys.iter().map(|key| quote(key)).collect::<Vec<_>>().join(" ")));
+    }
+
+    fn screen(&self, session: &str) -> String {
+        self.0.run(f!("tmux capture-pane -p -t {session}")).stdout
+    }
+
+    #[track_caller]
+    fn sees(&self, text: &str) {
+        let mut screen = String::new();
+        let seen = (0..600).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            screen = self.screen("test");
+            screen.contains(text)
+        });
+        assert!(seen, "no {text:?} on:\n{screen}");
+    }
+}
+
+impl Drop for Tmux {
+    fn drop(&mut self) {
+        self.0.run("kill $(tmux display-message -p '#{pid}')");
+    }
+}
+
+#[test]
+fn a_killed_pane_interrupts_and_resume_reaches_done() {
+    let tmux = Tmux::start("sh");
+    let r = tmux.0.clone().env("KEY", "from-the-caller");
+    let id = r.running("--pane tmux", "echo live words", "save a $KEY");
+    eventually("the transcript", || tmux.screen("vx-do-the-work").contains("live words"));
+    r.ok("tmux kill-pane -t vx-do-the-work");
+    assert_has!(r.settle(&id), "interrupted");
+    assert_eq!(
+        r.ok(f!("touch $T/go; git vx resume {id} >&2; git vx wait {id} >&2; git show vexillum/{id}:a")),
+        "from-the-caller"
+    );
+}
+
+#[test]
+fn the_board_goes_through_a_question_its_answer_and_a_landing() {
+    let tmux = Tmux::start("sh");
+    let r = &tmux.0;
+    r.configure("[[check]]\nrun = 'test -e flag'");
+    tmux.keys(&["stty -g >$T/before; git vx board; stty -g >$T/after; echo back", "Enter"]);
+    tmux.sees("No open tasks");
+    let asks = "grep -q 'answer: Drop' && exec save flag dropped; echo 'The flag is read in three places.'; printf 'needs-decision: Keep the old name as an alias?\\n- Keep it\\n- Drop it\\n'";
+    r.ok(f!("git vx dispatch 'Rename the flag' --run {}", quote(asks)));
+    tmux.sees("2. Drop it");
+    r.ok("git vx dispatch 'Fix the refresh' --wait --run 'save refresh'; git vx dispatch 'Port the parser' --run 'await go'; git vx add 'Drop the old one' --run true");
+    tmux.sees("Drop the old one");
+    println!("{}", tmux.screen("test"));
+    tmux.keys(&["d", "2", "Enter"]);
+    tmux.sees("1 commit +1 -0");
+    tmux.keys(&["Tab"]);
+    tmux.sees("+dropped");
+    tmux.keys(&["l", "y"]);
+    tmux.sees("is landed");
+    assert_eq!(r.ok("cat flag"), "dropped");
+    tmux.keys(&["q"]);
+    tmux.sees("\nback");
+    r.ok("cmp $T/before $T/after; rm $T/after");
+
+    tmux.keys(&["clear; sh -c 'echo $$ >$T/pid; exec git-vx board'; stty -g >$T/after", "Enter"]);
+    tmux.sees("needs you");
+    r.ok("kill $(cat $T/pid); await after; sleep 0.2; cmp $T/before $T/after");
+    assert!(!tmux.screen("test").contains("needs you"));
+}
+
+#[test]
+fn long_output_is_paged_and_long_work_shows_a_spinner() {
+    let tmux = Tmux::start("sh");
+    let id = tmux.0.done("save a");
+    tmux.keys(&[f!("GIT_PAGER='sed s/^/paged:/' git vx diff {id}; git vx verify {id} --check 'await go'"), "Enter"]);
+    tmux.sees("paged:+a");
+    tmux.sees("1s checking");
+    tmux.0.ok("touch $T/go");
+    tmux.sees("checks pass");
+}
+
+#[test]
+fn each_shell_completes_verbs_and_task_ids_after_git_vx() {
+    for (shell, load) in [
+        ("bash --norc", ". /usr/share/bash-completion/bash_completion; source <(git vx completions bash)"),
+        ("zsh -f", "git vx completions zsh >$T/_git-vx; fpath=($T $fpath); autoload -U compinit; compinit -u"),
+        ("fish", "git vx completions fish | source"),
+    ] {
+        let tmux = Tmux::start(shell);
+        let id = tmux.0.ok("git vx add x --run true");
+        tmux.keys(&[f!("{load}; clear; echo rea''dy"), "Enter"]);
+        tmux.sees("ready");
+        tmux.keys(&["git vx redis", "Tab"]);
+        tmux.sees("git vx redispatch");
+        tmux.keys(&[&id[..2], "Tab"]);
+        tmux.sees(f!("git vx redispatch {id}"));
+    }
+}
+
+#[test]
+fn the_manual_is_valid_and_git_finds_it_after_init_man() {
+    let r = repo();
+    assert_eq!(r.ok(f!("mandoc -Tlint -Werror {ROOT}/man/*")), "");
+    r.ok(f!("rm $T/bin/git-vx; cp {BINARY} $T/bin/git-vx; cd /; git vx init --man"));
+    for command in ["git vx --help", "git help vx"] {
+        assert_has!(r.ok(command), "GIT-VX(1)", "Run coding agents side by side");
+    }
+    assert_has!(r.ok("git help vx-land; git help vx-settings"), "--strategy", "max_parallel");
+}
