@@ -77,7 +77,7 @@ fn event_lines() {
     let ledger = std::fs::read_to_string(fixture("golden/ledger-1.fast-export")).unwrap();
     let notes: Vec<_> = ledger
         .split("\ndata ")
-        .filter_map(|blob| Some(blob[blob.find(r#"{"clock""#)?..].as_bytes().to_vec()))
+        .filter_map(|blob| Some(blob.as_bytes()[blob.find(r#"{"clock""#)?..].to_vec()))
         .collect();
     let id = "0123456789ab".parse().unwrap();
     fuzz("event lines", &notes, |note| {

@@ -50,6 +50,13 @@ pub enum Lease {
     Kept,
 }
 
+impl Lease {
+    fn of(git_dir: &Path) -> Self {
+        let Ok(reason) = std::fs::read_to_string(git_dir.join("locked")) else { return Self::Free };
+        reason.trim_end().strip_prefix("git vx task ").and_then(|id| id.parse().ok()).map_or(Self::Kept, Self::Task)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Stage {
     #[default]
@@ -102,8 +109,7 @@ impl Camp {
     }
 
     pub fn lease(&self) -> Lease {
-        let Some(reason) = self.worktree.state_file("locked") else { return Lease::Free };
-        reason.trim_end().strip_prefix("git vx task ").and_then(|id| id.parse().ok()).map_or(Lease::Kept, Lease::Task)
+        Lease::of(&self.worktree.git_dir)
     }
 
     fn reason(task: TaskId) -> String {

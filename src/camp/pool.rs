@@ -34,8 +34,15 @@ impl Pool {
     }
 
     pub fn leases(&self) -> HashMap<TaskId, Camp> {
-        let leased = |camp: Camp| if let Lease::Task(id) = camp.lease() { Some((id, camp)) } else { None };
-        self.camps().into_iter().filter_map(leased).collect()
+        self.leases_of(|_| true).collect()
+    }
+
+    /// Reads no more than the lease of the camps that are not wanted.
+    pub fn leases_of(&self, wanted: impl Fn(TaskId) -> bool) -> impl Iterator<Item = (TaskId, Camp)> {
+        self.repo.linked_git_dirs().filter_map(move |git_dir| match Lease::of(&git_dir) {
+            Lease::Task(id) if wanted(id) => Some((id, Camp::of(&self.repo, Worktree::linked(git_dir))?)),
+            _ => None,
+        })
     }
 
     /// The camp in which the command ran, and whose it is.
@@ -46,7 +53,7 @@ impl Pool {
 
     /// The task's camp, rebuilt if it has gone.
     pub fn leased(&self, task: TaskId) -> Result<Option<Camp>> {
-        match self.leases().remove(&task) {
+        match self.leases_of(|id| id == task).next().map(|(_, camp)| camp) {
             Some(camp) if !camp.is_sound() => self.lock().and_then(|_lock| self.repair(camp)).map(Some),
             found => Ok(found),
         }
@@ -55,11 +62,11 @@ impl Pool {
     /// The task's camp, or else an idle one, or else a new one with nothing checked out yet.
     pub fn lease(&self, task: TaskId, near: Sha) -> Result<Camp> {
         let _lock = self.lock()?;
-        let camps = self.camps();
-        if let Some(own) = camps.iter().find(|camp| camp.lease() == Lease::Task(task)) {
-            return self.repair(own.clone());
+        if let Some((_, own)) = self.leases_of(|id| id == task).next() {
+            return self.repair(own);
         }
-        let Some(idle) = camps.into_iter().find(|camp| !camp.is_borrowed() && camp.lease() == Lease::Free) else {
+        let Some(idle) = self.camps().into_iter().find(|camp| !camp.is_borrowed() && camp.lease() == Lease::Free)
+        else {
             return self.register(SOLDIERS, Some(task), near);
         };
         let camp = self.repair(idle)?;

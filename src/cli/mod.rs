@@ -8,7 +8,7 @@ mod manual;
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 use context::Context;
 
 use crate::{task::Code, view::Ui};
@@ -61,6 +61,21 @@ macro_rules! verbs {
         }
 
         impl Verb {
+            /// Defining every verb costs as much as running a quick one, so a well-formed call defines only its own.
+            fn parse_alone(words: &[OsString]) -> Option<Cli> {
+                let json = || clap::Arg::new("json").long("json").global(true).action(clap::ArgAction::SetTrue);
+                match words.get(1).map(|word| word.to_str()) {
+                    None => Some(Cli { json: false, verb: None }),
+                    $(Some(Some(stringify!($module))) => {
+                        let command = <$module::$verb as clap::Args>::augment_args(clap::Command::new("verb").arg(json()));
+                        let mut matches = command.try_get_matches_from(&words[1..]).ok()?;
+                        let json = matches.get_flag("json");
+                        Some(Cli { json, verb: Some(Self::$verb(FromArgMatches::from_arg_matches_mut(&mut matches).ok()?)) })
+                    })*
+                    Some(_) => None,
+                }
+            }
+
             fn run(self, ui: &Ui) -> Result<()> {
                 let context = Context::new(ui);
                 match self {
@@ -122,7 +137,7 @@ verbs! {
 /// Parses the command line and runs its verb. The `Ui` comes back too, to report any error with.
 pub fn run(words: Vec<OsString>) -> (Ui, Result<()>) {
     let wants_json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
-    match Cli::command().try_get_matches_from(words).and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
+    match Verb::parse_alone(&words).map_or_else(|| Cli::try_parse_from(words), Ok) {
         Ok(Cli { json, verb }) => {
             let ui = Ui::new(json);
             let result = verb.unwrap_or(Verb::Status(Default::default())).run(&ui);

@@ -11,7 +11,7 @@ use crate::{
 ///
 /// This is also what `git vx` does with no verb. It uses the network only with --fetch.
 #[derive(clap::Args, Default)]
-#[command(after_long_help = "\
+#[command(aliases = ["list", "ls"], after_long_help = "\
 Examples:
   git vx status
   git vx status --forecast
@@ -40,7 +40,8 @@ impl Status {
         let tasks = if self.all { reconcile::all_tasks(project)? } else { reconcile::open_tasks(project)? };
         let forecasts = self.forecast.then(|| forecast::forecast(project, &tasks)).transpose()?;
         // The process is about to exit, which frees many tasks faster than dropping each.
-        let cards = &*status::cards(project, tasks)?.leak();
+        let cards =
+            &*if ui.json { status::cards(project, tasks) } else { status::cards_without_camps(project, tasks) }?.leak();
         if ui.json {
             let usage = cards.iter().fold(Usage::default(), |total, card| total.plus(card.task.usage));
             let second = serde_json::json!({"usage": usage, "forecast": forecasts});

@@ -22,9 +22,15 @@ pub struct FileDiff {
 /// Against the base, or with `since_turn` against the branch as that turn left it.
 pub fn diff(project: &Project, task: &Task, since_turn: Option<usize>) -> Result<Diff> {
     let repo = &project.repo;
+    if task.branch().is_none() {
+        return Err(Code::WrongState
+            .because(format!("{} changes no code", task.id.short()))
+            .hint(format!("git vx report {}", task.id))
+            .into());
+    }
     let nothing =
         || Code::NotFound.because(format!("{} has no commits here: it is {}", task.id.short(), task.standing()));
-    let to = project.tip_of(task)?.filter(|_| task.branch().is_some()).with_context(nothing)?;
+    let to = project.tip_of(task)?.with_context(nothing)?;
     // Once it has landed, the base holds it, and only the base as it was can show the change.
     let was = task.work.as_ref().map(|work| work.base).filter(|base| task.landed.is_some() && repo.has(*base));
     let base = was.map_or_else(|| project.base_of(task), Ok)?;

@@ -231,7 +231,7 @@ impl Doctor<'_> {
                 }
                 Lease::Task(id) if open.is_some_and(|open| !open.iter().any(|task| task.id == id)) => {
                     self.found(
-                        Level::Problem,
+                        Level::Note,
                         "camps",
                         format!("{path} ({size}) is leased to {}, which is not open", id.short()),
                         REPAIR,

@@ -139,13 +139,15 @@ fn speaker(project: &Project) -> Result<Task> {
 /// A manual task has no runner to read its mailbox, so there it is recorded at once.
 fn speak(project: &Project, task: &Task, outcome: impl FnOnce() -> Option<Outcome>) -> Result<Task> {
     match task.is_manual().then(outcome).flatten() {
+        _ if task.status != Status::Running && !task.is_manual() => Err(task.cannot("ask or pause for").into()),
+        Some(Outcome::Paused(_)) if task.status != Status::Running => Err(task.cannot("pause").into()),
         Some(outcome) => {
             let task = project.record(task.id, Ended::new(task.run_id(), outcome, None))?;
             project.mailbox(&task).empty()?;
             super::notify::announce(project, std::slice::from_ref(&task));
             Ok(task)
         }
-        None if task.status != Status::Running => Err(task.cannot("speak for").into()),
+
         None => Ok(task.clone()),
     }
 }

@@ -24,7 +24,7 @@ pub fn judge(project: &Project, task: &Task, camp: Option<&Camp>, ending: &Endin
     let examined = head.map(|head| proof::examine(project, task, head)).transpose()?;
     if let Some((work, changes_base)) = &examined {
         (evidence.commits, evidence.changes_base) = (work.commits.len(), *changes_base);
-        evidence.added = work.commits.last().copied() != task.last_commit_before_turn;
+        evidence.added = Some(work.head) != task.head_before_turn;
     }
     if let Some(holdings) = camp.map(Camp::holdings).transpose()?.filter(|holdings| holdings.is_dirty()) {
         let files: Vec<String> = holdings.files().map(ToString::to_string).collect();

@@ -13,7 +13,7 @@ use super::{
     verify::{self, Terms, Tested},
 };
 use crate::{
-    config::{Settings, Strategy, Via},
+    config::{Check, Settings, Strategy, Via},
     git::{Advance, Merge},
     ledger::Receipt,
     process::{
@@ -23,7 +23,7 @@ use crate::{
     task::{
         Branch, Code, Refusal, Sha, Status, Task, TaskId,
         event::{Checked, Landed, Landing},
-        text::count,
+        text::{count, quoted},
     },
 };
 
@@ -163,7 +163,7 @@ impl<'a> Queue<'a> {
             let missing = || {
                 Code::NotFound
                     .because(format!("there is no local branch {}", self.base))
-                    .hint(format!("git switch {}", self.base))
+                    .hint(format!("make it where the work should land: git branch {} HEAD", quoted(self.base.as_str())))
             };
             let from = self.project.repo.tip(self.base)?.ok_or_else(missing)?;
             let stack = self.stack(&group, from)?;
@@ -226,13 +226,14 @@ impl<'a> Queue<'a> {
             project.repo.rehearse_advance(base, from, to)?;
             for (entry, candidate) in stack {
                 let files = count(project.repo.changes(Some(candidate.from), candidate.commit)?.len(), "file");
-                let checks = if checks.is_empty() {
-                    "unchecked".to_owned()
-                } else {
-                    format!("if {} pass", count(checks.len(), "check"))
-                };
-                project.progress.note(&format!("would land {} on {base}: {files}, {checks}", entry.task.id.short()));
+                project.progress.note(&format!("would land {} on {base}: {files}", entry.task.id.short()));
             }
+            let names: Vec<String> = checks.iter().map(Check::name).collect();
+            project.progress.note(&if names.is_empty() {
+                "unchecked: there is no check".to_owned()
+            } else {
+                format!("the result would first have to pass: {}", names.join(", "))
+            });
             return Ok(Advance::Moved);
         }
         if !checks.is_empty() {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Project;
 use crate::{
     camp::Camp,
-    soldier::Signal,
+    soldier::{SANDBOX_WORDS, Signal},
     task::{Globs, Task, text::headline},
 };
 
@@ -35,7 +35,6 @@ const MANIFESTS: [&str; 20] = [
 ];
 const CREDENTIAL_FILES: [&str; 7] =
     [".codex/auth.json", ".ssh/id_", ".aws/credentials", ".netrc", ".git-credentials", "gh/hosts.yml", ".hermes/.env"];
-const REFUSALS: [&str; 2] = ["Read-only file system", "Operation not permitted"];
 
 fn is_manifest(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
@@ -94,7 +93,7 @@ fn plea(message: &str) -> Option<String> {
 
 /// The path that the sandbox kept a command from writing, if the command itself named it.
 fn refused_write<'a>(command: &str, output: &'a str) -> Option<&'a str> {
-    let refused = output.split(['\n', '\\']).filter(|line| REFUSALS.iter().any(|words| line.contains(words)));
+    let refused = output.split(['\n', '\\']).filter(|line| SANDBOX_WORDS.iter().any(|words| line.contains(words)));
     let paths = refused
         .flat_map(|line| line.split([' ', '\'', '"', '‘', '’', ':']))
         .filter(|word| word.contains('/') && !word.ends_with("sh"));
@@ -124,7 +123,7 @@ impl Policy<'_> {
                 .find(|file| command.contains(*file))
                 .map(|file| format!("it reached for secrets: {file}")),
             Signal::Edited(path) if self.is_outside(Path::new(path)) => outside(path),
-            Signal::Ran { command, output, .. } => {
+            Signal::Ran { command, output, .. } | Signal::Refused { command, output } => {
                 refused_write(command, output).map_or_else(|| self.stray_change(), |path| Ok(outside(path)))?
             }
             Signal::Edited(_) | Signal::Closed => self.stray_change()?,

@@ -74,7 +74,13 @@ impl Project {
             // A blocking wait could end up behind a runner that starts meanwhile, for hours.
             let task = self.task(id)?;
             if task.status == Status::Running && !task.is_manual() {
-                return Err(task.cannot(verb).hint(format!("git vx wait {id}, or git vx stop {id}")).into());
+                return Err(task
+                    .cannot(verb)
+                    .hint(format!(
+                        "git vx {} {id}",
+                        if verb == "strike" || task.pause.is_some() { "stop" } else { "wait" }
+                    ))
+                    .into());
             }
             if waited == 8 {
                 self.progress.step(&format!("waiting for another git vx command to finish with {}", id.short()));

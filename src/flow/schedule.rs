@@ -97,6 +97,12 @@ pub fn started(task: &Task, base: Sha) -> Started {
     }
 }
 
+pub struct Obstacle {
+    pub why: String,
+    /// The command that deals with it, where waiting will not.
+    pub way_on: Option<String>,
+}
+
 /// Says why a task cannot start yet, leaving room in the queue aside.
 pub struct Obstacles<'a> {
     project: &'a Project,
@@ -120,37 +126,40 @@ impl<'a> Obstacles<'a> {
     }
 
     /// `base` is asked only once every parent has ended well.
-    pub fn of(&self, task: &Task, base: impl Fn() -> Result<Sha>) -> Option<String> {
+    pub fn of(&self, task: &Task, base: impl Fn() -> Result<Sha>) -> Option<Obstacle> {
         let harness = task.order.soldier.harness;
         let parents = task.order.after.iter().filter(|_| task.run.is_none());
-        let mut held: Vec<(bool, String)> = parents.filter_map(|id| self.held_by(*id, &base)).collect();
-        held.sort();
-        let limit = || self.limited.get(&harness).map(|id| format!("{harness} met its usage limit in {}", id.short()));
-        held.pop().map(|(_, why)| why).or_else(limit)
+        let held = parents
+            .filter_map(|parent| self.held_by(task, *parent, &base))
+            .max_by_key(|obstacle| obstacle.way_on.is_some());
+        let limit = |id: &TaskId| Obstacle {
+            why: format!("{harness} met its usage limit in {}", id.short()),
+            way_on: Some("git vx resume".to_owned()),
+        };
+        held.or_else(|| self.limited.get(&harness).map(limit))
     }
 
-    /// Why a parent holds its dependant, and whether that needs the commander.
-    fn held_by(&self, id: TaskId, base: &impl Fn() -> Result<Sha>) -> Option<(bool, String)> {
+    fn held_by(&self, task: &Task, id: TaskId, base: &impl Fn() -> Result<Sha>) -> Option<Obstacle> {
         let ended = (!self.open.contains_key(&id)).then(|| self.snapshot.try_get(id).ok().flatten()).flatten();
-        let after = |stuck, which: &str| Some((stuck, format!("after {}{which}", id.short())));
-        let Some(parent) = self.open.get(&id).copied().or(ended.as_ref()) else {
-            return after(true, ", which is unknown here");
+        let after = |which: &str, way_on: Option<String>| {
+            Some(Obstacle { why: format!("after {}{which}", id.short()), way_on })
         };
+        let Some(parent) = self.open.get(&id).copied().or(ended.as_ref()) else {
+            return after(", which is unknown here", Some("git vx sync".to_owned()));
+        };
+        let has = |commit| base().and_then(|base| self.project.repo.contains(base, commit)).unwrap_or(false);
+        let parents_way = || parent.next().into_iter().next();
         // A part is enough only once the commander has given up the rest.
         match (parent.landed.as_ref().filter(|_| parent.is_wholly_landed() || !parent.is_open()), parent.status) {
-            (Some(landed), _)
-                if base().and_then(|base| self.project.repo.contains(base, landed.commit)).unwrap_or(false) =>
-            {
-                None
-            }
-            (Some(_), _) => after(true, ", whose work its base does not have"),
+            (Some(landed), _) if has(landed.commit) => None,
+            (Some(_), _) => after(", whose work its base does not have", Some("git pull".to_owned())),
             (_, Status::Done) if parent.order.kind == Kind::Scout => None,
-            _ if !parent.is_open() => after(true, ", which was discarded"),
-            _ if parent.is_active() => after(false, ""),
-            (_, Status::Pending) => after(false, ", which has not been started"),
-            (_, Status::Done | Status::Shipped) => after(false, ", which has not landed"),
-            (_, Status::Failed) => after(true, ", which failed"),
-            (_, status) => after(true, &format!(", which is {status}")),
+            _ if !parent.is_open() => after(", which was discarded", Some(format!("git vx strike {}", task.id))),
+            _ if parent.is_active() => after("", None),
+            (_, Status::Pending) => after(", which has not been started", Some("git vx start --all".to_owned())),
+            (_, Status::Done | Status::Shipped) => after(", which has not landed", parents_way()),
+            (_, Status::Failed) => after(", which failed", parents_way()),
+            (_, status) => after(&format!(", which is {status}"), parents_way()),
         }
     }
 }

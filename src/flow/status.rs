@@ -1,6 +1,9 @@
 //! A task with all that is known of it here, beyond the ledger.
 
-use std::path::PathBuf;
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+};
 
 use anyhow::Result;
 
@@ -23,6 +26,8 @@ pub struct Card {
     pub is_checked_elsewhere: bool,
     /// Only on a card for one task.
     pub prompt: Option<String>,
+    /// What the commander has said since. Likewise.
+    pub said: Vec<String>,
     pub criteria: Option<String>,
     pub answer: Option<String>,
     pub next: Vec<String>,
@@ -33,7 +38,12 @@ impl Card {
         let closed =
             self.task.pr.as_ref().filter(|pr| pr.state == PullState::Closed && self.task.status == Status::Shipped);
         let closed = closed.map(|pr| format!("pull request #{} was closed without being merged", pr.number));
-        self.waiting.clone().or(closed).or(self.task.detail.clone())
+        let problem = self
+            .task
+            .current_check()
+            .filter(|_| self.task.status == Status::Done && self.task.landed.is_none())
+            .and_then(|checked| checked.problem.clone());
+        self.waiting.clone().or(closed).or(problem).or(self.task.detail.clone())
     }
 }
 
@@ -43,16 +53,29 @@ fn readable(project: &Project, text: &Text) -> String {
 }
 
 pub fn cards(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
-    let mut leases =
-        if tasks.iter().any(|task| task.run.is_some()) { project.pool.leases() } else { Default::default() };
+    let started: HashSet<TaskId> = tasks.iter().filter(|task| task.run.is_some()).map(|task| task.id).collect();
+    let sound = project.pool.leases_of(|id| started.contains(&id)).filter(|(_, camp)| camp.is_sound());
+    let mut camps: HashMap<TaskId, PathBuf> = sound.take(started.len()).map(|(id, camp)| (id, camp.path)).collect();
+    let mut cards = cards_without_camps(project, tasks)?;
+    for card in &mut cards {
+        card.camp = camps.remove(&card.task.id);
+        // Another clone struck it.
+        card.next
+            .extend((card.camp.is_some() && !card.task.is_open()).then(|| format!("git vx strike {}", card.task.id)));
+    }
+    Ok(cards)
+}
+
+/// For a listing that shows no paths: finding each camp costs more than reading its task.
+pub fn cards_without_camps(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
     let is_waiting =
         |task: &Task| task.queued.is_some() || task.status == Status::Pending && !task.order.after.is_empty();
-    let mut waiting = std::collections::HashMap::new();
+    let (mut waiting, mut instead) = (HashMap::new(), HashMap::new());
     if tasks.iter().any(is_waiting) {
         let snapshot = project.ledger.read()?;
         let open = snapshot.open_tasks()?;
         let obstacles = Obstacles::new(project, &snapshot, &open);
-        let mut faults = std::collections::HashMap::new();
+        let (mut faults, is_idle) = (HashMap::new(), schedule::busy(project, &open) == 0);
         for task in tasks.iter().filter(|task| is_waiting(task)) {
             let fault = || project.base_of(task).and(project.settings(task)).err().map(|error| format!("{error:#}"));
             let why = match &task.queued {
@@ -61,7 +84,13 @@ pub fn cards(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
                 Some(_) => faults.entry(&task.order.base).or_insert_with(fault).clone(),
                 None => None,
             };
-            waiting.extend(obstacles.of(task, || project.base_of(task)).or(why).map(|why| (task.id, why)));
+            let obstacle = obstacles.of(task, || project.base_of(task));
+            let command = match &obstacle {
+                Some(obstacle) => obstacle.way_on.clone(),
+                None => (is_idle && why.is_none() && task.queued.is_some()).then(|| "git vx resume".to_owned()),
+            };
+            instead.extend(command.map(|command| (task.id, vec![command])));
+            waiting.extend(obstacle.map(|obstacle| obstacle.why).or(why).map(|why| (task.id, why)));
         }
     }
     let card = |task: Task| {
@@ -75,16 +104,21 @@ pub fn cards(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
             ]
         };
         Card {
-            camp: leases.remove(&task.id).filter(|camp| camp.is_sound()).map(|camp| camp.path),
+            camp: None,
             report_path: (task.order.kind == Kind::Scout).then(|| project.mailbox(&task).report),
             waiting: waiting.remove(&task.id),
             activity: is_working.then(|| std::fs::read_to_string(project.activity_file(task.id)).ok()).flatten(),
             is_elsewhere,
             is_checked_elsewhere: task.checked_by.as_ref().is_some_and(|clone| clone != project.me()),
             prompt: None,
+            said: Vec::new(),
             criteria: task.order.criteria.as_ref().map(|text| readable(project, text)),
             answer: task.answer.as_ref().map(|text| readable(project, text)),
-            next: if sync && !task.runs_on(project.me()) { elsewhere().into() } else { task.next() },
+            next: if sync && !task.runs_on(project.me()) {
+                elsewhere().into()
+            } else {
+                instead.remove(&task.id).unwrap_or_else(|| task.next())
+            },
             task,
         }
     };
@@ -97,7 +131,9 @@ pub fn cards_of(project: &Project, ids: &[TaskId]) -> Result<Vec<Card>> {
 
 pub fn card(project: &Project, task: Task) -> Result<Card> {
     let prompt = Some(readable(project, &task.order.prompt));
-    Ok(Card { prompt, ..cards(project, vec![task])?.remove(0) })
+    let prompts = task.messages.iter().filter(|message| !message.automatic && message.question.is_none());
+    let said = prompts.map(|message| readable(project, &message.text)).collect();
+    Ok(Card { prompt, said, ..cards(project, vec![task])?.remove(0) })
 }
 
 /// A task's camp, rebuilt if its folder has gone.

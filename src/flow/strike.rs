@@ -91,7 +91,8 @@ pub fn free(project: &Project, task: &Task, discard: bool) -> Result<Freed> {
     at_stake
         .extend((is_scout && task.report.is_none() && report.is_none()).then(|| "it has written no report".to_owned()));
     if !discard && !at_stake.is_empty() {
-        let refusal = Code::UnlandedWork.because(format!("cannot strike {}: its work has not landed", task.id.short()));
+        let refusal =
+            Code::UnlandedWork.because(format!("cannot strike {}: it holds work that has not landed", task.id.short()));
         return Err(refusal
             .evidence(at_stake)
             .hint(format!("give it up, keeping a copy: git vx strike {} --discard", task.id))

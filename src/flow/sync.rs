@@ -264,6 +264,12 @@ pub fn sync(remote: &Remote) -> Result<Synced> {
     let project = remote.project;
     project.progress.step(&format!("syncing with {}", remote.name));
     let synced = remote.exchange(false)?;
+    let open = project.ledger.read()?.open_tasks()?;
+    for (id, _) in project.pool.leases_of(|id| !open.iter().any(|task| task.id == id)) {
+        project
+            .progress
+            .note(&format!("{} was struck on another clone; to free its camp here: git vx strike {id}", id.short()));
+    }
     let is_due = |task: &Task| {
         let is_untroubled = task.current_check().is_none_or(|checked| checked.problem.is_none());
         task.order.land
@@ -276,14 +282,7 @@ pub fn sync(remote: &Remote) -> Result<Synced> {
     let is_ours = |task: &Task| {
         task.origin == *project.me() && project.trusts(task) && task.head().is_some_and(|head| project.repo.has(head))
     };
-    let due: Vec<_> = project
-        .ledger
-        .read()?
-        .open_tasks()?
-        .iter()
-        .filter(|task| is_due(task) && is_ours(task))
-        .map(|task| task.id)
-        .collect();
+    let due: Vec<_> = open.iter().filter(|task| is_due(task) && is_ours(task)).map(|task| task.id).collect();
     if due.is_empty() {
         return Ok(synced);
     }

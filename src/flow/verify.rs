@@ -126,18 +126,16 @@ pub fn gates(
         !(can_waive(it.gate) && (allowed.contains(&it.gate) || project.passes().has(head, &waiver_key(it.gate))))
     });
     if let Some(first) = findings.first() {
-        let hint = match can_waive(first.gate) {
-            true => format!(
-                "send it back: git vx resume {}; or repeat with --allow {} --reason \"<why>\"",
-                task.id, first.gate
-            ),
-            false => format!("git vx lane reject {} --reason \"<why>\"", task.id),
+        let refusal =
+            Code::Gate.because(format!("the gates have {}", count(findings.len(), "finding"))).evidence(&findings);
+        let refusal = match can_waive(first.gate) {
+            true => refusal.hint(format!(
+                "to accept that, repeat with --allow {} --reason TEXT; to send it back: git vx resume {}",
+                first.gate, task.id
+            )),
+            false => refusal.hint(format!("git vx lane reject {} --reason \"<why>\"", task.id)),
         };
-        return Err(Code::Gate
-            .because(format!("the gates have {}", count(findings.len(), "finding")))
-            .evidence(&findings)
-            .hint(hint)
-            .into());
+        return Err(refusal.into());
     }
     for change in project.repo.changes(Some(candidate.from), candidate.commit)? {
         match change.new {

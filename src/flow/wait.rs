@@ -78,7 +78,8 @@ fn until(
         if unstarted.is_some() || !is_alive && !on_duty {
             let waiting = if waited.tasks.is_empty() { &open } else { &waited.tasks };
             let hint = match (unstarted, waiting.iter().find(|task| task.is_active())) {
-                (Some(task), _) => format!("git vx start {}", task.id),
+                (Some(task), _) if task.order.after.is_empty() => format!("git vx start {}", task.id),
+                (Some(_), _) => "git vx start --all".to_owned(),
                 (_, Some(task)) if task.order.remote || task.home() != project.me() => "git vx sync".to_owned(),
                 _ => "git vx status".to_owned(),
             };
@@ -122,7 +123,20 @@ pub fn for_tasks(project: &Project, ids: &[TaskId], timeout: Option<Limit>) -> R
     let bad = waited.tasks.iter().find(is_bad).map(|task| outcome(task, Code::NotDone));
     // A failed parent is why its dependants cannot go on.
     let cut_short = waited.refusal.take().filter(|refusal| refusal.code == Code::Timeout || bad.is_none());
-    waited.refusal = blocked.or(cut_short).or(bad);
+    let is_stuck = |task: &&Task| {
+        task.order.land
+            && !task.order.remote
+            && task.status == Status::Done
+            && task.needs_commander()
+            && task.landed.is_none()
+    };
+    let unlanded = |task: &Task| {
+        Code::Refused
+            .because(format!("{} is done, but has not landed", task.id.short()))
+            .evidence(&task.detail)
+            .hint(format!("git vx land {}", task.id))
+    };
+    waited.refusal = blocked.or(cut_short).or(bad).or(waited.tasks.iter().find(is_stuck).map(unlanded));
     Ok(waited)
 }
 

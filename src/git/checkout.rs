@@ -143,7 +143,14 @@ fn update_files(folder: &Path, from: Sha, to: Sha, adapt: &dyn Fn(Git) -> Git, d
     if output.status.success() {
         return Ok(());
     }
-    let refusal = busy(format!("the checkout in {} cannot take it as it stands", folder.display()));
-    let hint = "commit or stash your changes to those files, then try again";
-    Err(refusal.evidence(output.stderr.to_str_lossy().lines()).hint(hint).into())
+    let said = output.stderr.to_str_lossy();
+    let overlaps =
+        said.lines().map(|line| line.strip_prefix("error: Entry '")?.rsplit_once("' ").map(|(path, _)| path));
+    Err(match overlaps.collect::<Option<Vec<_>>>() {
+        Some(paths) => busy(format!("it would overwrite uncommitted changes in {}", folder.display()))
+            .evidence(paths)
+            .hint("commit or stash them, then try again"),
+        None => busy(format!("git cannot update the checkout in {}", folder.display())).evidence(said.lines()),
+    }
+    .into())
 }

@@ -32,7 +32,7 @@ impl Worktree {
         let path = self.path.as_ref()?;
         let pointer = std::fs::read_to_string(path.join(".git")).ok()?;
         let target = path.join(pointer.trim_end().strip_prefix("gitdir: ")?);
-        Some(target.canonicalize().unwrap_or(target))
+        Some(if target == self.git_dir { target } else { target.canonicalize().unwrap_or(target) })
     }
 
     pub fn state_file(&self, name: &str) -> Option<String> {
@@ -53,8 +53,11 @@ impl Repo {
     /// The primary checkout first.
     pub fn worktrees(&self) -> Vec<Worktree> {
         let primary = self.primary.clone().map(|path| Worktree { path: Some(path), git_dir: self.common.clone() });
-        let linked = std::fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
-        primary.into_iter().chain(linked.map(|entry| Worktree::linked(entry.path()))).collect()
+        primary.into_iter().chain(self.linked_git_dirs().map(Worktree::linked)).collect()
+    }
+
+    pub fn linked_git_dirs(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        std::fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path())
     }
 
     /// None when it is detached.

@@ -4,7 +4,10 @@ use std::{path::PathBuf, process::Command};
 
 use serde_json::Value;
 
-use super::{Access, Driver, Signal, Turn, codex_goal::Goal, connected, exit_code, items, option, probe, sum, text};
+use super::{
+    Access, Driver, Signal, Turn, codex_goal::Goal, codex_refusals::Refusals, connected, exit_code, items, option,
+    probe, sum, text,
+};
 use crate::{
     process,
     task::{ConversationId, Refusal, Soldier, event::Usage},
@@ -16,6 +19,9 @@ const EFFORTS: [&str; 9] = ["none", "minimal", "low", "medium", "high", "xhigh",
 pub struct Codex {
     before: Usage,
     goal: Goal,
+    /// None when a transcript is read back. Else whether this turn resumes a conversation.
+    resumes: Option<bool>,
+    refusals: Refusals,
 }
 
 /// The first argument that would weaken or leave the sandbox.
@@ -65,33 +71,8 @@ pub(super) fn spent(before: Usage, input: u64, output: u64) -> Signal {
     Signal::Spent(Usage { input_tokens, output_tokens, cost_usd: None })
 }
 
-impl Driver for Codex {
-    fn command(&mut self, turn: &Turn) -> Command {
-        self.before = turn.spent;
-        let mut command = process::command("codex");
-        let effort =
-            option("-c", turn.soldier.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}")));
-        if turn.objective.is_some() {
-            self.goal = Goal::of(turn);
-            command.arg("app-server").args(effort).args(&turn.soldier.args);
-            return command;
-        }
-        let sandbox = if matches!(turn.access, Access::ReadOnly) { "read-only" } else { "workspace-write" };
-        command.args(["exec", "--json", "-s", sandbox, "-c", "approval_policy=never"]);
-        for folder in writable(turn) {
-            command.arg("--add-dir").arg(folder);
-        }
-        // A resumed run forgets every flag, and takes them only before `resume`.
-        command.args(option("-m", turn.soldier.model.as_ref())).args(effort).args(&turn.soldier.args);
-        command.args(option("resume", turn.conversation.as_ref())).arg("-");
-        command
-    }
-
-    fn greeting(&self) -> Option<Value> {
-        self.goal.greeting()
-    }
-
-    fn read(&mut self, event: &Value) -> Vec<Signal> {
+impl Codex {
+    fn signals(&mut self, event: &Value) -> Vec<Signal> {
         let item = &event["item"];
         let command = || unwrapped(text(item, "/command"));
         vec![match (text(event, "/type").as_str(), text(item, "/type").as_str()) {
@@ -117,6 +98,40 @@ impl Driver for Codex {
             }
             _ => return Vec::new(),
         }]
+    }
+}
+
+impl Driver for Codex {
+    fn command(&mut self, turn: &Turn) -> Command {
+        (self.before, self.resumes) = (turn.spent, Some(turn.conversation.is_some()));
+        let mut command = process::command("codex");
+        let effort =
+            option("-c", turn.soldier.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}")));
+        if turn.objective.is_some() {
+            self.goal = Goal::of(turn);
+            command.arg("app-server").args(effort).args(&turn.soldier.args);
+            return command;
+        }
+        let sandbox = if matches!(turn.access, Access::ReadOnly) { "read-only" } else { "workspace-write" };
+        command.args(["exec", "--json", "-s", sandbox, "-c", "approval_policy=never"]);
+        for folder in writable(turn) {
+            command.arg("--add-dir").arg(folder);
+        }
+        // A resumed run forgets every flag, and takes them only before `resume`.
+        command.args(option("-m", turn.soldier.model.as_ref())).args(effort).args(&turn.soldier.args);
+        command.args(option("resume", turn.conversation.as_ref())).arg("-");
+        command
+    }
+
+    fn greeting(&self) -> Option<Value> {
+        self.goal.greeting()
+    }
+
+    fn read(&mut self, event: &Value) -> Vec<Signal> {
+        if let Some(resumes) = self.resumes.filter(|_| event["type"] == "thread.started") {
+            self.refusals.follow(text(event, "/thread_id"), resumes);
+        }
+        [self.refusals.catch_up(), self.signals(event)].concat()
     }
 
     /// Codex can be pointed at any provider, so a model outside its catalogue is allowed, with any effort it knows.

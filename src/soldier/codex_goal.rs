@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Signal, Turn, codex, connected, exit_code, items, sum, text};
+use super::{Signal, Turn, codex, codex_refusals::Refusals, connected, exit_code, items, sum, text};
 use crate::task::event::Usage;
 
 /// In characters. The server refuses more.
@@ -20,8 +20,7 @@ pub struct Goal {
     thread: String,
     /// Set once the goal is no longer active.
     ended_as: Option<String>,
-    /// The commands that the model asked for, by call. One that the sandbox refuses gets no item of its own.
-    calls: std::collections::HashMap<String, String>,
+    refusals: Refusals,
 }
 
 impl Goal {
@@ -81,23 +80,8 @@ impl Goal {
         let item = &params["item"];
         let command = || codex::unwrapped(text(item, "/command"));
         vec![match (method, text(item, "/type").as_str()) {
-            ("rawResponseItem/completed", "function_call" | "custom_tool_call") => {
-                let arguments: Value = serde_json::from_str(&text(item, "/arguments")).unwrap_or_default();
-                self.calls.insert(text(item, "/call_id"), text(&arguments, "/cmd") + &text(item, "/input"));
-                return Vec::new();
-            }
-            ("rawResponseItem/completed", "function_call_output" | "custom_tool_call_output") => {
-                let unreported = self.calls.remove(&text(item, "/call_id")).filter(|command| !command.is_empty());
-                let output = item["output"].as_str().map_or_else(|| item["output"].to_string(), str::to_owned);
-                return unreported
-                    .map(|command| Signal::Ran { command, exit_code: None, output })
-                    .into_iter()
-                    .collect();
-            }
-            ("item/started", "commandExecution") => {
-                self.calls.remove(&text(item, "/id"));
-                Signal::Began(command())
-            }
+            ("rawResponseItem/completed", _) => return self.refusals.item(item).into_iter().collect(),
+            ("item/started", "commandExecution") => Signal::Began(command()),
             ("item/completed", "commandExecution") => Signal::Ran {
                 command: command(),
                 exit_code: exit_code(item, "/exitCode"),

@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod codex_goal;
+mod codex_refusals;
 pub mod mailbox;
 mod opencode;
 pub mod pane;
@@ -16,6 +17,7 @@ use std::{path::PathBuf, process::Command};
 
 pub use codex::{bypass_flag, has_goals};
 pub use codex_goal::OBJECTIVE_LIMIT;
+pub use codex_refusals::WORDS as SANDBOX_WORDS;
 use serde_json::Value;
 pub use turn::{Close, Finished};
 
@@ -64,6 +66,11 @@ pub enum Signal {
     Ran {
         command: String,
         exit_code: Option<i32>,
+        output: String,
+    },
+    /// The sandbox kept a command from writing somewhere.
+    Refused {
+        command: String,
         output: String,
     },
     Edited(String),

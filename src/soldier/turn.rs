@@ -139,6 +139,9 @@ impl Listener<'_> {
             Signal::Denied(tool) if !finished.denied.contains(&tool) && finished.denied.len() < 20 => {
                 finished.denied.push(tool)
             }
+            Signal::Refused { command, .. } => {
+                return self.hear(Signal::Denied(format!("`{}` by the sandbox", headline(&command, 60))));
+            }
             Signal::Spent(usage) => {
                 finished.usage = usage;
                 let over = self.turn.max_tokens.filter(|most| usage.tokens() > *most);

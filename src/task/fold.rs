@@ -51,7 +51,7 @@ impl Task {
             base_commit: None,
             work: None,
             commits_by_soldier: Vec::new(),
-            last_commit_before_turn: None,
+            head_before_turn: None,
             turn_heads: Vec::new(),
             report: None,
             usage: Usage::default(),
@@ -125,7 +125,7 @@ impl Task {
                 let lease = self.run.as_ref().and_then(|run| run.lease).filter(|_| self.order.remote);
                 self.begin(run(lease));
                 self.turn = start.turn;
-                self.last_commit_before_turn = self.commits().last().copied();
+                self.head_before_turn = self.head();
                 self.base_commit.get_or_insert(start.base_commit);
                 self.messages_given = self.messages.len();
             }

@@ -83,7 +83,7 @@ pub struct Task {
     pub work: Option<Work>,
     /// For a lane, its commits when a turn last ended, before anything that `finish` took in afterwards.
     pub commits_by_soldier: Vec<Sha>,
-    pub last_commit_before_turn: Option<Sha>,
+    pub head_before_turn: Option<Sha>,
     /// The branch's tip after each turn.
     pub turn_heads: Vec<Option<Sha>>,
     pub report: Option<Text>,
@@ -236,7 +236,7 @@ impl Task {
                 &["lane metadata ID", "strike ID --discard"]
             }
             _ if self.order.lane.is_some() => &["lane accept ID", "diff ID", "lane reject ID --reason \"<why>\""],
-            Status::Done if self.landed.is_some() && !troubled => &["strike ID --discard", "land ID"],
+            Status::Done if self.landed.is_some() && !troubled => &["land ID", "strike ID --discard"],
             Status::Done if scout => &["report ID", "strike ID"],
             Status::Done if troubled => &["resume ID", "verify ID", "strike ID --discard"],
             Status::Done if pr.is_some() => &["ship ID", "diff ID"],

@@ -82,7 +82,8 @@ pub fn gist(card: &Card) -> String {
         }
         _ if task.queued.is_some() => vec![card.waiting.clone().or(Some("queued".to_owned()))],
         (_, _, Some(pause)) => {
-            let left = Some(pause.until.as_second() - Timestamp::now().as_second()).filter(|left| *left > 0);
+            let left = Some(pause.until.as_second() - Timestamp::now().as_second())
+                .filter(|_| !crate::flow::schedule::is_due(task));
             vec![Some(format!(
                 "paused{}: {}",
                 left.map(|left| format!(" for {}", span(left))).unwrap_or_default(),
@@ -97,7 +98,9 @@ pub fn gist(card: &Card) -> String {
         (Status::Done, ..) if task.order.kind == Kind::Scout => {
             vec![task.summary.clone().or(Some("report ready".to_owned()))]
         }
-        (Status::Done, ..) => vec![work(task), examined(card), detail],
+        (Status::Done, ..) => {
+            vec![work(task), examined(card), task.detail.as_ref().map(|detail| headline(detail, 300))]
+        }
         (Status::Shipped, ..) => vec![pull(task)],
         (Status::Failed | Status::Struck, ..) => {
             vec![task.reason.as_ref().map(|reason| format!("{reason}: {}", detail.unwrap_or_default()))]

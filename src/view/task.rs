@@ -26,14 +26,19 @@ pub fn show(card: &Card) -> Page {
     let facts = [
         ("now", Some(inbox::gist(card)).filter(|gist| is_gist_news && !gist.is_empty())),
         ("reason", task.reason.as_ref().map(ToString::to_string)),
-        ("detail", card.detail().filter(|_| task.queued.is_none())),
+        (
+            "detail",
+            card.detail().filter(|detail| {
+                task.queued.is_none() && task.current_check().is_none_or(|it| it.problem.as_ref() != Some(detail))
+            }),
+        ),
         ("summary", task.summary.clone()),
         ("kind", Some(format!("{}{}", order.kind, if task.is_open() { "" } else { ", struck" }))),
         (
             "soldier",
             list(soldier.into_iter().flatten().chain((task.turn > 0).then(|| format!("turn {}", task.turn))).collect()),
         ),
-        ("agent", Some(order.agent.to_string())),
+        ("name", Some(order.agent.to_string())),
         (
             "base",
             Some(format!(
@@ -57,7 +62,11 @@ pub fn show(card: &Card) -> Page {
     }
     question(&mut page, card);
     checks(&mut page, card);
-    for (heading, text) in [("Prompt", &card.prompt), ("Criteria", &card.criteria)] {
+    for (heading, text) in [
+        ("Prompt", &card.prompt),
+        ("Criteria", &card.criteria),
+        ("Said since", &Some(card.said.join("\n\n")).filter(|said| !said.is_empty())),
+    ] {
         text.iter().for_each(|text| _ = section(&mut page, heading).indented(Tone::Plain, text));
     }
     for (at, command) in card.next.iter().enumerate() {

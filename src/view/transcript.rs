@@ -44,7 +44,7 @@ fn label(signal: &Signal) -> Option<(&'static str, &str)> {
         Signal::Ran { output, .. } => ("output", output),
         Signal::Edited(text) => ("edited", text),
         Signal::Used(text) => ("used", text),
-        Signal::Denied(text) => ("denied", text),
+        Signal::Denied(text) | Signal::Refused { command: text, .. } => ("denied", text),
         Signal::Asked(text) => ("asked", text),
         Signal::Notice(text) => ("notice", text),
         Signal::Failed(text) => ("failed", text),

@@ -333,3 +333,11 @@ fn an_undone_landing_is_not_called_landed_and_its_work_keeps_a_ref() {
     let said = r.exits(1, f!("git vx land {id}"));
     assert_eq!(r.ok(f!("{} -q; cat a", said.split("by hand: ").nth(1).unwrap())), "a");
 }
+
+#[test]
+fn waiting_for_a_task_that_was_to_land_and_could_not_is_no_success() {
+    let r = Repo::new();
+    let said =
+        r.exits(1, "echo mine >README.md; git vx dispatch x --wait --land --check true --run 'save README.md theirs'");
+    assert_has!(said, "is done, but has not landed", "it would overwrite uncommitted changes", "README.md");
+}

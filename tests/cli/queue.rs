@@ -43,6 +43,7 @@ fn a_failed_task_holds_only_its_dependants() {
     assert_has!(r.state("r3c4"), "pending: after ", ", which failed");
     r.ok("git vx strike r2c4");
     assert_has!(r.state("r3c4"), ", which was discarded");
+    assert_has!(r.show("r3c4")["next"][0], "git vx strike");
     r.exits(1, "git vx wait tip");
 }
 

@@ -31,7 +31,7 @@ impl Forge<'_> {
     fn report(&self, id: &str, state: &str) {
         self.call(
             "POST",
-            f!("statuses/{}", self.r.show(id)["head"].as_str().unwrap()),
+            f!("statuses/{}", self.r.ok(f!("git ls-remote origin refs/heads/vexillum/{id} | cut -f1"))),
             json!({"state": state, "context": "unit-tests"}),
         )
         .unwrap();
@@ -63,8 +63,10 @@ fn suite(forge: &Forge) {
     forge.await_checks(&id, "failed");
     r.exits(3, f!("git vx land {id}"));
     r.another_clone("mate").ok(f!("git switch -q vexillum/{id}; save theirs; git push -q"));
+    forge.report(&id, "failure");
     let told = r.ok(f!("git vx resume {id}; git vx wait {id}; cat $T/told; test ! -e $T/pwned"));
-    assert_has!(told, "unit-tests", f!("> o: {HOSTILE}\n"), "other people's text", "has been merged into your branch");
+    assert_has!(told, "unit-tests", f!("> o: {HOSTILE}"), "other people's text", "has been merged into your branch");
+    assert!(!told.contains('\x1b'));
 
     ship(&id, "");
     let pulls = forge.get("pulls?state=all");

@@ -52,7 +52,7 @@ fn a_goal_runs_two_turns_and_one_called_complete_still_needs_proof() {
 #[test]
 fn codex_is_stopped_when_it_writes_outside_its_camp() {
     for mode in ["exec", "goal"] {
-        let steps = json!([{"cmd": "echo x >\"$HOME/outside\""}, {"cmd": "sleep 5"}, save("a"), complete(), {"text": "delivered: a"}]);
+        let steps = json!([{"cmd": "echo x >\"$HOME/outside\""}, save("a"), complete(), {"text": "delivered: a"}]);
         let (r, _model) = scripted(repo(), "codex", steps);
         let task = r.json(f!("lane run x --mode {mode}"));
         assert_eq!(

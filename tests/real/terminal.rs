@@ -106,8 +106,10 @@ fn each_shell_completes_verbs_and_task_ids_after_git_vx() {
     ] {
         let tmux = Tmux::start(shell);
         let id = tmux.0.ok("git vx add x --run true");
+        // A shell drops what is typed before its prompt is up.
+        eventually("the prompt", || !tmux.screen("test").is_empty());
         tmux.keys(&[f!("{load}; clear; echo rea''dy"), "Enter"]);
-        tmux.sees("ready");
+        eventually("the next prompt", || tmux.screen("test").starts_with("ready\n"));
         tmux.keys(&["git vx redis", "Tab"]);
         tmux.sees("git vx redispatch");
         tmux.keys(&[&id[..2], "Tab"]);

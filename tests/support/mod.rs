@@ -23,6 +23,7 @@ macro_rules! f {
     ($($text:tt)*) => { &format!($($text)*) };
 }
 
+#[allow(unused_macros, reason = "the benchmarks assert no text")]
 macro_rules! assert_has {
     ($text:expr, $($part:expr),+) => {{
         let text = $text.to_string();

@@ -60,7 +60,7 @@ impl Action {
             post.send(
                 match project.and_then(|project| schedule::changing(&project, || self.run(&project, id, &text))) {
                     Ok(standing) => Input::Said(Tone::Good, format!("{self}: {} is {standing}", id.short())),
-                    Err(error) => Input::Said(Tone::Bad, Refusal::of(&error).in_full()),
+                    Err(error) => Input::Said(Tone::Bad, Refusal::of(&error).message),
                 },
             );
         });
