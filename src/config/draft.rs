@@ -11,7 +11,7 @@ struct Guess {
 pub fn draft(checkout: &Path) -> String {
     let guess = guess(checkout);
     let string = |text: &str| toml::Value::from(text).to_string();
-    let mut text = "# Settings for git vx. `git help vx-settings` lists them all.\n".to_owned();
+    let mut text = "# Settings for git vx. `man git-vx-settings` lists them all.\n".to_owned();
     if !guess.setup.is_empty() {
         text += &format!("\n[camp]\nsetup = {}\n", string(&guess.setup.join(" && ")));
     }

@@ -40,6 +40,11 @@ impl Layer {
     /// Serde's messages quote the unknown word first and then the known ones, which makes a suggestion.
     fn refuse(&self, line: usize, message: &str) -> Refusal {
         let refusal = Code::Settings.because(format!("{}, line {line}: {}", self.name, message.trim()));
+        let is_invisible = |c: &char| c.is_whitespace() && !c.is_ascii() || matches!(c, '\u{200b}' | '\u{feff}');
+        let invisible = self.text.lines().nth(line.saturating_sub(1)).and_then(|text| text.chars().find(is_invisible));
+        let refusal = refusal.evidence(
+            invisible.map(|c| format!("that line has U+{:04X}, which only looks like a space", u32::from(c))),
+        );
         let mut quoted = message.split('`').skip(1).step_by(2);
         match quoted.next() {
             Some(typed) if message.starts_with("unknown") => refusal.suggest(typed, quoted),

@@ -17,6 +17,7 @@ pub fn parse(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Pause, Strin
 
 /// A time, or a length of time from `now`.
 pub fn moment(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    let text = text.replace(char::is_whitespace, " ");
     let text = text.trim_matches(['"', '\'', '`', ' ']).to_uppercase().replace(" UTC", "Z");
     let later = || now.checked_add(text.trim_start_matches("IN ").parse::<Limit>().ok()?.0).ok();
     let local = || zone.to_timestamp(text.parse::<DateTime>().ok()?).ok();
@@ -36,6 +37,7 @@ mod tests {
     fn until_is_a_time_a_duration_or_else_half_an_hour() {
         for (until, wake) in [
             ("until: 10m", "10:10"),
+            ("until: 10\u{a0}min", "10:10"),
             ("**Until:** in 2 Hours", "12:00"),
             ("UNTIL: 2030-01-01T11:15:00Z", "11:15"),
             ("until: 2030-01-01 11:15 UTC", "11:15"),

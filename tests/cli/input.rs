@@ -42,6 +42,7 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("config.toml", b"[soldiers]\nsilence = '20 bananas'", "line 2: `20 bananas` is not a length of time"),
         ("config.toml", b"[[checks]]\nrun = 'x'", "did you mean `check`?"),
         ("models.json", b"{\n\"profiles\": {\"a\": {\"Model\": \"x\"}}}", "did you mean `model`?"),
+        ("config.toml", "soldiers.silence =\u{a0}'1m'".as_bytes(), "U+00A0"),
         ("models.json", b"{\"default\": {},}", "line 1: trailing comma"),
     ] {
         r.write(f!(".vexillum/{file}"), content);

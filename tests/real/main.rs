@@ -5,6 +5,7 @@
 mod support;
 
 mod agents;
+mod disks;
 mod forges;
 mod gitea;
 mod hook_managers;

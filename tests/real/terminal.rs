@@ -125,5 +125,5 @@ fn the_manual_is_valid_and_git_finds_it_after_init_man() {
     for command in ["git vx --help", "git help vx"] {
         assert_has!(r.ok(command), "GIT-VX(1)", "Run coding agents side by side");
     }
-    assert_has!(r.ok("git help vx-land; git help vx-settings"), "--strategy", "max_parallel");
+    assert_has!(r.ok("man git-vx-land git-vx-settings"), "--strategy", "max_parallel");
 }
