@@ -111,7 +111,7 @@ fn markers() {
         assert!(marker::question(message, seeds[0]).is_none_or(|asked| message.contains(&asked.question)));
         assert!(marker::delivered(message, "").is_none_or(|summary| message.contains(&summary)));
         assert!(!text::headline(&secret::mask(message), 20).contains(char::is_control));
-        assert!(trailer::names_a_task(&trailer::add(message, "0123456789ab".parse().unwrap(), "#")));
+        assert!(trailer::names_a_task(&trailer::add(message, "0123456789ab".parse().unwrap())));
     });
 }
 

@@ -73,7 +73,11 @@ pub fn hooks() {
             place.ok(f!("echo {n} {options} >>README.md; git add README.md"));
             timed(place, f!("git {options} commit -m change"))
         };
-        let [f, with, without] = medians(41, |n| [f(&r), commit(n, ""), commit(n, "-c core.hooksPath=/dev/null")]);
+        let [f, with, without] = medians(41, |n| {
+            let without = commit(n, "-c core.hooksPath=/dev/null");
+            place.ok("git reset -q --hard HEAD~1");
+            [f(&r), commit(n, ""), without]
+        });
         row(f!("what the hooks add to a commit {name}"), in_f(with - without, f), target);
     }
 }

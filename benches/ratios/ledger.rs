@@ -12,7 +12,7 @@ fn ledger(count: usize) -> (Repo, String, f64) {
     let planning = milliseconds(|| _ = r.ok("git-vx add --plan ../plan >$T/ids"));
     r.ok("tail -n +11 $T/ids | xargs git-vx strike >/dev/null");
     let done: Vec<String> = (0..10).map(|n| r.done(f!("save f{n}"))).collect();
-    r.ok("save moved; git push -q; git gc -q; git vx");
+    r.ok("save moved; git push -q; git gc -q; git vx; sync");
     (r, done[0].clone(), planning)
 }
 

@@ -24,7 +24,7 @@ impl Hook {
         // Whatever is wrong with git vx or this repository must not stop a commit, or an agent.
         let Ok(project) = context.project() else { return Ok(()) };
         if self.name != hooks::Hook::Stop {
-            hooks::run(project, self.name, &self.arguments)?;
+            hooks::run(project, self.name)?;
             return if context.ui.json { context.ui.print_json(serde_json::Map::new(), None) } else { Ok(()) };
         }
         let cards = kit::news(project).and_then(|tasks| status::cards(project, tasks)).unwrap_or_default();

@@ -102,7 +102,7 @@ impl Builder<'_> {
             [only] => only.message.clone(),
             many => format!("{}\n\n{}", self.task.order.title, bullets(many.iter().map(|commit| commit.subject()))),
         };
-        self.commit(tree, &[self.onto], &trailer::add(&message, self.task.id, "\0"))
+        self.commit(tree, &[self.onto], &trailer::add(&message, self.task.id))
     }
 
     /// A commit that already stands in the right place is kept as it is. One that adds nothing is left out.

@@ -60,7 +60,7 @@ impl Connection {
 
     /// Records the pull request as it is now.
     fn refresh(&self, project: &Project, task: &Task) -> Result<PullRequest> {
-        let known = task.pr.as_ref().context("it has no pull request")?;
+        let known = task.pr.as_deref().context("it has no pull request")?;
         let seen = self.observe(self.forge.pull(known.number)?, known.pushed);
         if seen != *known {
             project.record(task.id, seen.clone())?;
@@ -71,8 +71,9 @@ impl Connection {
 
 /// For `status --fetch`. What cannot be read is said, and recorded as unreadable rather than left green.
 pub fn refresh_all(project: &Project, tasks: &[Task]) -> Result<()> {
-    for (task, known) in
-        tasks.iter().filter_map(|task| Some((task, task.pr.clone().filter(|pr| pr.state != PullState::Merged)?)))
+    for (task, known) in tasks
+        .iter()
+        .filter_map(|task| Some((task, task.pr.as_deref().cloned().filter(|pr| pr.state != PullState::Merged)?)))
     {
         project.progress.step(&format!("reading pull request #{}", known.number));
         let refreshed =

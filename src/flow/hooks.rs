@@ -1,7 +1,5 @@
 //! What happens inside a camp when git calls a hook, or a soldier calls `ask` or `pause`; and in the checkout after a merge.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::{Project, judge, proof, reconcile, schedule, strike};
@@ -21,7 +19,6 @@ use crate::{
 
 words!(Hook {
     PreCommit = "pre-commit",
-    PrepareCommitMsg = "prepare-commit-msg",
     PostCommit = "post-commit",
     PrePush = "pre-push",
     PostMerge = "post-merge",
@@ -30,13 +27,10 @@ words!(Hook {
 });
 
 /// Returns a refusal only where git is meant to stop. Any other fault must not keep anyone from committing.
-pub fn run(project: &Project, hook: Hook, arguments: &[String]) -> Result<()> {
+pub fn run(project: &Project, hook: Hook) -> Result<()> {
     project.ledger.be_impatient();
     let is_ours = std::env::var_os(Git::OURS).is_some();
     let result = match (project.pool.here(), hook) {
-        (Some((id, _)), Hook::PrepareCommitMsg) => {
-            arguments.first().map_or(Ok(()), |file| add_trailer(project, id, Path::new(file)))
-        }
         _ if is_ours => Ok(()),
         (Some((id, camp)), Hook::PreCommit) => vet_commit(project, id, &camp),
         (Some((id, camp)), Hook::PostCommit) => record_commit(project, id, &camp),
@@ -50,14 +44,9 @@ pub fn run(project: &Project, hook: Hook, arguments: &[String]) -> Result<()> {
     result.or_else(|error| if crate::task::Refusal::of(&error).code == Code::Gate { Err(error) } else { Ok(()) })
 }
 
-fn add_trailer(project: &Project, id: TaskId, file: &Path) -> Result<()> {
-    let comment = project.repo.setting("core.commentChar").filter(|it| it != "auto").unwrap_or_else(|| "#".into());
-    Ok(std::fs::write(file, trailer::add(&std::fs::read_to_string(file)?, id, &comment))?)
-}
-
 fn vet_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
     // A sandbox may forbid this write. It only matters when the user's hooks have changed.
-    _ = project.camp_hooks().refresh(&camp.path);
+    _ = project.camp_hooks().follow_user(&camp.path);
     let task = project.task(id)?;
     if task.order.kind == Kind::Scout {
         return Err(Code::Gate
@@ -73,7 +62,7 @@ fn vet_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
     let merging: Vec<_> =
         camp.worktree.state_file("MERGE_HEAD").unwrap_or_default().lines().filter_map(|id| id.parse().ok()).collect();
     let gates = Gates::new(&project.repo, &task.order.scope, &project.protected(&project.settings(&task)?))?;
-    let findings = gates.staged(project.repo.staged_changes(&camp.path)?, head, &merging)?;
+    let findings = gates.staged(project.repo.staged_changes(&camp.worktree, head)?, head, &merging)?;
     if findings.is_empty() {
         return Ok(());
     }
@@ -101,9 +90,14 @@ fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
         project.progress.note(&format!("{} is {}", id.short(), task.status));
         return schedule::advance(project);
     }
+    let subject = commit.subject().to_owned();
+    // Listing every commit each time would make a long task's note grow with the square of their number.
+    if commit.parents == task.head().or(task.base_commit).as_slice() && commit.message.contains(&trailer::naming(id)) {
+        return project.record(id, Committed { run, head, subject, on_top: true, commits: Vec::new() }).map(drop);
+    }
     let commits =
         proof::own_commits(project, &task, head, project.base_of(&task)?)?.iter().map(|commit| commit.id).collect();
-    project.record(id, Committed { run, head, commits, subject: commit.subject().to_owned() }).map(drop)
+    project.record(id, Committed { run, head, subject, on_top: false, commits }).map(drop)
 }
 
 /// Records what a plain merge, squash or pull has landed, and strikes each camp that is clean and idle.

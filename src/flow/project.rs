@@ -126,7 +126,11 @@ impl Project {
     /// The user's checkout of `base`. A camp never counts.
     pub fn checkout_of(&self, base: &Branch) -> Result<Option<PathBuf>> {
         let all = std::iter::once_with(|| self.repo.worktrees()).flatten();
-        let own = [self.repo.here.clone()].into_iter().chain(all).filter(|worktree| !Camp::is_camp(worktree));
+        let own = [self.repo.here.clone()]
+            .into_iter()
+            .chain(self.repo.primary_worktree())
+            .chain(all)
+            .filter(|worktree| !Camp::is_camp(worktree));
         Ok(self.repo.checkout_of(base, own)?.and_then(|worktree| worktree.path))
     }
 

@@ -82,7 +82,7 @@ pub fn update(project: &Project, mut tasks: Vec<Task>, are_all_open: bool) -> Re
 }
 
 fn landing_of(project: &Project, task: &Task, tip: Sha, search: &mut Search) -> Result<Option<Fact>> {
-    if let Some(Landing { from, to, landed }) = task.landing.clone()
+    if let Some(Landing { from, to, landed }) = task.landing.as_deref().cloned()
         && project.repo.contains(tip, to)?
     {
         let commits = project.repo.range(landed.commit, &[from])?.iter().map(|commit| commit.id).collect();

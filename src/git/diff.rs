@@ -93,7 +93,14 @@ impl Repo {
     }
 
     /// What the commit that a hook was called for is about to change.
-    pub fn staged_changes(&self, folder: &std::path::Path) -> Result<Vec<Change>> {
+    pub fn staged_changes(&self, worktree: &super::Worktree, head: Sha) -> Result<Vec<Change>> {
+        // Git has usually written the tree by now, and noted it in the index.
+        let file = std::env::var_os("GIT_INDEX_FILE").map_or(worktree.git_dir.join("index"), Into::into);
+        let index = gix::index::File::at(file, self.hash_kind(), true, Default::default())?;
+        if let Some(tree) = index.tree().filter(|tree| tree.num_entries.is_some() && self.has(Sha(tree.id))) {
+            return self.tree_changes(self.tree_of(head)?, Sha(tree.id));
+        }
+        let folder = worktree.path.as_deref().unwrap_or(&worktree.git_dir);
         let diff = super::Git::at(folder, ["diff-index", "--cached", "--raw", "-z", "--no-renames", "HEAD", "--"]);
         // `git commit -a` and `git commit PATH` name a temporary index.
         let diff =

@@ -43,21 +43,36 @@ pub struct Repo {
 
 impl Repo {
     pub fn discover() -> Result<Self> {
-        let options = |options: gix::open::Options, _| options.config_overrides(["core.useReplaceRefs=false"]);
-        let found =
-            gix::ThreadSafeRepository::discover_with_environment_overrides_opts(".", Default::default(), options);
-        let mut gix = found
-            .map_err(|error| {
-                let refusal = Code::NotFound.because("cannot open a git repository here");
-                refusal.evidence([error]).hint("run it inside a repository, or make one: git init")
-            })?
-            .to_thread_local();
+        // The objects written here are small or are trees, which do not compress, and `git gc` packs them afresh.
+        let options = |options: gix::open::Options, _| {
+            options.config_overrides(["core.useReplaceRefs=false", "core.looseCompression=0"])
+        };
+        let refuse = |error: gix::Error| {
+            let refusal = Code::NotFound.because("cannot open a git repository here");
+            refusal.evidence([error]).hint("run it inside a repository, or make one: git init")
+        };
         let real = |path: &Path| path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
-        let here = Worktree { path: gix.workdir().map(real).transpose()?, git_dir: real(gix.git_dir())? };
-        let common = real(gix.common_dir())?;
-        if here.git_dir != common {
-            gix = gix::open_opts(&common, options(Default::default(), gix.git_dir_trust()))?;
-        }
+        let open_common =
+            |common: &Path| gix::open_opts(common, options(Default::default(), gix::sec::Trust::Full)).map_err(refuse);
+        // In a linked worktree git tells a hook where it is, which saves opening the repository twice.
+        let told = std::env::var_os("GIT_DIR").map(PathBuf::from).and_then(|git_dir| {
+            let common = git_dir.join(std::fs::read_to_string(git_dir.join("commondir")).ok()?.trim_end());
+            Some((Worktree::linked(real(&git_dir).ok()?), real(&common).ok()?))
+        });
+        let (mut gix, here, common) = match told {
+            Some((here, common)) => (open_common(&common)?, here, common),
+            None => {
+                let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+                    ".",
+                    Default::default(),
+                    options,
+                );
+                let gix = found.map_err(refuse)?.to_thread_local();
+                let here = Worktree { path: gix.workdir().map(real).transpose()?, git_dir: real(gix.git_dir())? };
+                let common = real(gix.common_dir())?;
+                (if here.git_dir == common { gix } else { open_common(&common)? }, here, common)
+            }
+        };
         gix.objects.ignore_replacements = true;
         let reftable = gix.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files");
         let primary = gix.workdir().and_then(|path| path.canonicalize().ok());

@@ -62,6 +62,24 @@ impl Repo {
         (self.size(id)? <= limit).then(|| self.read(id, Kind::Blob)).transpose()
     }
 
+    /// Puts objects in the order of their packs. There each delta lies near its base, which is then still in the cache.
+    pub fn sort_for_reading<T>(&self, items: &mut [T], id: impl Fn(&T) -> Sha) {
+        let files = std::fs::read_dir(self.common.join("objects/pack"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let indexes = files.filter(|path| path.extension().is_some_and(|extension| extension == "idx"));
+        let indexes: Vec<_> =
+            indexes.filter_map(|path| gix::odb::pack::index::File::at(path, self.hash_kind()).ok()).collect();
+        items.sort_by_cached_key(|item| {
+            indexes
+                .iter()
+                .enumerate()
+                .find_map(|(at, index)| Some((at, index.pack_offset_at_index(index.lookup(id(item).0)?))))
+        });
+    }
+
     pub fn blob_id(&self, data: &[u8]) -> Result<Sha> {
         Ok(Sha(gix::objs::compute_hash(self.hash_kind(), Kind::Blob, data)?))
     }

@@ -52,8 +52,11 @@ impl Worktree {
 impl Repo {
     /// The primary checkout first.
     pub fn worktrees(&self) -> Vec<Worktree> {
-        let primary = self.primary.clone().map(|path| Worktree { path: Some(path), git_dir: self.common.clone() });
-        primary.into_iter().chain(self.linked_git_dirs().map(Worktree::linked)).collect()
+        self.primary_worktree().into_iter().chain(self.linked_git_dirs().map(Worktree::linked)).collect()
+    }
+
+    pub fn primary_worktree(&self) -> Option<Worktree> {
+        self.primary.clone().map(|path| Worktree { path: Some(path), git_dir: self.common.clone() })
     }
 
     pub fn linked_git_dirs(&self) -> impl Iterator<Item = PathBuf> + use<> {

@@ -14,8 +14,7 @@ use crate::{
 const SCRIPT: &str = include_str!("../../hooks/camp");
 const INCLUDED: &str = "vexillum/camps.gitconfig";
 
-const ALWAYS: [&str; 14] = [
-    "commit-msg",
+const ALWAYS: [&str; 13] = [
     "pre-commit",
     "prepare-commit-msg",
     "post-commit",
@@ -31,7 +30,8 @@ const ALWAYS: [&str; 14] = [
     "pre-auto-gc",
 ];
 /// Git calls these so often, or treats their mere presence so, that each is installed only if the user has it.
-const ON_DEMAND: [&str; 13] = [
+const ON_DEMAND: [&str; 14] = [
+    "commit-msg",
     "post-checkout",
     "post-index-change",
     "reference-transaction",
@@ -74,17 +74,42 @@ impl CampHooks<'_> {
         self.repo.setting(&self.key()).is_some()
     }
 
-    /// Brings the scripts into line with the hooks that the user has now, in the checkout or in `camp`.
-    pub fn refresh(&self, camp: &Path) -> Result<()> {
-        let (folder, users) = (self.folder(), user_folder(self.repo));
-        let places = [("vx", process::own_binary()), ("hooks", &users), ("checkout", self.repo.root())];
+    /// What the scripts read: where things are, and which hooks the user has now, in the checkout or in `camp`.
+    fn places(&self, camp: &Path) -> (String, Vec<&'static str>) {
+        let users = user_folder(self.repo);
+        let comment = self.repo.setting("core.commentChar").filter(|it| it != "auto").unwrap_or_else(|| "#".into());
+        let places = [
+            ("vx", process::own_binary()),
+            ("hooks", &users),
+            ("checkout", self.repo.root()),
+            ("comment", Path::new(&comment)),
+        ];
         let places: String =
             places.iter().map(|(name, path)| format!("{name}={}\n", quoted(&path.to_string_lossy()))).collect();
+        let tops = [self.repo.root(), camp].into_iter().take(if users.is_absolute() { 1 } else { 2 });
+        let user_has = |name: &&str| tops.clone().any(|top| is_executable(&top.join(&users).join(name)));
+        let extra: Vec<&str> = ON_DEMAND.into_iter().filter(user_has).collect();
+        (format!("{places}# also: {}\n", extra.join(" ")), extra)
+    }
+
+    /// Like `refresh`, but quick when the user's hooks have not changed.
+    pub fn follow_user(&self, camp: &Path) -> Result<()> {
+        let is_current =
+            std::fs::read_to_string(self.folder().join("places")).is_ok_and(|found| found == self.places(camp).0);
+        if is_current { Ok(()) } else { self.refresh(camp) }
+    }
+
+    /// Brings the scripts into line with this release and with the user's hooks.
+    pub fn refresh(&self, camp: &Path) -> Result<()> {
+        let (folder, (places, extra)) = (self.folder(), self.places(camp));
+        // The script adds this one by itself, once someone writes a message in an editor.
+        let present = Some("commit-msg").filter(|name| folder.join(name).exists());
         write_if_changed(&folder.join("places"), &places, 0o666)?;
-        let user_has =
-            |name: &&str| [self.repo.root(), camp].iter().any(|top| is_executable(&top.join(&users).join(name)));
-        let mut wanted = ALWAYS.into_iter().chain(ON_DEMAND.into_iter().filter(user_has));
-        wanted.try_for_each(|name| write_if_changed(&folder.join(name), SCRIPT, 0o777))?;
+        ALWAYS
+            .into_iter()
+            .chain(extra)
+            .chain(present)
+            .try_for_each(|name| write_if_changed(&folder.join(name), SCRIPT, 0o777))?;
         let path = folder.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
         write_if_changed(&self.repo.common.join(INCLUDED), &format!("[core]\n\thooksPath = \"{path}\"\n"), 0o666)
     }

@@ -35,11 +35,12 @@ impl Snapshot {
     }
 
     /// Oldest first.
-    fn tasks(&self, notes: &Notes) -> Result<Vec<Task>> {
+    fn tasks(&self, mut notes: Vec<(Sha, Vec<Sha>)>) -> Result<Vec<Task>> {
         const WORTH_A_THREAD: usize = 500;
         let mut tasks = match notes.len() / WORTH_A_THREAD {
-            0 | 1 => fold(&self.repo, notes)?,
+            0 | 1 => fold(&self.repo, &notes)?,
             most => std::thread::scope(|scope| {
+                self.repo.sort_for_reading(&mut notes, |(anchor, blobs)| *blobs.first().unwrap_or(anchor));
                 let threads = std::thread::available_parallelism().map_or(1, usize::from).min(most);
                 let parts = notes.chunks(notes.len().div_ceil(threads)).map(|part| (self.repo.fork(), part));
                 let running: Vec<_> = parts.map(|(repo, part)| scope.spawn(move || fold(&repo, part))).collect();
@@ -56,7 +57,7 @@ impl Snapshot {
 
     pub fn open_tasks(&self) -> Result<Vec<Task>> {
         let notes = index::list(&self.repo, &mut self.root.borrow_mut())?;
-        self.tasks(&notes)
+        self.tasks(notes)
     }
 
     pub fn all_tasks(&self) -> Result<Vec<Task>> {
@@ -69,7 +70,7 @@ impl Snapshot {
 
     fn starting_with(&self, prefix: &str) -> Result<Vec<Task>> {
         let notes = notes::matching(&self.repo, &mut self.root.borrow_mut(), prefix)?;
-        self.tasks(&notes)
+        self.tasks(notes)
     }
 
     pub fn try_get(&self, id: TaskId) -> Result<Option<Task>> {

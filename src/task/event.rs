@@ -111,6 +111,9 @@ pub struct Connected {
 pub struct Committed {
     pub run: EventId,
     pub head: Sha,
+    /// `head` is one more of its own commits. Otherwise `commits` lists them all.
+    #[serde(default)]
+    pub on_top: bool,
     #[serde(default)]
     pub commits: Vec<Sha>,
     #[serde(default)]

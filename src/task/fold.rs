@@ -137,7 +137,12 @@ impl Task {
             }
             Body::Committed(commit) => {
                 let base = self.work.as_ref().map(|work| work.base).or(self.base_commit).unwrap_or(commit.head);
-                self.work = Some(Work { head: commit.head, base, commits: commit.commits, added: 0, removed: 0 });
+                let mut commits = commit.commits;
+                if commit.on_top {
+                    commits = self.work.take().map(|work| work.commits).unwrap_or_default();
+                    commits.push(commit.head);
+                }
+                self.work = Some(Work { head: commit.head, base, commits, added: 0, removed: 0 });
                 (self.pause, self.idle_since_pause) = (None, false);
             }
             Body::Ended(ended) => {
@@ -158,20 +163,21 @@ impl Task {
             Body::Checked(checked) => {
                 self.checked_by = Some(event.clone);
                 let earlier = self.checked.take().filter(|earlier| earlier.head == checked.head);
-                self.checked = Some(Checked { tests: checked.tests.or(earlier.and_then(|e| e.tests)), ..*checked });
+                self.checked =
+                    Some(Checked { tests: checked.tests.or(earlier.and_then(|e| e.tests)), ..*checked }.into());
             }
             Body::Reviewed(review) => {
                 self.usage = self.usage.plus(review.usage.unwrap_or_default());
-                self.review = Some(*review);
+                self.review = Some(review);
             }
             Body::Shipped(pr) => {
                 if self.status == Status::Done && self.landed.is_none() && self.head() == Some(pr.pushed) {
                     self.status = Status::Shipped;
                 }
                 self.news_clock = event.clock;
-                self.pr = Some(*pr);
+                self.pr = Some(pr);
             }
-            Body::Landing(landing) => self.landing = Some(*landing),
+            Body::Landing(landing) => self.landing = Some(landing),
             Body::Landed(landed) => {
                 // A part says nothing of the rest, so it leaves the state as it is.
                 if landed.only.is_empty() {

@@ -6,7 +6,11 @@ use super::{Code, Refusal};
 
 /// Patterns start at the top of the repository, and one that names a folder covers everything in it.
 /// A wildcard with no slash, such as `*.md`, applies at any depth.
-pub struct Globs(GlobSet);
+pub struct Globs {
+    set: GlobSet,
+    /// Everything is put in lower case, which unlike a caseless glob needs no regex.
+    any_case: bool,
+}
 
 impl Globs {
     pub fn new(patterns: &[String]) -> Result<Self, Refusal> {
@@ -22,6 +26,7 @@ impl Globs {
         let bad = |error: globset::Error| Code::Usage.because(error.to_string());
         let mut set = GlobSet::builder();
         for pattern in patterns {
+            let pattern = if any_case { pattern.to_lowercase() } else { pattern.clone() };
             let path = pattern.trim_start_matches("./").trim_matches('/');
             let glob = match path {
                 "" | "." => "**".to_owned(),
@@ -31,13 +36,14 @@ impl Globs {
                 _ if path.contains('*') && !pattern.contains('/') => format!("**/{path}"),
                 _ => path.to_owned(),
             };
-            set.add(GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build().map_err(bad)?);
+            set.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(bad)?);
         }
-        set.build().map(Self).map_err(bad)
+        set.build().map(|set| Self { set, any_case }).map_err(bad)
     }
 
     pub fn covers(&self, path: &str) -> bool {
-        self.0.is_match(path) || path.match_indices('/').any(|(end, _)| self.0.is_match(&path[..end]))
+        let path = if self.any_case { path.to_lowercase() } else { path.to_owned() };
+        self.set.is_match(&path) || path.match_indices('/').any(|(end, _)| self.set.is_match(&path[..end]))
     }
 }
 

@@ -93,11 +93,11 @@ pub struct Task {
     pub soldier_checks: Vec<CheckRun>,
 
     pub waivers: Vec<Waiver>,
-    pub checked: Option<Checked>,
+    pub checked: Option<Box<Checked>>,
     pub checked_by: Option<CloneId>,
-    pub review: Option<Review>,
-    pub pr: Option<PullRequest>,
-    pub landing: Option<Landing>,
+    pub review: Option<Box<Review>>,
+    pub pr: Option<Box<PullRequest>>,
+    pub landing: Option<Box<Landing>>,
     pub landed: Option<Landed>,
     pub lane: LaneRecord,
 }
@@ -177,11 +177,11 @@ impl Task {
 
     /// The latest examination, if the work has not changed since.
     pub fn current_check(&self) -> Option<&Checked> {
-        self.checked.as_ref().filter(|checked| Some(checked.head) == self.head())
+        self.checked.as_deref().filter(|checked| Some(checked.head) == self.head())
     }
 
     pub fn current_review(&self) -> Option<&Review> {
-        self.review.as_ref().filter(|review| Some(review.head) == self.head())
+        self.review.as_deref().filter(|review| Some(review.head) == self.head())
     }
 
     /// Oldest first.

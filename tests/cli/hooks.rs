@@ -168,3 +168,24 @@ fn in_a_camp_an_empty_message_still_aborts_and_the_base_takes_no_commit() {
     r.ok("git switch -qc other");
     assert_has!(camp.exits(1, "git switch -q main; save a"), "only a landing moves the base");
 }
+
+#[test]
+fn the_trailer_joins_the_others_once_and_stays_above_the_comments() {
+    let r = Repo::new();
+    let (id, camp) = r.manual();
+    for (options, message) in [
+        ("-m 'fix: a'", "fix: a\n\nT"),
+        ("-m '#12 100% \\n' -m 'Body: text\nthat goes on'", "#12 100% \\n\n\nBody: text\nthat goes on\n\nT"),
+        ("-s -m a", "a\n\nSigned-off-by: Test <test@example.invalid>\nT"),
+        ("--amend -v", "a\n\nSigned-off-by: Test <test@example.invalid>\nT"),
+        ("-v -e -m edited", "edited\n\nT"),
+    ] {
+        let committed =
+            camp.ok(f!("echo x >>README.md; GIT_EDITOR=true git commit -qa {options}; git log -1 --format=%B"));
+        assert_eq!(committed.replace(f!("Vexillum-Task: {id}"), "T"), message);
+    }
+    assert_eq!(
+        r.show(&id)["commits"],
+        serde_json::json!(camp.ok("git rev-list --reverse main..").lines().collect::<Vec<_>>())
+    );
+}
