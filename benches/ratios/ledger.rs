@@ -56,12 +56,21 @@ pub fn sizes() {
         let [with, without] = medians(101, |_| [timed(&large, line), timed(&plain, line)]);
         row(f!("the user's `{line}` with that ledger, against without"), against(with, without), "1.2");
     }
-    let [sync, fetch_and_push] = medians(21, |n| {
+    let [sync, same_ledger, code_only] = medians(21, |n| {
+        let ledger = "refs/vexillum/tasks";
+        large.ok("git vx add x --run true");
+        let same_ledger =
+            timed(&large, f!("git fetch origin {ledger}")) + timed(&large, f!("git push origin {ledger}"));
         large.ok("git vx add x --run true");
         plain.ok(f!("save f{n}"));
-        [timed(&large, "git-vx sync"), timed(&plain, "git fetch") + timed(&plain, "git push")]
+        [timed(&large, "git-vx sync"), same_ledger, timed(&plain, "git fetch") + timed(&plain, "git push")]
     });
-    row("`sync` of one event at 100,000, against a plain fetch and push", against(sync, fetch_and_push), "3");
+    row(
+        "`sync` of one event at 100,000, against a plain fetch and push of such a commit",
+        against(sync, same_ledger),
+        "3",
+    );
+    row("the same, against those of a code commit in a repository with no ledger", against(sync, code_only), "none");
     for (r, size) in [(&middle, "10,000"), (&large, "100,000")] {
         let [f, add] = medians(51, |_| [f(r), timed(r, "git-vx add 'One more task' --run true")]);
         row(f!("`add` at {size}"), in_f(add, f), "6 F");

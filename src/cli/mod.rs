@@ -77,7 +77,8 @@ macro_rules! verbs {
             }
 
             fn run(self, ui: &Ui) -> Result<()> {
-                let context = Context::new(ui);
+                // The process is about to exit, which frees it faster than dropping it.
+let context = std::mem::ManuallyDrop::new(Context::new(ui));
                 match self {
                     $(Self::$verb(verb) => verb.run(&context),)*
                     Self::Internal(verb) => verb.run(&context),

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use super::{Project, proof};
 use crate::{
     git::{Commit, Merge},
-    process,
     task::{Sha, Task, TaskId},
 };
 
@@ -136,13 +135,12 @@ impl<'a> Search<'a> {
         Ok(!since.iter().any(|change| paths.contains(&change.path.to_string())))
     }
 
-    /// Remembers how far it got. With `open`, forgets every task that is not among them.
+    /// Remembers how far it got; a torn write only costs a new search. With `open`, forgets every task that is not among them.
     pub fn save(self, open: Option<&[Task]>) {
         if let Some(mut searched) = self.searched.filter(|_| self.changed) {
             let open: Option<HashSet<TaskId>> = open.map(|tasks| tasks.iter().map(|task| task.id).collect());
             searched.retain(|id, _| open.as_ref().is_none_or(|open| open.contains(id)));
-            _ = serde_json::to_vec(&searched)
-                .map(|json| process::write_atomically(&self.project.local("searched.json"), json, 0o666));
+            _ = serde_json::to_vec(&searched).map(|json| std::fs::write(self.project.local("searched.json"), json));
         }
     }
 }

@@ -75,29 +75,33 @@ fn vet_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
 }
 
 fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
-    let task = project.task(id)?;
     // In the middle of a rebase the camp is on no branch.
-    let on_branch = task.home() == project.me()
-        && task.branch().is_some()
-        && project.repo.branch_in(&camp.worktree)? == task.branch();
-    let Some((head, run)) = camp.head()?.filter(|_| on_branch).zip(task.run_id()) else { return Ok(()) };
+    let Some((branch, head)) = project.repo.branch_in(&camp.worktree)?.zip(camp.head()?) else { return Ok(()) };
     let commit = project.repo.commit(head)?;
     let delivered = trailer::delivered(&commit.message);
-    if task.is_manual()
-        && (delivered.is_some() || matches!(task.status, Status::Done | Status::Shipped | Status::Unconfirmed))
-    {
-        let task = project.record(id, judge::as_it_stands(project, &task, delivered)?)?;
-        project.progress.note(&format!("{} is {}", id.short(), task.status));
-        return schedule::advance(project);
-    }
-    let subject = commit.subject().to_owned();
-    // Listing every commit each time would make a long task's note grow with the square of their number.
-    if commit.parents == task.head().or(task.base_commit).as_slice() && commit.message.contains(&trailer::naming(id)) {
-        return project.record(id, Committed { run, head, subject, on_top: true, commits: Vec::new() }).map(drop);
-    }
-    let commits =
-        proof::own_commits(project, &task, head, project.base_of(&task)?)?.iter().map(|commit| commit.id).collect();
-    project.record(id, Committed { run, head, subject, on_top: false, commits }).map(drop)
+    let to_judge = project.ledger.write(|tx| {
+        let task = tx.task(id)?;
+        let Some(run) =
+            task.run_id().filter(|_| task.home() == project.me() && task.branch().as_ref() == Some(&branch))
+        else {
+            return Ok(None);
+        };
+        if task.is_manual()
+            && (delivered.is_some() || matches!(task.status, Status::Done | Status::Shipped | Status::Unconfirmed))
+        {
+            return Ok(Some(task.clone()));
+        }
+        // Listing every commit each time would make a long task's note grow with the square of their number.
+        let on_top = commit.parents == task.head().or(task.base_commit).as_slice()
+            && commit.message.contains(&trailer::naming(id));
+        let own = if on_top { Vec::new() } else { proof::own_commits(project, task, head, project.base_of(task)?)? };
+        let (subject, commits) = (commit.subject().to_owned(), own.iter().map(|commit| commit.id).collect());
+        tx.append(id, Committed { run, head, subject, on_top, commits }).map(|_| None)
+    })?;
+    let Some(task) = to_judge else { return Ok(()) };
+    let task = project.record(id, judge::as_it_stands(project, &task, delivered)?)?;
+    project.progress.note(&format!("{} is {}", id.short(), task.status));
+    schedule::advance(project)
 }
 
 /// Records what a plain merge, squash or pull has landed, and strikes each camp that is clean and idle.

@@ -1,6 +1,7 @@
 //! Reads with gix, and leaves to the git program what must obey the user's configuration.
 
 mod checkout;
+mod delta_cache;
 mod diff;
 mod history;
 mod merge;
@@ -77,12 +78,6 @@ impl Repo {
         let reftable = gix.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files");
         let primary = gix.workdir().and_then(|path| path.canonicalize().ok());
         Ok(Self { gix, staged: RefCell::default(), reftable, common, primary, here })
-    }
-
-    /// A handle for another thread.
-    pub fn fork(&self) -> Self {
-        let (common, primary, here) = (self.common.clone(), self.primary.clone(), self.here.clone());
-        Self { gix: self.gix.clone(), staged: self.staged.clone(), reftable: self.reftable, common, primary, here }
     }
 
     /// The folder that stands for the repository as a whole.

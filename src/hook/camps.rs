@@ -89,7 +89,11 @@ impl CampHooks<'_> {
         let tops = [self.repo.root(), camp].into_iter().take(if users.is_absolute() { 1 } else { 2 });
         let user_has = |name: &&str| tops.clone().any(|top| is_executable(&top.join(&users).join(name)));
         let extra: Vec<&str> = ON_DEMAND.into_iter().filter(user_has).collect();
-        (format!("{places}# also: {}\n", extra.join(" ")), extra)
+        // The checkout's own `post-commit` has nothing to do in a camp, unless it stands in for Git LFS's.
+        let own = users.join("post-commit");
+        let is_idle = users.is_absolute()
+            && (!own.exists() || super::checkout::is_ours(&own) && !users.join("post-checkout").exists());
+        (format!("{places}chained_post_commit={}\n# also: {}\n", !is_idle, extra.join(" ")), extra)
     }
 
     /// Like `refresh`, but quick when the user's hooks have not changed.

@@ -17,7 +17,7 @@ pub enum Slot {
     Taken(PathBuf),
 }
 
-fn is_ours(path: &Path) -> bool {
+pub(super) fn is_ours(path: &Path) -> bool {
     std::fs::read_to_string(path)
         .is_ok_and(|found| found.lines().nth(1) == SCRIPT.lines().nth(1) && found.len() == SCRIPT.len())
 }

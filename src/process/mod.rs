@@ -96,9 +96,11 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
     let spawned = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let output = std::thread::scope(|scope| {
-        if let Some(mut stdin) = child.stdin.take() {
-            // A child that stops reading says why in its own status.
-            scope.spawn(move || stdin.write_all(input));
+        // A child that stops reading says why in its own status. What fits in the pipe needs no thread.
+        match child.stdin.take() {
+            Some(mut stdin) if input.len() <= 4096 => _ = stdin.write_all(input),
+            Some(mut stdin) => _ = scope.spawn(move || stdin.write_all(input)),
+            None => {}
         }
         child.wait_with_output()
     })?;
