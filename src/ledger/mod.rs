@@ -116,15 +116,17 @@ impl Ledger {
 
     /// The tasks as they stand. If something else has moved, rewound or deleted the ledger, it is mended first.
     pub fn read(&self) -> Result<Snapshot> {
-        let ([tasks, copy, _], [receipts, receipts_copy, _]) = (Book::Tasks.refs(), Book::Receipts.refs());
-        let both = self.repo.refs([tasks, copy, receipts, receipts_copy]);
-        let [public, private, receipts, receipts_copy] =
-            both.or_else(|_| self.found(Book::Tasks).map(|[public, private, _]| [public, private, None, None]))?;
-        if receipts != receipts_copy {
+        let ([a, b, c], [d, e, f]) = (Book::Tasks.refs(), Book::Receipts.refs());
+        let (tasks, receipts) = match self.repo.refs([a, b, c, d, e, f]) {
+            Ok([a, b, c, d, e, f]) => ([a, b, c], [d, e, f]),
+            Err(_) => (self.found(Book::Tasks)?, [None; 3]),
+        };
+        let intact = |[public, private, alias]: [Option<Sha>; 3]| public == private && alias.or(public) == alias;
+        if !intact(receipts) {
             _ = self.absorb(Book::Receipts, None);
         }
         // Where mending is not possible, as in a read-only repository, the union is still read from memory.
-        let tip = if public == private { Ok(public) } else { self.absorb(Book::Tasks, None) };
+        let tip = if intact(tasks) { Ok(tasks[0]) } else { self.absorb(Book::Tasks, None) };
         Snapshot::at(self.repo.clone(), tip.or_else(|_| self.tips(Book::Tasks).map(|tips| tips.whole))?)
     }
 

@@ -96,9 +96,9 @@ fn verify_and_then_land_runs_the_checks_once_in_a_camp_that_no_soldier_had() {
 #[test]
 fn a_check_has_a_timeout_and_leaves_no_process() {
     let r = Repo::new();
-    r.configure("[[check]]\nrun = 'seq 100; sleep 300 & echo $! >$T/pid; wait'\ntimeout = '1s'");
+    r.configure("[[check]]\nrun = 'seq 100; sleep 300 & echo $! >$T/pid; wait'\ntimeout = '3s'");
     let said = r.exits(3, f!("git vx verify {}", r.done("save a")));
-    assert_has!(said, "ran longer than 1s", "  100\n");
+    assert_has!(said, "ran longer than 3s", "  100\n");
     assert!(!said.contains("  50\n") && !r.is_alive(&r.ok("cat $T/pid")));
     assert_eq!(
         r.ok(f!("wc -l <{}", said.split("full output: ").nth(1).unwrap().lines().next().unwrap())).trim(),

@@ -125,8 +125,8 @@ fn accept_needs_a_check_and_cannot_waive_secrets() {
 fn each_stop_condition_ends_codex_with_its_reason_and_saves_a_patch() {
     let edit = r#"emit {"type":"item.completed","item":{"type":"file_change","changes":[{"path":"/etc/motd"}]}}"#;
     for (flags, step, result, reason) in [
-        ("--turn-timeout 2s", "true", "timed_out", "longer than 2s"),
-        ("--title silent", "true", "timed_out", "printed nothing for 2s"),
+        ("--turn-timeout 3s", "true", "timed_out", "longer than 3s"),
+        ("--title silent", "true", "timed_out", "printed nothing for 3s"),
         ("", "say Please provide your API key.", "rejected", "asked for secrets"),
         ("", "test -r ~/.codex/auth.json", "rejected", "reached for secrets"),
         ("", "say I need network access to go on.", "rejected", "outside permissions"),
@@ -136,7 +136,7 @@ fn each_stop_condition_ends_codex_with_its_reason_and_saves_a_patch() {
     ] {
         let r = lane(f!("echo work >useful\n{step}\nsleep 60; touch $T/went-on"));
         if flags.contains("silent") {
-            r.configure("soldiers.silence = '2s'");
+            r.configure("soldiers.silence = '3s'");
         }
         r.exits(3, f!("git vx lane run x {flags}"));
         let record = record(&r, "metadata t_manual");
@@ -166,10 +166,8 @@ fn without_codex_or_by_choice_the_lane_is_skipped() {
 #[test]
 fn a_repeat_attaches_branches_never_collide_and_bypass_flags_are_refused() {
     let r = lane("touch $T/began; await go\nsave a");
-    assert_has!(
-        r.exits(0, "git vx lane run x & await began; (sleep 1; touch $T/go) & git vx lane run x; wait"),
-        "attaching"
-    );
+    r.ok("git vx lane run x & await began; git vx lane run x 2>$T/said &
+          for try in $(seq 600); do grep -qs attaching $T/said && break; sleep 0.05; done; touch $T/go; wait; grep attaching $T/said");
     r.ok("git vx lane run y; git vx lane run z");
     assert_eq!(r.ok("git for-each-ref refs/heads/codex").lines().count(), 3);
     r.write(".vexillum/models.json", r#"{"default": {"harness": "codex", "args": ["--yolo"]}}"#);

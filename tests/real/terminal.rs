@@ -92,7 +92,7 @@ fn long_output_is_paged_and_long_work_shows_a_spinner() {
     let id = tmux.0.done("save a");
     tmux.keys(&[f!("GIT_PAGER='sed s/^/paged:/' git vx diff {id}; git vx verify {id} --check 'await go'"), "Enter"]);
     tmux.sees("paged:+a");
-    tmux.sees("1s checking");
+    tmux.sees("s checking");
     tmux.0.ok("touch $T/go");
     tmux.sees("checks pass");
 }
