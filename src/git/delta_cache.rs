@@ -6,11 +6,13 @@ use gix::{objs::Kind, odb::pack::cache::DecodeEntry};
 
 use super::Repo;
 
+type PackAndOffset = (u32, u64);
+
 const MOST_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 struct Resolved {
-    objects: HashMap<(u32, u64), (Kind, usize, Box<[u8]>)>,
+    objects: HashMap<PackAndOffset, (Kind, usize, Box<[u8]>)>,
     bytes: usize,
 }
 
