@@ -16,8 +16,9 @@ impl Tmux {
         Self(r)
     }
 
-    fn keys(&self, keys: &[&str]) {
-        self.0.ok(f!("tmux send-keys -t test {}", keys.iter().map(|key| quote(key)).collect::<Vec<_>>().join(" ")));
+    /// Always as text: tmux would take the start of an id such as `f8` for the name of a key.
+    fn types(&self, text: &str) {
+        self.0.ok(f!("tmux send-keys -l -t test -- {}", quote(text)));
     }
 
     fn screen(&self, session: &str) -> String {
@@ -61,7 +62,7 @@ fn the_board_goes_through_a_question_its_answer_and_a_landing() {
     let tmux = Tmux::start("sh");
     let r = &tmux.0;
     r.configure("[[check]]\nrun = 'test -e flag'");
-    tmux.keys(&["stty -g >$T/before; git vx board; stty -g >$T/after; echo back", "Enter"]);
+    tmux.types("stty -g >$T/before; git vx board; stty -g >$T/after; echo back\r");
     tmux.sees("No open tasks");
     let asks = "grep -q 'answer: Drop' && exec save flag dropped; echo 'The flag is read in three places.'; printf 'needs-decision: Keep the old name as an alias?\\n- Keep it\\n- Drop it\\n'";
     r.ok(f!("git vx dispatch 'Rename the flag' --run {}", quote(asks)));
@@ -69,18 +70,18 @@ fn the_board_goes_through_a_question_its_answer_and_a_landing() {
     r.ok("git vx dispatch 'Fix the refresh' --wait --run 'save refresh'; git vx dispatch 'Port the parser' --run 'await go'; git vx add 'Drop the old one' --run true");
     tmux.sees("Drop the old one");
     println!("{}", tmux.screen("test"));
-    tmux.keys(&["d", "2", "Enter"]);
+    tmux.types("d2\r");
     tmux.sees("1 commit +1 -0");
-    tmux.keys(&["Tab"]);
+    tmux.types("\t");
     tmux.sees("+dropped");
-    tmux.keys(&["l", "y"]);
+    tmux.types("ly");
     tmux.sees("is landed");
     assert_eq!(r.ok("cat flag"), "dropped");
-    tmux.keys(&["q"]);
+    tmux.types("q");
     tmux.sees("\nback");
     r.ok("cmp $T/before $T/after; rm $T/after");
 
-    tmux.keys(&["clear; sh -c 'echo $$ >$T/pid; exec git-vx board'; stty -g >$T/after", "Enter"]);
+    tmux.types("clear; sh -c 'echo $$ >$T/pid; exec git-vx board'; stty -g >$T/after\r");
     tmux.sees("needs you");
     r.ok("kill $(cat $T/pid); await after; sleep 0.2; cmp $T/before $T/after");
     assert!(!tmux.screen("test").contains("needs you"));
@@ -90,7 +91,7 @@ fn the_board_goes_through_a_question_its_answer_and_a_landing() {
 fn long_output_is_paged_and_long_work_shows_a_spinner() {
     let tmux = Tmux::start("sh");
     let id = tmux.0.done("save a");
-    tmux.keys(&[f!("GIT_PAGER='sed s/^/paged:/' git vx diff {id}; git vx verify {id} --check 'await go'"), "Enter"]);
+    tmux.types(f!("GIT_PAGER='sed s/^/paged:/' git vx diff {id}; git vx verify {id} --check 'await go'\r"));
     tmux.sees("paged:+a");
     tmux.sees("s checking");
     tmux.0.ok("touch $T/go");
@@ -108,11 +109,11 @@ fn each_shell_completes_verbs_and_task_ids_after_git_vx() {
         let id = tmux.0.ok("git vx add x --run true");
         // A shell drops what is typed before its prompt is up.
         eventually("the prompt", || !tmux.screen("test").is_empty());
-        tmux.keys(&[f!("{load}; clear; echo rea''dy"), "Enter"]);
+        tmux.types(f!("{load}; clear; echo rea''dy\r"));
         eventually("the next prompt", || tmux.screen("test").starts_with("ready\n"));
-        tmux.keys(&["git vx redis", "Tab"]);
+        tmux.types("git vx redis\t");
         tmux.sees("git vx redispatch");
-        tmux.keys(&[&id[..2], "Tab"]);
+        tmux.types(f!("{}\t", &id[..2]));
         tmux.sees(f!("git vx redispatch {id}"));
     }
 }
