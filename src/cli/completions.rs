@@ -41,7 +41,7 @@ words!(Shell { Bash = "bash", Zsh = "zsh", Fish = "fish" });
 
 fn open_tasks() -> Vec<CompletionCandidate> {
     let ui = Ui::new(false);
-    let tasks = Context::new(&ui).project().and_then(|project| project.ledger.read()?.open_tasks()).unwrap_or_default();
+    let tasks = Context::new(&ui).project().and_then(|project| project.ledger.open_tasks()).unwrap_or_default();
     let candidate = |task: &crate::task::Task| {
         CompletionCandidate::new(task.id.to_string()).help(Some(headline(&task.order.title, 60).into()))
     };

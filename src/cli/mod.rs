@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::{FromArgMatches, Parser, Subcommand};
 use context::Context;
 
-use crate::{task::Code, view::Ui};
+use crate::{flow::schedule, task::Code, view::Ui};
 
 /// Run coding agents side by side, and land only what git proves
 ///
@@ -72,13 +72,17 @@ macro_rules! verbs {
                         let json = matches.get_flag("json");
                         Some(Cli { json, verb: Some(Self::$verb(FromArgMatches::from_arg_matches_mut(&mut matches).ok()?)) })
                     })*
+                    Some(Some(schedule::RUNNER_VERB)) => {
+                        let id = words.get(2)?.to_str()?.parse().ok()?;
+                        Some(Cli { json: false, verb: Some(Self::Internal(internal::Internal::Run { id })) })
+                    }
                     Some(_) => None,
                 }
             }
 
             fn run(self, ui: &Ui) -> Result<()> {
                 // The process is about to exit, which frees it faster than dropping it.
-let context = std::mem::ManuallyDrop::new(Context::new(ui));
+                let context = std::mem::ManuallyDrop::new(Context::new(ui));
                 match self {
                     $(Self::$verb(verb) => verb.run(&context),)*
                     Self::Internal(verb) => verb.run(&context),

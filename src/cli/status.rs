@@ -39,9 +39,9 @@ impl Status {
         }
         let tasks = if self.all { reconcile::all_tasks(project)? } else { reconcile::open_tasks(project)? };
         let forecasts = self.forecast.then(|| forecast::forecast(project, &tasks)).transpose()?;
+        let cards = status::listing(project, tasks)?;
         // The process is about to exit, which frees many tasks faster than dropping each.
-        let cards =
-            &*if ui.json { status::cards(project, tasks) } else { status::cards_without_camps(project, tasks) }?.leak();
+        let cards = &*if ui.json { status::with_camps(project, cards) } else { cards }.leak();
         if ui.json {
             let usage = cards.iter().fold(Usage::default(), |total, card| total.plus(card.task.usage));
             let second = serde_json::json!({"usage": usage, "forecast": forecasts});

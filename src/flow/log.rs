@@ -76,7 +76,7 @@ pub fn read(project: &Project, task: &Task, raw: bool, follow: bool, sink: Sink)
         loop {
             let task = reconcile::find(project, &task.id.to_string())?;
             reader.read_on(&folder, raw, sink)?;
-            let is_next = task.queued.is_some() && vigil.follow(&project.ledger.read()?.open_tasks()?);
+            let is_next = task.queued.is_some() && vigil.follow(&project.ledger.open_tasks()?);
             if !vigil.follow(&[task]) && !is_next {
                 break;
             }

@@ -22,7 +22,7 @@ enum Fact {
 }
 
 pub fn open_tasks(project: &Project) -> Result<Vec<Task>> {
-    update(project, project.ledger.read()?.open_tasks()?, true)
+    update(project, project.ledger.open_tasks()?, true)
 }
 
 pub fn all_tasks(project: &Project) -> Result<Vec<Task>> {

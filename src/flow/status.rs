@@ -53,47 +53,64 @@ fn readable(project: &Project, text: &Text) -> String {
 }
 
 pub fn cards(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
-    let started: HashSet<TaskId> = tasks.iter().filter(|task| task.run.is_some()).map(|task| task.id).collect();
+    let open = if tasks.iter().any(is_waiting) { project.ledger.open_tasks()? } else { Vec::new() };
+    let holdups = holdups(project, &tasks, &open)?;
+    Ok(with_camps(project, cards_with(project, tasks, holdups)))
+}
+
+/// For `tasks` that hold every open one. It names no camps: finding each costs more than reading its task.
+pub fn listing(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
+    let holdups = holdups(project, &tasks, &tasks)?;
+    Ok(cards_with(project, tasks, holdups))
+}
+
+pub fn with_camps(project: &Project, mut cards: Vec<Card>) -> Vec<Card> {
+    let started: HashSet<TaskId> =
+        cards.iter().filter(|card| card.task.run.is_some()).map(|card| card.task.id).collect();
     let sound = project.pool.leases_of(|id| started.contains(&id)).filter(|(_, camp)| camp.is_sound());
     let mut camps: HashMap<TaskId, PathBuf> = sound.take(started.len()).map(|(id, camp)| (id, camp.path)).collect();
-    let mut cards = cards_without_camps(project, tasks)?;
     for card in &mut cards {
         card.camp = camps.remove(&card.task.id);
         // Another clone struck it.
         card.next
             .extend((card.camp.is_some() && !card.task.is_open()).then(|| format!("git vx strike {}", card.task.id)));
     }
-    Ok(cards)
+    cards
 }
 
-/// For a listing that shows no paths: finding each camp costs more than reading its task.
-pub fn cards_without_camps(project: &Project, tasks: Vec<Task>) -> Result<Vec<Card>> {
-    let is_waiting =
-        |task: &Task| task.queued.is_some() || task.status == Status::Pending && !task.order.after.is_empty();
-    let (mut waiting, mut instead) = (HashMap::new(), HashMap::new());
-    if tasks.iter().any(is_waiting) {
-        let snapshot = project.ledger.read()?;
-        let open = snapshot.open_tasks()?;
-        let obstacles = Obstacles::new(project, &snapshot, &open);
-        let (mut faults, is_idle) = (HashMap::new(), schedule::busy(project, &open) == 0);
-        for task in tasks.iter().filter(|task| is_waiting(task)) {
-            let fault = || project.base_of(task).and(project.settings(task)).err().map(|error| format!("{error:#}"));
-            let why = match &task.queued {
-                Some(queued) if queued.on.is_none() => Some("offered to workers".to_owned()),
-                Some(_) if !schedule::is_queued_here(project, task) => Some("queued on another clone".to_owned()),
-                Some(_) => faults.entry(&task.order.base).or_insert_with(fault).clone(),
-                None => None,
-            };
-            let obstacle = obstacles.of(task, || project.base_of(task));
-            let command = match &obstacle {
-                Some(obstacle) => obstacle.way_on.clone(),
-                None => (is_idle && why.is_none() && task.queued.is_some()).then(|| "git vx resume".to_owned()),
-            };
-            instead.extend(command.map(|command| (task.id, vec![command])));
-            waiting.extend(obstacle.map(|obstacle| obstacle.why).or(why).map(|why| (task.id, why)));
-        }
+fn is_waiting(task: &Task) -> bool {
+    task.queued.is_some() || task.status == Status::Pending && !task.order.after.is_empty()
+}
+
+/// Why a task has not started, and the command that deals with that where waiting will not.
+type Holdups = HashMap<TaskId, (Option<String>, Option<String>)>;
+
+/// `known` holds every open task, and may hold others.
+fn holdups(project: &Project, tasks: &[Task], known: &[Task]) -> Result<Holdups> {
+    if !tasks.iter().any(is_waiting) {
+        return Ok(Holdups::new());
     }
+    let snapshot = project.ledger.read()?;
+    let obstacles = Obstacles::new(project, &snapshot, known);
+    let (mut faults, mut holdups, is_idle) = (HashMap::new(), Holdups::new(), schedule::busy(project, known) == 0);
+    for task in tasks.iter().filter(|task| is_waiting(task)) {
+        let fault = || project.base_of(task).and(project.settings(task)).err().map(|error| format!("{error:#}"));
+        let why = match &task.queued {
+            Some(queued) if queued.on.is_none() => Some("offered to workers".to_owned()),
+            Some(_) if !schedule::is_queued_here(project, task) => Some("queued on another clone".to_owned()),
+            Some(_) => faults.entry(&task.order.base).or_insert_with(fault).clone(),
+            None => None,
+        };
+        let resume = (is_idle && why.is_none() && task.queued.is_some()).then(|| "git vx resume".to_owned());
+        let obstacle = obstacles.of(task, || project.base_of(task));
+        holdups.insert(task.id, obstacle.map_or((why, resume), |obstacle| (Some(obstacle.why), obstacle.way_on)));
+    }
+    Ok(holdups)
+}
+
+fn cards_with(project: &Project, tasks: Vec<Task>, mut holdups: Holdups) -> Vec<Card> {
     let card = |task: Task| {
+        let (waiting, way_on) = holdups.remove(&task.id).unwrap_or_default();
         let is_elsewhere = task.is_open() && task.home() != project.me();
         let is_working = task.status == Status::Running && task.pause.is_none();
         let sync = (is_elsewhere || task.order.remote) && task.is_active();
@@ -106,7 +123,7 @@ pub fn cards_without_camps(project: &Project, tasks: Vec<Task>) -> Result<Vec<Ca
         Card {
             camp: None,
             report_path: (task.order.kind == Kind::Scout).then(|| project.mailbox(&task).report),
-            waiting: waiting.remove(&task.id),
+            waiting,
             activity: is_working.then(|| std::fs::read_to_string(project.activity_file(task.id)).ok()).flatten(),
             is_elsewhere,
             is_checked_elsewhere: task.checked_by.as_ref().is_some_and(|clone| clone != project.me()),
@@ -117,12 +134,12 @@ pub fn cards_without_camps(project: &Project, tasks: Vec<Task>) -> Result<Vec<Ca
             next: if sync && !task.runs_on(project.me()) {
                 elsewhere().into()
             } else {
-                instead.remove(&task.id).unwrap_or_else(|| task.next())
+                way_on.map_or_else(|| task.next(), |command| vec![command])
             },
             task,
         }
     };
-    Ok(tasks.into_iter().map(card).collect())
+    tasks.into_iter().map(card).collect()
 }
 
 pub fn cards_of(project: &Project, ids: &[TaskId]) -> Result<Vec<Card>> {

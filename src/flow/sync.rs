@@ -67,12 +67,12 @@ impl<'a> Remote<'a> {
         // Two fetches at once would fight over the same refs.
         process::Lock::acquire(&project.local("fetch.lock"))
             .and_then(|_lock| project.repo.fetch(&self.name, &refspecs))?;
-        let (mut received, before) = (false, project.ledger.read()?.open_tasks()?);
+        let (mut received, before) = (false, project.ledger.open_tasks()?);
         for (book, theirs) in Book::BOTH.into_iter().zip(self.theirs()?) {
             let [before] = project.repo.refs([book.refs()[0]])?;
             received |= project.ledger.absorb(book, theirs)? != before;
         }
-        let open = project.ledger.read()?.open_tasks()?;
+        let open = project.ledger.open_tasks()?;
         // Another clone has stopped or claimed these.
         let is_still_ours = |id| open.iter().any(|task| task.id == id && task.runs_on(project.me()));
         for task in before.iter().filter(|task| received && task.runs_on(project.me())) {
@@ -153,7 +153,7 @@ impl<'a> Remote<'a> {
     /// The branches of the finished open missions that ran here, where the remote lacks them.
     fn outgoing_branches(&self) -> Result<Vec<(Sha, String)>> {
         let (project, repo) = (self.project, &self.project.repo);
-        let open = project.ledger.read()?.open_tasks()?;
+        let open = project.ledger.open_tasks()?;
         let there: HashMap<String, Sha> = repo.refs_under(&self.branches())?.into_iter().collect();
         let mut updates = Vec::new();
         // A shipped branch is pushed only by the tribunal.
@@ -264,7 +264,7 @@ pub fn sync(remote: &Remote) -> Result<Synced> {
     let project = remote.project;
     project.progress.step(&format!("syncing with {}", remote.name));
     let synced = remote.exchange(false)?;
-    let open = project.ledger.read()?.open_tasks()?;
+    let open = project.ledger.open_tasks()?;
     for (id, _) in project.pool.leases_of(|id| !open.iter().any(|task| task.id == id)) {
         project
             .progress

@@ -1,14 +1,15 @@
 //! Reads with gix, and leaves to the git program what must obey the user's configuration.
 
 mod checkout;
-mod delta_cache;
 mod diff;
 mod history;
+mod memo;
 mod merge;
 mod objects;
 mod program;
 mod refs;
 mod remote;
+mod store;
 mod worktree;
 
 use std::{
@@ -30,6 +31,9 @@ use crate::task::Code;
 
 pub struct Repo {
     gix: gix::Repository,
+    store: store::Store,
+    scratch: RefCell<store::Scratch>,
+    memo: RefCell<Option<memo::Memo>>,
     /// Objects made and not yet written.
     staged: RefCell<objects::Staged>,
     /// gix reads a reftable repository as empty, so its refs are read through git.
@@ -77,7 +81,9 @@ impl Repo {
         gix.objects.ignore_replacements = true;
         let reftable = gix.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files");
         let primary = gix.workdir().and_then(|path| path.canonicalize().ok());
-        Ok(Self { gix, staged: RefCell::default(), reftable, common, primary, here })
+        let store = store::Store::at(&common.join("objects"), gix.object_hash());
+        let (scratch, memo, staged) = Default::default();
+        Ok(Self { gix, store, scratch, memo, staged, reftable, common, primary, here })
     }
 
     /// The folder that stands for the repository as a whole.

@@ -7,8 +7,9 @@ use gix::{
     objs::{Kind, Write as _, WriteTo},
     odb::pack::data,
 };
+use rayon::prelude::*;
 
-use super::Repo;
+use super::{Repo, store::Scratch};
 use crate::task::Sha;
 
 pub(super) type Staged = HashMap<Sha, (Kind, Vec<u8>)>;
@@ -31,9 +32,14 @@ impl Repo {
 
     pub fn read(&self, id: Sha, kind: Kind) -> Result<Vec<u8>> {
         ensure!(id.0.kind() == self.hash_kind(), "{id} is not an object of this repository");
-        let staged = self.staged.borrow().get(&id).cloned();
-        let (found, data) = match staged {
-            Some(staged) => staged,
+        let scratch = &mut self.scratch.borrow_mut();
+        let mut on_disk = || Some((self.store.read(id, scratch)?, std::mem::take(&mut scratch.data)));
+        let stored = || match &mut *self.memo.borrow_mut() {
+            Some(memo) => memo.read(id, on_disk),
+            None => on_disk(),
+        };
+        let (found, data) = match self.staged.borrow().get(&id).cloned().or_else(stored) {
+            Some(object) => object,
             None => match self.gix.try_find_object(id.0)? {
                 Some(object) => (object.kind, object.data.clone()),
                 // In a partial clone only git can fetch it.
@@ -62,22 +68,29 @@ impl Repo {
         (self.size(id)? <= limit).then(|| self.read(id, Kind::Blob)).transpose()
     }
 
-    /// Puts objects in the order of their packs. There each delta lies near its base, which is then still in the cache.
-    pub fn sort_for_reading<T>(&self, items: &mut [T], id: impl Fn(&T) -> Sha) {
-        let files = std::fs::read_dir(self.common.join("objects/pack"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let indexes = files.filter(|path| path.extension().is_some_and(|extension| extension == "idx"));
-        let indexes: Vec<_> =
-            indexes.filter_map(|path| gix::odb::pack::index::File::at(path, self.hash_kind()).ok()).collect();
-        items.sort_by_cached_key(|item| {
-            indexes
-                .iter()
-                .enumerate()
-                .find_map(|(at, index)| Some((at, index.pack_offset_at_index(index.lookup(id(item).0)?))))
-        });
+    /// What `convert` makes of each blob, in any order. Very many are read on every core.
+    pub fn convert_blobs<K: Send + Sync, T: Send>(
+        &self,
+        mut blobs: Vec<(K, Sha)>,
+        convert: impl Fn(&K, &[u8]) -> Option<T> + Sync,
+    ) -> Result<Vec<T>> {
+        const WORTH_A_THREAD: usize = 500;
+        let one = |(key, blob): &(K, Sha)| anyhow::Ok(convert(key, &self.read(*blob, Kind::Blob)?));
+        if blobs.len() < WORTH_A_THREAD * 2 {
+            return blobs.iter().filter_map(|blob| one(blob).transpose()).collect();
+        }
+        let store = &self.store;
+        blobs.par_sort_by_cached_key(|(_, blob)| store.reading_order(*blob));
+        let direct = |scratch: &mut Scratch, (key, blob): &(K, Sha)| {
+            store.read(*blob, scratch).filter(Kind::is_blob).and_then(|_| convert(key, &scratch.data))
+        };
+        let mut converted: Vec<_> =
+            blobs.par_iter().with_min_len(WORTH_A_THREAD).map_init(Scratch::default, direct).collect();
+        for (missed, blob) in converted.iter_mut().zip(&blobs).filter(|(converted, _)| converted.is_none()) {
+            *missed = one(blob)?;
+        }
+        #[expect(clippy::filter_map_identity, reason = "unlike `flatten`, it keeps the same memory")]
+        Ok(converted.into_iter().filter_map(|it| it).collect())
     }
 
     pub fn blob_id(&self, data: &[u8]) -> Result<Sha> {

@@ -75,8 +75,13 @@ impl Git {
         anyhow!("git {} failed: {}", verb.unwrap_or_default(), String::from_utf8_lossy(stderr).trim())
     }
 
-    pub fn bytes(mut self) -> Result<Vec<u8>> {
-        let output = self.output()?;
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        self.bytes_after(|| Ok(()))
+    }
+
+    /// Holds the input back until `meanwhile` has succeeded.
+    pub fn bytes_after(mut self, meanwhile: impl FnOnce() -> Result<()>) -> Result<Vec<u8>> {
+        let output = process::output_after(&mut self.command, &self.input, meanwhile)?;
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output.stderr)) }
     }
 

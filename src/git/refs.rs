@@ -85,10 +85,9 @@ impl Repo {
 
     /// Writes what is staged, then applies every update or none.
     pub fn update_refs(&self, updates: &[RefUpdate]) -> Result<()> {
-        self.flush()?;
         // With `start` and `commit`, a list cut short by a kill applies nothing.
         let script = format!("start\n{}commit\n", updates.iter().map(RefUpdate::line).collect::<String>());
-        self.git(["update-ref", "--stdin"]).without_hooks().input(script).run()
+        self.git(["update-ref", "--stdin"]).without_hooks().input(script).bytes_after(|| self.flush()).map(drop)
     }
 
     /// The commit that a user's revision names.

@@ -25,7 +25,7 @@ pub use transaction::Transaction;
 use crate::{
     git::{RefUpdate, Repo},
     process::{self, Lock},
-    task::{Sha, Text, text::REPORT_LIMIT},
+    task::{Sha, Task, Text, text::REPORT_LIMIT},
 };
 
 /// One of the two notes refs.
@@ -116,6 +116,16 @@ impl Ledger {
 
     /// The tasks as they stand. If something else has moved, rewound or deleted the ledger, it is mended first.
     pub fn read(&self) -> Result<Snapshot> {
+        Snapshot::at(self.repo.clone(), self.tip()?)
+    }
+
+    /// Oldest first, in a time that does not depend on how many others there are.
+    pub fn open_tasks(&self) -> Result<Vec<Task>> {
+        let tip = self.tip()?;
+        self.repo.with_memo(&self.folder.join("open-objects"), || Snapshot::at(self.repo.clone(), tip)?.open_tasks())
+    }
+
+    fn tip(&self) -> Result<Option<Sha>> {
         let ([a, b, c], [d, e, f]) = (Book::Tasks.refs(), Book::Receipts.refs());
         let (tasks, receipts) = match self.repo.refs([a, b, c, d, e, f]) {
             Ok([a, b, c, d, e, f]) => ([a, b, c], [d, e, f]),
@@ -127,7 +137,7 @@ impl Ledger {
         }
         // Where mending is not possible, as in a read-only repository, the union is still read from memory.
         let tip = if intact(tasks) { Ok(tasks[0]) } else { self.absorb(Book::Tasks, None) };
-        Snapshot::at(self.repo.clone(), tip.or_else(|_| self.tips(Book::Tasks).map(|tips| tips.whole))?)
+        tip.or_else(|_| self.tips(Book::Tasks).map(|tips| tips.whole))
     }
 
     /// Runs `change` on the state read under the lock, and publishes all that it appended, or nothing.

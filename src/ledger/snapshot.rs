@@ -2,8 +2,8 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use anyhow::{Result, anyhow};
-use gix::objs::Kind;
+use anyhow::Result;
+use gix::bstr::ByteSlice;
 
 use super::{index, notes, tree::Folder};
 use crate::{
@@ -17,17 +17,8 @@ pub struct Snapshot {
     pub tip: Option<Sha>,
 }
 
-type Notes = [(Sha, Vec<Sha>)];
-
-fn fold(repo: &Repo, notes: &Notes) -> Result<Vec<Task>> {
-    let mut tasks = Vec::with_capacity(notes.len());
-    for (anchor, blobs) in notes {
-        // Oversized notes never get in: the union leaves them out.
-        let note = if let [blob] = blobs[..] { repo.read(blob, Kind::Blob)? } else { notes::content(repo, blobs)? };
-        tasks.extend(Task::fold(TaskId::of(*anchor), &note));
-    }
-    Ok(tasks)
-}
+/// Each anchor, with the blobs of its note: normally one.
+type Notes = Vec<(Sha, Vec<Sha>)>;
 
 impl Snapshot {
     pub fn at(repo: Rc<Repo>, tip: Option<Sha>) -> Result<Self> {
@@ -35,22 +26,19 @@ impl Snapshot {
     }
 
     /// Oldest first.
-    fn tasks(&self, mut notes: Vec<(Sha, Vec<Sha>)>) -> Result<Vec<Task>> {
-        const WORTH_A_THREAD: usize = 500;
-        let mut tasks = match notes.len() / WORTH_A_THREAD {
-            0 | 1 => fold(&self.repo, &notes)?,
-            most => std::thread::scope(|scope| {
-                self.repo.sort_for_reading(&mut notes, |(anchor, blobs)| *blobs.first().unwrap_or(anchor));
-                let threads = std::thread::available_parallelism().map_or(1, usize::from).min(most);
-                let parts = notes.chunks(notes.len().div_ceil(threads)).map(|part| (self.repo.fork(), part));
-                let running: Vec<_> = parts.map(|(repo, part)| scope.spawn(move || fold(&repo, part))).collect();
-                let mut tasks = Vec::with_capacity(notes.len());
-                for part in running {
-                    tasks.append(&mut part.join().map_err(|_| anyhow!("a reader stopped"))??);
-                }
-                anyhow::Ok(tasks)
-            })?,
-        };
+    fn tasks(&self, notes: Notes) -> Result<Vec<Task>> {
+        self.tasks_that_mention("", notes)
+    }
+
+    fn tasks_that_mention(&self, word: &str, notes: Notes) -> Result<Vec<Task>> {
+        let fold = |id: &TaskId, note: &[u8]| note.contains_str(word).then(|| Task::fold(*id, note))?;
+        let (whole, split): (Vec<_>, Vec<_>) = notes.into_iter().partition(|(_, blobs)| blobs.len() == 1);
+        let whole = whole.into_iter().map(|(anchor, blobs)| (TaskId::of(anchor), blobs[0])).collect();
+        // Oversized notes never get in: the union leaves them out.
+        let mut tasks = self.repo.convert_blobs(whole, fold)?;
+        for (anchor, blobs) in split {
+            tasks.extend(fold(&TaskId::of(anchor), &notes::content(&self.repo, &blobs)?));
+        }
         tasks.sort_by_cached_key(Task::age_key);
         Ok(tasks)
     }
@@ -100,7 +88,13 @@ impl Snapshot {
             // A name is reused once its task is struck, and then means the latest.
             let is_named =
                 |task: &Task| task.order.agent.as_str() == name || task.branch().is_some_and(|it| it.as_str() == name);
-            found.extend(self.all_tasks()?.into_iter().rfind(is_named));
+            let mut latest = self.open_tasks()?.into_iter().rfind(is_named);
+            if latest.is_none() {
+                // Struck tasks have no index.
+                let all = notes::matching(&self.repo, &mut self.root.borrow_mut(), "")?;
+                latest = self.tasks_that_mention(name, all)?.into_iter().rfind(is_named);
+            }
+            found.extend(latest);
         }
         if found.len() > 1 {
             let refusal = Code::Ambiguous.because(format!("`{name}` fits more than one task"));

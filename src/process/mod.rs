@@ -89,15 +89,21 @@ pub fn withhold_authority(command: &mut Command) {
     }
 }
 
-/// Runs to the end, with `input` on stdin. `VEXILLUM_TRACE=1` prints each such command with its time.
 pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
+    output_after(command, input, || Ok(()))
+}
+
+/// Runs to the end. It gets `input` once `meanwhile` has succeeded, which runs while the program starts.
+/// `VEXILLUM_TRACE=1` prints each such command with its time.
+pub fn output_after(command: &mut Command, input: &[u8], meanwhile: impl FnOnce() -> Result<()>) -> Result<Output> {
     let began = std::time::Instant::now();
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
     let spawned = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let ready = meanwhile();
     let output = std::thread::scope(|scope| {
         // A child that stops reading says why in its own status. What fits in the pipe needs no thread.
-        match child.stdin.take() {
+        match child.stdin.take().filter(|_| ready.is_ok()) {
             Some(mut stdin) if input.len() <= 4096 => _ = stdin.write_all(input),
             Some(mut stdin) => _ = scope.spawn(move || stdin.write_all(input)),
             None => {}
@@ -108,7 +114,7 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
         let arguments: Vec<_> = command.get_args().collect();
         _ = writeln!(std::io::stderr(), "trace: {:.1?} {:?} {arguments:?}", began.elapsed(), command.get_program());
     }
-    Ok(output)
+    ready.map(|()| output)
 }
 
 pub fn own_binary() -> &'static Path {

@@ -33,10 +33,10 @@ macro_rules! bodies {
                 }
             }
 
-            pub(super) fn parse(word: &str, line: &str) -> Option<Self> {
+            pub(super) fn read<'de, D: serde::Deserializer<'de>>(word: &str, fields: D) -> Result<Self, D::Error> {
                 match word {
-                    $($word => serde_json::from_str(line).ok().map(Self::$variant),)*
-                    _ => None,
+                    $($word => Deserialize::deserialize(fields).map(Self::$variant),)*
+                    _ => Err(serde::de::Error::custom("an unknown event")),
                 }
             }
         }

@@ -10,15 +10,16 @@ impl Task {
         for event in line::ordered([note]).into_iter().filter_map(Event::parse) {
             read_only |= event.body == Body::Unknown { critical: true };
             match (&mut task, event.body) {
-                (None, Body::Created(order)) => task = Some(Self::new(id, *order, event.clone, event.at, event.clock)),
+                (None, Body::Created(order)) => task = Some(Self::new(id, order, event.clone, event.at, event.clock)),
                 (None, _) => {}
                 (Some(task), body) => _ = task.apply(Event { body, ..event }),
             }
         }
-        task.map(|task| Self { read_only, ..task })
+        task.iter_mut().for_each(|task| task.read_only = read_only);
+        task
     }
 
-    fn new(id: TaskId, order: Order, origin: CloneId, at: jiff::Timestamp, clock: u32) -> Self {
+    fn new(id: TaskId, order: Box<Order>, origin: CloneId, at: jiff::Timestamp, clock: u32) -> Self {
         Self {
             id,
             seals: order.seal.into_iter().collect(),
@@ -261,7 +262,7 @@ impl Task {
 
     /// Keeps the order, what the commander has said, the money spent and any pull request.
     fn start_over(&mut self, again: Redispatched) {
-        let order = Order { soldier: again.soldier, ..self.order.clone() };
+        let order = Box::new(Order { soldier: again.soldier, ..*self.order.clone() });
         let fresh = Self::new(self.id, order, self.origin.clone(), self.created_at, self.clock);
         let old = std::mem::replace(self, fresh);
         self.messages = old.messages.into_iter().filter(|message| !message.automatic).collect();

@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, MapAccess},
+};
 use serde_json::{Value, json};
 
 use super::{
-    CloneId, EventId, Sha,
+    Sha,
     event::{Body, Event, Outcome},
     secret,
     text::{count, headline},
@@ -17,27 +20,54 @@ pub const INLINE_LIMIT: usize = 4096;
 /// The keys whose type is `Text`.
 const TEXTS: [&str; 6] = ["prompt", "criteria", "run", "text", "report", "description"];
 
+/// Reads the keys that begin every line, then the rest as the body, in one pass.
+struct Reader {
+    /// Takes the body for one that this release does not know.
+    as_unknown: bool,
+}
+
 #[derive(Deserialize)]
-struct Envelope<'a> {
-    clock: &'a str,
-    id: EventId,
-    #[serde(rename = "type")]
-    word: &'a str,
-    at: &'a str,
-    by: String,
-    clone: CloneId,
+struct Unknown {
     #[serde(default)]
     critical: bool,
+}
+
+fn next<'de, A: MapAccess<'de>, T: Deserialize<'de>>(keys: &mut A, name: &'static str) -> Result<T, A::Error> {
+    match keys.next_key::<&str>()? {
+        Some(key) if key == name => keys.next_value(),
+        _ => Err(de::Error::missing_field(name)),
+    }
+}
+
+impl<'de> de::Visitor<'de> for Reader {
+    type Value = Event;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an event")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut keys: A) -> Result<Event, A::Error> {
+        let digits: &str = next(&mut keys, "clock")?;
+        let clock = digits.parse().ok().filter(|_| digits.len() == 8 && !digits.starts_with('+'));
+        let (id, word) = (next(&mut keys, "id")?, next(&mut keys, "type")?);
+        let (at, by, clone) = (next(&mut keys, "at")?, next(&mut keys, "by")?, next(&mut keys, "clone")?);
+        let rest = de::value::MapAccessDeserializer::new(keys);
+        let body = match self.as_unknown {
+            true => Body::Unknown { critical: Unknown::deserialize(rest)?.critical },
+            false => Body::read(word, rest)?,
+        };
+        Ok(Event { clock: clock.ok_or_else(|| de::Error::custom("not a clock"))?, id, at, by, clone, body })
+    }
 }
 
 impl Event {
     /// None for a line that is not an event.
     pub fn parse(line: &[u8]) -> Option<Self> {
         let line = std::str::from_utf8(line).ok().filter(|line| line.starts_with(r#"{"clock":""#))?;
-        let Envelope { clock, id, word, at, by, clone, critical } = serde_json::from_str(line).ok()?;
-        let clock = clock.parse().ok().filter(|_| clock.len() == 8 && !clock.starts_with('+'))?;
-        let body = Body::parse(word, line).unwrap_or(Body::Unknown { critical });
-        Some(Self { clock, id, at: at.parse().ok()?, by, clone, body })
+        [false, true].into_iter().find_map(|as_unknown| {
+            let mut json = serde_json::Deserializer::from_str(line);
+            json.deserialize_map(Reader { as_unknown }).ok().filter(|_| json.end().is_ok())
+        })
     }
 
     /// The line to store. Secrets are masked here, so no caller can forget; `store` takes the long texts.

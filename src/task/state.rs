@@ -42,7 +42,7 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub id: TaskId,
-    pub order: Order,
+    pub order: Box<Order>,
     /// The clone that made it.
     pub origin: CloneId,
     pub created_at: Timestamp,

@@ -126,11 +126,17 @@ impl Page {
     }
 
     pub fn render(&self, colors: bool) -> String {
-        let span = |(tone, text): &Cell| {
-            let style = if colors { tone.style() } else { Style::new() };
-            format!("{style}{text}{style:#}")
-        };
-        self.lines.iter().map(|line| line.iter().map(span).collect::<String>()).collect::<Vec<_>>().join("\n")
+        let mut rendered = String::new();
+        for (at, line) in self.lines.iter().enumerate() {
+            rendered.extend((at > 0).then_some('\n'));
+            for (tone, text) in line {
+                match colors.then(|| tone.style()) {
+                    Some(style) => rendered += &format!("{style}{text}{style:#}"),
+                    None => rendered += text,
+                }
+            }
+        }
+        rendered
     }
 }
 
