@@ -31,21 +31,35 @@ pub fn sizes() {
             "3 F; 1.3",
         );
     }
+    let [unit, uncopied] = medians(101, |_| {
+        std::fs::remove_file(large.path.join(".git/vexillum/open-objects")).unwrap();
+        [f(&large), timed(&large, "git-vx status")]
+    });
+    row("that `status` with its copies of the open tasks' objects deleted", in_f(uncopied, unit), "none");
     let [unit, status] = medians(101, |_| [f(&middle), timed(&middle, "git-vx status")]);
     row("`status`, 20 open among 10,000", in_f(status, unit), "3 F");
     let all = "git-vx status --all --json";
-    let [unit, at_middle, at_large] =
-        medians(5, |_| [medians(9, |_| [f(&middle)])[0], timed(&middle, all), timed(&large, all)]);
+    middle.ok("git notes --ref=vexillum list | cut -d' ' -f1 >$T/notes");
+    let plain_read = || timed(&middle, "sh -c 'exec git cat-file --batch --buffer <$T/notes'");
+    let [unit, at_middle, plain_read, at_large] =
+        medians(7, |_| [medians(9, |_| [f(&middle)])[0], timed(&middle, all), plain_read(), timed(&large, all)]);
     row(
         "`status --all --json`, 10,000",
         format!("{}; {:.1} times that at 100,000", in_f(at_middle, unit), at_large / at_middle),
         "60 F; linear",
     );
+    row("`git cat-file --batch` of those 10,000 notes", in_f(plain_read, unit), "none");
     row(
         "`add --plan`, 100,000",
         format!("{:.1} s; {:.1} times its time at 10,000", large_plan / 1000.0, large_plan / middle_plan),
         "linear",
     );
+
+    let [unit, changed] = medians(51, |_| {
+        large.ok("git vx strike $(git vx add x --run true)");
+        [f(&large), timed(&large, "git-vx status")]
+    });
+    row("`status`, 20 open among 100,000, just after a write", in_f(changed, unit), "3 F");
 
     large.ok("git vx sync; git -C ../origin.git gc -q");
     let plain = with_files(700).with_origin();

@@ -32,11 +32,8 @@ struct Unknown {
     critical: bool,
 }
 
-fn next<'de, A: MapAccess<'de>, T: Deserialize<'de>>(keys: &mut A, name: &'static str) -> Result<T, A::Error> {
-    match keys.next_key::<&str>()? {
-        Some(key) if key == name => keys.next_value(),
-        _ => Err(de::Error::missing_field(name)),
-    }
+fn clock_of(digits: &str) -> Option<u32> {
+    digits.parse().ok().filter(|_| digits.len() == 8 && !digits.starts_with('+'))
 }
 
 impl<'de> de::Visitor<'de> for Reader {
@@ -47,16 +44,28 @@ impl<'de> de::Visitor<'de> for Reader {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut keys: A) -> Result<Event, A::Error> {
-        let digits: &str = next(&mut keys, "clock")?;
-        let clock = digits.parse().ok().filter(|_| digits.len() == 8 && !digits.starts_with('+'));
-        let (id, word) = (next(&mut keys, "id")?, next(&mut keys, "type")?);
-        let (at, by, clone) = (next(&mut keys, "at")?, next(&mut keys, "by")?, next(&mut keys, "clone")?);
+        let (mut clock, mut id, mut word, mut at, mut by, mut clone) = (None, None, None, None, None, None);
+        for _ in 0..6 {
+            match keys.next_key()? {
+                Some("clock") => clock = keys.next_value().map(clock_of)?,
+                Some("id") => id = keys.next_value()?,
+                Some("type") => word = keys.next_value()?,
+                Some("at") => at = keys.next_value()?,
+                Some("by") => by = keys.next_value()?,
+                Some("clone") => clone = keys.next_value()?,
+                _ => break,
+            }
+        }
+        let (Some(clock), Some(id), Some(word), Some(at), Some(by), Some(clone)) = (clock, id, word, at, by, clone)
+        else {
+            return Err(de::Error::custom("it does not begin as an event"));
+        };
         let rest = de::value::MapAccessDeserializer::new(keys);
         let body = match self.as_unknown {
             true => Body::Unknown { critical: Unknown::deserialize(rest)?.critical },
             false => Body::read(word, rest)?,
         };
-        Ok(Event { clock: clock.ok_or_else(|| de::Error::custom("not a clock"))?, id, at, by, clone, body })
+        Ok(Event { clock, id, at, by, clone, body })
     }
 }
 
@@ -181,5 +190,23 @@ impl Body {
             "" => word.to_owned(),
             about => format!("{word}: {about}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_with_a_sound_start_is_an_event_whatever_its_body() {
+        let body = |rest: &str| {
+            let start =
+                r#"{"clock":"00000002","id":"a","type":"renewed","at":"2030-01-01T00:00:00Z","by":"x","clone":"c""#;
+            Event::parse(format!("{start}{rest}").as_bytes()).map(|event| event.body)
+        };
+        assert_eq!(body(r#","new":[{}],"attempt":3}"#), Some(crate::task::event::Renewed { attempt: 3 }.into()));
+        assert_eq!(body("}"), Some(Body::Unknown { critical: false }));
+        assert_eq!(body(r#","attempt":"three","critical":true}"#), Some(Body::Unknown { critical: true }));
+        assert_eq!([body(r#","attempt":3"#), body(r#","attempt":3} and more"#)], [None, None]);
     }
 }

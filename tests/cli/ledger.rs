@@ -49,6 +49,47 @@ fn any_fan_out_is_read_and_no_note_ever_has_two_entries() {
 }
 
 #[test]
+fn a_large_ledger_reads_the_same_however_git_has_stored_it() {
+    let r = Repo::new();
+    let task = |n| format!("[[task]]\nprompt = 'Rename flag {n}'\nrun = 'true'\n");
+    r.write("../plan", (0..1100).map(task).collect::<String>());
+    r.ok("git vx add --plan ../plan | tail -n +4 | xargs git vx strike");
+    let whole = r.json("status --all");
+    assert_eq!(whole["tasks"].as_array().unwrap().len(), 1100);
+    let same = || {
+        r.ok("rm -f .git/vexillum/open-objects");
+        assert!(r.json("status --all") == whole);
+        assert_eq!(r.json("status")["tasks"].as_array().unwrap()[..], whole["tasks"].as_array().unwrap()[..3]);
+        assert_eq!(r.show("rename-flag-900")["id"], whole["tasks"][900]["id"]);
+    };
+    for by_offset in [false, true] {
+        r.ok(f!("git -c repack.useDeltaBaseOffset={by_offset} repack -qadf"));
+        assert_has!(r.ok("git verify-pack -s .git/objects/pack/*.idx"), "chain length = 2");
+        same();
+    }
+    r.ok("mkdir $T/store; mv .git/objects/pack $T/store; echo $T/store >.git/objects/info/alternates");
+    same();
+}
+
+#[test]
+fn stale_or_damaged_copies_of_objects_never_change_what_status_shows() {
+    let r = Repo::new();
+    let (copies, first) = (".git/vexillum/open-objects", add(&r, "first"));
+    r.ok(f!("git vx; cp {copies} $T/stale; git vx strike {first}"));
+    add(&r, "second");
+    let shown = r.json("status");
+    assert_eq!((shown["tasks"][0]["title"].as_str(), shown["tasks"].get(1)), (Some("second"), None));
+    let sound = std::fs::read(r.path.join(copies)).unwrap();
+    let edited = gix::bstr::ByteSlice::replace(&sound[..], "second", "SECOND");
+    let stale = std::fs::read(r.top().join("stale")).unwrap();
+    for damaged in [&stale[..], &edited, &sound[..sound.len() - 9], b"blob 18446744073709551615\0", &[0; 99]] {
+        r.write(copies, damaged);
+        assert_eq!(r.json("status"), shown);
+        assert_eq!(std::fs::read(r.path.join(copies)).unwrap(), sound);
+    }
+}
+
+#[test]
 fn an_unknown_event_is_kept_and_a_critical_one_makes_its_task_read_only() {
     let r = Repo::new();
     let (plain, critical) = (add(&r, "plain"), add(&r, "critical"));
