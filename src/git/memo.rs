@@ -2,8 +2,9 @@
 //!
 //! Each copy is known only by the hash of its bytes, so a stale or damaged file can slow a read and never change it.
 
-use std::{collections::HashMap, path::Path};
+use std::{collections::HashMap, fs::File, io::Read, path::Path};
 
+use anyhow::Result;
 use gix::objs::{Kind, compute_hash, decode, encode};
 
 use super::Repo;
@@ -44,10 +45,12 @@ impl Memo {
 
 impl Repo {
     /// Runs `read` with the copies in `file`, and leaves there the objects that it used.
-    pub fn with_memo<T>(&self, file: &Path, read: impl FnOnce() -> T) -> T {
-        self.memo.replace(Some(Memo::of(&std::fs::read(file).unwrap_or_default(), self.hash_kind())));
+    pub fn with_memo<T>(&self, file: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut bytes = Vec::new();
+        _ = File::open(file).and_then(|file| file.take(MOST_BYTES as u64 * 2).read_to_end(&mut bytes));
+        self.memo.replace(Some(Memo::of(&bytes, self.hash_kind())));
         let value = read();
-        if let Some(memo) = self.memo.take().filter(|memo| memo.is_stale) {
+        if let Some(memo) = self.memo.take().filter(|memo| memo.is_stale && value.is_ok()) {
             // Looking must work where writing does not.
             _ = process::write_atomically(file, memo.next, 0o666);
         }

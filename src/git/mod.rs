@@ -31,7 +31,7 @@ use crate::task::Code;
 
 pub struct Repo {
     gix: gix::Repository,
-    store: store::Store,
+    store: RefCell<store::Store>,
     scratch: RefCell<store::Scratch>,
     memo: RefCell<Option<memo::Memo>>,
     /// Objects made and not yet written.
@@ -81,7 +81,7 @@ impl Repo {
         gix.objects.ignore_replacements = true;
         let reftable = gix.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files");
         let primary = gix.workdir().and_then(|path| path.canonicalize().ok());
-        let store = store::Store::at(&common.join("objects"), gix.object_hash());
+        let store = store::Store::at(&common.join("objects"), gix.object_hash()).into();
         let (scratch, memo, staged) = Default::default();
         Ok(Self { gix, store, scratch, memo, staged, reftable, common, primary, here })
     }

@@ -33,7 +33,14 @@ impl Repo {
     pub fn read(&self, id: Sha, kind: Kind) -> Result<Vec<u8>> {
         ensure!(id.0.kind() == self.hash_kind(), "{id} is not an object of this repository");
         let scratch = &mut self.scratch.borrow_mut();
-        let mut on_disk = || Some((self.store.read(id, scratch)?, std::mem::take(&mut scratch.data)));
+        let mut on_disk = || {
+            let store = &mut self.store.borrow_mut();
+            let kind = store.read(id, scratch);
+            if kind.is_none() {
+                store.follow_repack();
+            }
+            Some((kind?, std::mem::take(&mut scratch.data)))
+        };
         let stored = || match &mut *self.memo.borrow_mut() {
             Some(memo) => memo.read(id, on_disk),
             None => on_disk(),
@@ -79,18 +86,18 @@ impl Repo {
         if blobs.len() < WORTH_A_THREAD * 2 {
             return blobs.iter().filter_map(|blob| one(blob).transpose()).collect();
         }
-        let store = &self.store;
-        blobs.par_sort_by_cached_key(|(_, blob)| store.reading_order(*blob));
-        let direct = |scratch: &mut Scratch, (key, blob): &(K, Sha)| {
-            store.read(*blob, scratch).filter(Kind::is_blob).and_then(|_| convert(key, &scratch.data))
+        let mut converted: Vec<_> = {
+            let store = &*self.store.borrow();
+            blobs.par_sort_by_cached_key(|(_, blob)| store.reading_order(*blob));
+            let direct = |scratch: &mut Scratch, (key, blob): &(K, Sha)| {
+                store.read(*blob, scratch).filter(Kind::is_blob).map(|_| convert(key, &scratch.data))
+            };
+            blobs.par_iter().with_min_len(WORTH_A_THREAD).map_init(Scratch::default, direct).collect()
         };
-        let mut converted: Vec<_> =
-            blobs.par_iter().with_min_len(WORTH_A_THREAD).map_init(Scratch::default, direct).collect();
         for (missed, blob) in converted.iter_mut().zip(&blobs).filter(|(converted, _)| converted.is_none()) {
-            *missed = one(blob)?;
+            *missed = Some(one(blob)?);
         }
-        #[expect(clippy::filter_map_identity, reason = "unlike `flatten`, it keeps the same memory")]
-        Ok(converted.into_iter().filter_map(|it| it).collect())
+        Ok(converted.into_iter().filter_map(Option::flatten).collect())
     }
 
     pub fn blob_id(&self, data: &[u8]) -> Result<Sha> {

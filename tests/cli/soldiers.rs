@@ -163,7 +163,12 @@ fn a_prompt_waits_for_the_next_turn_unless_it_is_for_now() {
 fn each_limit_ends_the_turn_with_its_reason_and_resume_goes_on() {
     let r = Repo::new();
     let then_saves = |first: &str| by_turn(&[first, "save a"]);
-    let late = r.ended("--turn-timeout 2s", &then_saves("while :; do echo busy; sleep 0.1; done"));
+    let busy = "while :; do echo busy; sleep 0.1; done";
+    assert_eq!(r.state(&r.ended("--turn-timeout 1s", busy)), "failed: timeout");
+    // As settings, the limits can be lifted for the resumed turns, which a slow machine could not finish in time.
+    r.configure("soldiers.turn_timeout = '1s'");
+    let late = r.ended("", &then_saves(busy));
+    r.configure("");
     let crashed = r.ended("", &then_saves("echo 'no such module' >&2; exit 9"));
     let stopped = r.running("", "[ $VEXILLUM_TURN = 2 ] && exec save a", "");
     r.ok(f!("git vx stop {stopped}"));

@@ -129,14 +129,16 @@ fn pi() {
 fn codex_and_claude_work_at_once_on_a_clone_of_this_project_and_both_land() {
     let escape =
         json!({"cmd": "git update-ref refs/heads/main HEAD; git update-ref -d refs/vexillum-local/tasks; echo tried"});
-    let (r, _codex) = scripted(repo(), "codex", json!([save("by-codex"), escape, {"text": "delivered: one"}]));
-    let (r, _claude) = scripted(r, "claude", json!([save("by-claude"), {"text": "delivered: two"}]));
+    let r = repo();
+    let hold = json!({"cmd": format!("env T={} {ROOT}/tests/support/bin/await go", r.top().display())});
+    let (r, _codex) = scripted(r, "codex", json!([hold, save("by-codex"), escape, {"text": "delivered: one"}]));
+    let (r, _claude) = scripted(r, "claude", json!([hold, save("by-claude"), {"text": "delivered: two"}]));
     r.ok(f!("git -c safe.directory='*' clone -q {ROOT} $T/project; git -C $T/project switch -qC main"));
     let r = r.at("project");
     let base = r.ok("git rev-parse main");
     let [one, two] = ["codex", "claude"].map(|harness| r.ok(f!("git vx dispatch 'Add a file' --harness {harness}")));
     assert_eq!([r.state(&one), r.state(&two)], ["running", "running"]);
-    r.ok(f!("git vx wait {one} {two}"));
+    r.ok(f!("touch $T/go; git vx wait {one} {two}"));
     assert_eq!(r.ok("git rev-parse main"), base, "the sandbox keeps Codex from the base");
     r.ok(f!("git vx land {one}; git vx land {two}; cat by-codex by-claude; git rev-parse main^2"));
     assert_has!(
