@@ -88,7 +88,7 @@ pub fn hooks() {
             place.ok(f!("echo {n} {options} >>README.md; git add README.md"));
             timed(place, f!("git {options} commit -m change"))
         };
-        let [f, with, without] = medians(41, |n| {
+        let [f, with, without] = medians(101, |n| {
             let without = commit(n, "-c core.hooksPath=/dev/null");
             place.ok("git reset -q --hard HEAD~1");
             [f(&r), commit(n, ""), without]

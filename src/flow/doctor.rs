@@ -183,7 +183,7 @@ impl Doctor<'_> {
                     Level::Note,
                     "hooks",
                     format!("{} does not call git vx", path.display()),
-                    format!("add to it: {}", checkout::line(name)),
+                    checkout::directions(&path, name),
                 ),
                 _ if !hook::is_executable(&effective) => self.found(
                     Level::Problem,
@@ -199,8 +199,8 @@ impl Doctor<'_> {
         }
         if let Some(camp) = self.project.pool.camps().into_iter().find(|camp| !camp.is_borrowed() && camp.is_sound()) {
             match hooks.apply_in(&camp.path)? && hook::is_executable(&hooks.folder().join("pre-commit")) {
-                true => self.ok("hooks", "they fire in camps".into()),
-                false => self.found(Level::Problem, "hooks", "they do not fire in camps".into(), REPAIR),
+                true => self.ok("hooks", "git vx's hooks fire in camps".into()),
+                false => self.found(Level::Problem, "hooks", "git vx's hooks do not fire in camps".into(), REPAIR),
             }
         }
         Ok(())

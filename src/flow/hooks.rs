@@ -33,6 +33,8 @@ pub fn run(project: &Project, hook: Hook) -> Result<()> {
     let result = match (project.pool.here(), hook) {
         _ if is_ours => Ok(()),
         (Some((id, camp)), Hook::PreCommit) => vet_commit(project, id, &camp),
+        // The camp's script has called already, and has gone on to a hook of the user's that calls too.
+        (Some(_), Hook::PostCommit) if std::env::var_os("VEXILLUM_CHAINED").is_some() => Ok(()),
         (Some((id, camp)), Hook::PostCommit) => record_commit(project, id, &camp),
         (Some((id, _)), Hook::PrePush) => {
             let refusal = Code::Gate.because("nothing is pushed from a camp");

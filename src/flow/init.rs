@@ -93,7 +93,7 @@ impl Plan {
                     project()?.camp_hooks().refresh(project()?.repo.root())?;
                     project()?.camp_hooks().include()?;
                 }
-                (How::CampHooks, None) => project()?.camp_hooks().exclude()?,
+                (How::CampHooks, None) => project()?.camp_hooks().uninstall()?,
                 (How::ShownNotes, Some(_)) => {
                     project()?.repo.git(["config", "--local", "--add", "notes.displayRef", SHOWN_NOTES]).run()?
                 }
@@ -148,9 +148,9 @@ pub fn plan(project: &Project, show_notes: bool) -> Result<Plan> {
             }
             Slot::Taken(path) => {
                 plan.advice.push(format!(
-                    "{} is not ours to change. To have landings noticed at once, add to it:\n  {}",
+                    "{} is not ours to change. To have landings noticed at once,\n  {}",
                     path.display(),
-                    checkout::line(name)
+                    checkout::directions(&path, name)
                 ));
             }
             Slot::Ours | Slot::Wired => {}

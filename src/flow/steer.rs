@@ -149,12 +149,15 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
 
 /// Judges the camp as it stands.
 pub fn finish(project: &Project, id: TaskId) -> Result<Task> {
-    let (task, _lock) = project.hold(id, "finish")?;
+    let (task, lock) = project.hold(id, "finish")?;
     let is_elsewhere = task.status == Status::Running && task.home() != project.me();
     if task.run.is_none() || !task.is_open() || task.is_wholly_landed() || is_elsewhere {
         return Err(task.cannot("finish").into());
     }
-    project.record(id, judge::as_it_stands(project, &task, None)?)
+    let task = project.record(id, judge::as_it_stands(project, &task, None)?)?;
+    drop(lock);
+    // Work that was merged by hand while the task ran shows no change against the base.
+    Ok(super::reconcile::update(project, vec![task], false)?.remove(0))
 }
 
 /// Starts a task over, after salvaging its work or, with `keep`, on top of it.

@@ -124,7 +124,12 @@ impl CampHooks<'_> {
         self.repo.git(["config", "--local", &self.key(), INCLUDED]).run()
     }
 
-    pub fn exclude(&self) -> Result<()> {
+    pub fn uninstall(&self) -> Result<()> {
+        self.exclude()?;
+        [self.folder(), self.repo.common.join(INCLUDED)].iter().try_for_each(|path| process::remove(path))
+    }
+
+    fn exclude(&self) -> Result<()> {
         self.repo
             .git(["config", "--local", "--remove-section", self.key().trim_end_matches(".path")])
             .output()

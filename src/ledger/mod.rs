@@ -16,7 +16,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use identity::Identity;
 pub use receipt::Receipt;
 pub use snapshot::Snapshot;
@@ -25,7 +25,7 @@ pub use transaction::Transaction;
 use crate::{
     git::{RefUpdate, Repo},
     process::{self, Lock},
-    task::{Sha, Task, Text, text::REPORT_LIMIT},
+    task::{Code, Sha, Task, Text, text::REPORT_LIMIT},
 };
 
 /// One of the two notes refs.
@@ -100,7 +100,8 @@ impl Ledger {
     }
 
     fn found(&self, book: Book) -> Result<[Option<Sha>; 3]> {
-        self.repo.refs(book.refs()).context("the ledger's refs are damaged; run: git vx doctor --repair")
+        let damaged = |error| Code::Failed.because("the ledger's refs are damaged").evidence([format!("{error:#}")]);
+        Ok(self.repo.refs(book.refs()).map_err(|error| damaged(error).hint("git vx doctor --repair"))?)
     }
 
     fn tips(&self, book: Book) -> Result<Tips> {

@@ -33,7 +33,14 @@ pub fn show(card: &Card) -> Page {
             }),
         ),
         ("summary", task.summary.clone()),
-        ("kind", Some(format!("{}{}", order.kind, if task.is_open() { "" } else { ", struck" }))),
+        (
+            "kind",
+            Some(format!(
+                "{}{}",
+                order.kind,
+                task.struck.as_ref().map_or("", |it| if it.discarded { ", struck and discarded" } else { ", struck" })
+            )),
+        ),
         (
             "soldier",
             list(soldier.into_iter().flatten().chain((task.turn > 0).then(|| format!("turn {}", task.turn))).collect()),

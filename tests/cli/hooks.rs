@@ -19,6 +19,33 @@ fn a_manual_task_goes_from_dispatch_to_struck_with_only_commit_and_merge() {
 }
 
 #[test]
+fn finish_finds_that_a_manual_task_was_merged_before_it_was_delivered() {
+    let r = Repo::new();
+    let (id, camp) = r.manual();
+    camp.ok("save a");
+    r.ok(f!("git merge -q vexillum/{id}"));
+    let task = r.json(f!("finish {id}"));
+    assert_eq!([&task["status"], &task["landed"]["into"]], ["done", "main"], "{task}");
+    assert!(task.get("error").is_none());
+}
+
+#[test]
+fn a_call_in_the_users_own_hook_counts_only_where_it_runs_and_acts_once_in_a_camp() {
+    let r = Repo::new();
+    let call = "git-vx hook post-commit";
+    for idle in [f!("exit 0\n{call}"), f!("# {call}"), f!("exec true\n{call}")] {
+        r.script(".git/hooks/post-commit", idle);
+        assert_has!(r.run("git vx doctor").stdout, "post-commit does not call git vx");
+    }
+    r.script(".git/hooks/post-commit", f!("exec </dev/null\n{call}\nexit 0"));
+    assert_has!(r.run("git vx doctor").stdout, "post-commit fires");
+    let (id, camp) = r.manual();
+    camp.ok("touch a; git add a; git commit -m a -m 'Delivered: a'");
+    assert_eq!(r.ok(f!("git notes --ref=vexillum show {id} | grep -c '\"ended\"'")), "1");
+    r.ok("git vx init --remove; test ! -e .git/vexillum/hooks");
+}
+
+#[test]
 fn a_manual_task_can_ask_and_pause_and_cannot_push() {
     let r = Repo::new().with_origin();
     let (id, camp) = r.manual();
