@@ -127,7 +127,7 @@ impl Camp {
     pub fn note(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
         let mut record = self.record();
         change(&mut record);
-        process::write_atomically(&self.file(RECORD), serde_json::to_vec(&record)?, 0o666)
+        process::write_if_changed(&self.file(RECORD), &serde_json::to_string(&record)?, 0o666)
     }
 
     /// The folder and its git directory point at each other.

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::{is_executable, user_folder};
 use crate::{
     git::{Git, Repo},
-    process,
+    process::{self, write_if_changed},
     task::text::quoted,
 };
 
@@ -51,13 +51,6 @@ pub struct CampHooks<'a> {
     pub repo: &'a Repo,
     /// How the names of soldiers' camps begin.
     pub prefix: &'a str,
-}
-
-fn write_if_changed(path: &Path, content: &str, mode: u32) -> Result<()> {
-    if std::fs::read(path).is_ok_and(|found| found == content.as_bytes()) {
-        return Ok(());
-    }
-    process::write_atomically(path, content, mode)
 }
 
 impl CampHooks<'_> {

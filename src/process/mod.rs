@@ -149,6 +149,14 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> Re
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Like `write_atomically`. Replacing a file costs many times more than reading it.
+pub fn write_if_changed(path: &Path, content: &str, mode: u32) -> Result<()> {
+    if std::fs::read(path).is_ok_and(|found| found == content.as_bytes()) {
+        return Ok(());
+    }
+    write_atomically(path, content, mode)
+}
+
 /// Removes a file or a whole folder, if it is there. A link is removed, not followed.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
