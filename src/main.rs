@@ -32,6 +32,9 @@ fn main() -> ExitCode {
     let (ui, result) = match words.get(1) {
         // Its arguments are another program's, and it starts before every soldier and check, so it skips the parser.
         Some(verb) if verb == process::keeper::VERB => (view::Ui::new(false), process::keeper::keep(&words[2..])),
+        Some(verb) if verb == hook::camps::POST_COMMIT_VERB => {
+            cli::run(["git-vx", "hook", "post-commit"].map(Into::into).into())
+        }
         _ => cli::run(words),
     };
     ui.narrator.clear();

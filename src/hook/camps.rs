@@ -14,10 +14,13 @@ use crate::{
 const SCRIPT: &str = include_str!("../../hooks/camp");
 const INCLUDED: &str = "vexillum/camps.gitconfig";
 
-const ALWAYS: [&str; 13] = [
+/// With no hook of the user's to run after it, `post-commit` names the binary in its `#!` line, since a shell costs as
+/// much as a git. `pre-commit` always has its shell, which finds a binary that has moved.
+pub const POST_COMMIT_VERB: &str = "__post-commit";
+
+const ALWAYS: [&str; 12] = [
     "pre-commit",
     "prepare-commit-msg",
-    "post-commit",
     "pre-push",
     "applypatch-msg",
     "pre-applypatch",
@@ -53,6 +56,13 @@ pub struct CampHooks<'a> {
     pub prefix: &'a str,
 }
 
+/// None where a `#!` line cannot hold the binary's path.
+fn direct_post_commit() -> Option<String> {
+    let binary =
+        process::own_binary().to_str().filter(|path| path.len() < 100 && !path.contains(char::is_whitespace))?;
+    Some(format!("#!{binary} {POST_COMMIT_VERB}\n# Installed by git vx, which overwrites any change.\n"))
+}
+
 impl CampHooks<'_> {
     pub fn folder(&self) -> PathBuf {
         self.repo.common.join("vexillum/hooks")
@@ -81,12 +91,13 @@ impl CampHooks<'_> {
             places.iter().map(|(name, path)| format!("{name}={}\n", quoted(&path.to_string_lossy()))).collect();
         let tops = [self.repo.root(), camp].into_iter().take(if users.is_absolute() { 1 } else { 2 });
         let user_has = |name: &&str| tops.clone().any(|top| is_executable(&top.join(&users).join(name)));
-        let extra: Vec<&str> = ON_DEMAND.into_iter().filter(user_has).collect();
+        let mut extra: Vec<&str> = ON_DEMAND.into_iter().filter(user_has).collect();
         // The checkout's own `post-commit` has nothing to do in a camp, unless it stands in for Git LFS's.
         let own = users.join("post-commit");
         let is_idle = users.is_absolute()
             && (!own.exists() || super::checkout::is_ours(&own) && !users.join("post-checkout").exists());
-        (format!("{places}chained_post_commit={}\n# also: {}\n", !is_idle, extra.join(" ")), extra)
+        extra.extend((!is_idle || direct_post_commit().is_none()).then_some("post-commit"));
+        (format!("{places}# also: {}\n", extra.join(" ")), extra)
     }
 
     /// Like `refresh`, but quick when the user's hooks have not changed.
@@ -102,6 +113,9 @@ impl CampHooks<'_> {
         // The script adds this one by itself, once someone writes a message in an editor.
         let present = Some("commit-msg").filter(|name| folder.join(name).exists());
         write_if_changed(&folder.join("places"), &places, 0o666)?;
+        if let Some(direct) = direct_post_commit().filter(|_| !extra.contains(&"post-commit")) {
+            write_if_changed(&folder.join("post-commit"), &direct, 0o777)?;
+        }
         ALWAYS
             .into_iter()
             .chain(extra)

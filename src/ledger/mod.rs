@@ -11,6 +11,8 @@ mod union;
 
 use std::{
     cell::{Cell, OnceCell},
+    fs::File,
+    io::Write,
     path::PathBuf,
     rc::Rc,
     time::Duration,
@@ -233,7 +235,9 @@ impl Ledger {
         }
         if old != Some(new) {
             let folder = self.news_folder();
-            _ = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join("pulse"), "."));
+            // Truncating it would make the file system flush it.
+            let open = || File::options().create(true).write(true).truncate(false).open(folder.join("pulse"));
+            _ = std::fs::create_dir_all(&folder).and_then(|()| open()?.write_all(b"."));
             if new.0.as_bytes()[0] < 2 {
                 self.repo.maintain();
             }

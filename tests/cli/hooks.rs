@@ -46,6 +46,18 @@ fn a_call_in_the_users_own_hook_counts_only_where_it_runs_and_acts_once_in_a_cam
 }
 
 #[test]
+fn commits_are_still_recorded_when_the_binary_moves_or_the_user_adds_a_hook() {
+    let r = Repo::new();
+    r.ok("mkdir \"$T/o ld\"; cp -L $T/bin/git-vx \"$T/o ld\"");
+    let id = r.ok("\"$T/o ld/git-vx\" dispatch --harness manual x");
+    let camp = r.camp(&id);
+    camp.ok("save a; mv \"$T/o ld\" $T/old; PATH=$T/old:$PATH save moved; rm -r $T/old; save b");
+    r.script(".git/hooks/post-commit", "touch $T/mine");
+    camp.ok("save c; rm $T/mine $T/repo/.git/hooks/post-commit; save d");
+    assert_eq!(r.ok(f!("git notes --ref=vexillum show {id} | grep -c '\"committed\"'")), "5");
+}
+
+#[test]
 fn a_manual_task_can_ask_and_pause_and_cannot_push() {
     let r = Repo::new().with_origin();
     let (id, camp) = r.manual();
