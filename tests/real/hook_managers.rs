@@ -13,7 +13,7 @@ fn in_both_orders(set_up: &str, ran: impl Fn(&Repo, &str) -> bool) {
         assert!(ran(&camp, "theirs.bin"), "in the camp after: {order}");
         assert_has!(camp.ok("git log -1"), f!("Vexillum-Task: {id}"));
         assert_eq!(r.state(&id), "done");
-        assert_eq!(r.ok(f!("git vx land {id} >&2; git push -q; cat theirs.bin; git status --porcelain")), "x");
+        assert_eq!(r.ok(f!("git vx land {id} >&2; git push -q >&2; cat theirs.bin; git status --porcelain")), "x");
     }
 }
 
