@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::input::{Input, Inputs};
 use crate::{
     api::{Commander, LandOptions, ShipOptions, Unlanded, Urgency, VerifyOptions, Which},
-    process::Environment,
+    process::{Environment, thread},
     refusal::Refusal,
     task::{Action, TaskId},
     view::{Tone, step},
@@ -78,7 +78,7 @@ pub(super) struct Launcher {
 impl Launcher {
     pub fn launch(&self, pending: Pending) {
         let launcher = self.clone();
-        std::thread::spawn(move || {
+        let started = thread::start(move || {
             let said = match launcher.carry_out(&pending) {
                 Ok(standing) => {
                     let verb = step::verb(pending.action);
@@ -91,6 +91,10 @@ impl Launcher {
             };
             launcher.inputs.send(said);
         });
+        if let Err(error) = started {
+            self.inputs
+                .send(Input::Said(Tone::Bad, format!("{error:#}")));
+        }
     }
 
     fn carry_out(&self, pending: &Pending) -> Result<&'static str> {

@@ -4,8 +4,14 @@ use std::sync::{Arc, mpsc::Sender};
 
 use anyhow::Result;
 use ratatui::crossterm::event::{self, KeyEvent};
+use rustix::event::{PollFd, PollFlags, poll};
 
-use crate::{api::Progress, process::control, refusal::Hint, view::Tone};
+use crate::{
+    api::Progress,
+    process::{self, thread},
+    refusal::Hint,
+    view::Tone,
+};
 
 pub(super) enum Input {
     Key(KeyEvent),
@@ -39,11 +45,22 @@ impl Inputs {
     /// The terminal must be restored even when the process is told to end.
     pub fn quit_on_termination(&self) -> Result<()> {
         let inputs = self.clone();
-        control::on_termination(move || inputs.send(Input::Quit))
+        process::on_termination(move || inputs.send(Input::Quit))
     }
 
-    pub fn listen_to_keyboard(self) {
-        std::thread::spawn(move || {
+    /// A terminal can go away without a signal. The keyboard's reader then spins, and never says so.
+    pub fn quit_on_hang_up(&self) -> Result<()> {
+        let inputs = self.clone();
+        thread::start(move || {
+            if await_hang_up() {
+                inputs.send(Input::Quit);
+            }
+        })?;
+        Ok(())
+    }
+
+    pub fn listen_to_keyboard(self) -> Result<()> {
+        thread::start(move || {
             while let Ok(event) = event::read() {
                 self.send(match event.as_key_press_event() {
                     Some(key) => Input::Key(key),
@@ -51,8 +68,19 @@ impl Inputs {
                 });
             }
             self.send(Input::Quit);
-        });
+        })?;
+        Ok(())
     }
+}
+
+/// False where the system cannot tell.
+fn await_hang_up() -> bool {
+    let stdin = std::io::stdin();
+    // A hang-up is reported although nothing is asked for.
+    let mut terminal = [PollFd::new(&stdin, PollFlags::empty())];
+    while poll(&mut terminal, None) == Err(rustix::io::Errno::INTR) {}
+    let gone = PollFlags::HUP | PollFlags::ERR;
+    terminal[0].revents().intersects(gone)
 }
 
 impl Progress for Inputs {

@@ -47,6 +47,7 @@ pub fn run(
     let (sender, receiver) = channel();
     let inputs = Inputs::new(sender, watcher.waker());
     inputs.quit_on_termination()?;
+    inputs.quit_on_hang_up()?;
     let launcher = Launcher {
         folder: folder.to_owned(),
         environment: environment.clone(),
@@ -56,10 +57,14 @@ pub fn run(
 
     // This also installs a panic hook that restores the terminal.
     let mut terminal = ratatui::try_init()?;
-    inputs.listen_to_keyboard();
-    let result = show(&mut board, &mut terminal, &receiver);
-    terminal.show_cursor().or_trace("show the cursor");
-    ratatui::restore();
+    let result = inputs
+        .listen_to_keyboard()
+        .and_then(|()| show(&mut board, &mut terminal, &receiver));
+    if terminal.show_cursor().or_trace("show the cursor").is_none() {
+        // The terminal has gone. Dropping this would complain to it, and panic when that fails.
+        std::mem::forget(terminal);
+    }
+    ratatui::try_restore().or_trace("restore the terminal");
     result
 }
 

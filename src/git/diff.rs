@@ -9,7 +9,7 @@ use gix::{
     objs::{Kind, TreeRefIter, tree::EntryMode},
 };
 
-use super::{Repo, Worktree};
+use super::{Repo, Worktree, worktree::on_this_thread};
 use crate::task::Sha;
 
 /// A few small objects can spell a tree with billions of paths.
@@ -189,8 +189,7 @@ impl Repo {
         let named_index = self.environment.get("GIT_INDEX_FILE");
         let file = named_index.map_or(worktree.git_dir.join("index"), Into::into);
         let skip_checksum = true;
-        let index =
-            gix::index::File::at(file, self.hash_kind(), skip_checksum, Default::default())?;
+        let index = gix::index::File::at(file, self.hash_kind(), skip_checksum, on_this_thread())?;
         // Git has usually written the tree by now, and noted it in the index. A note with no count
         // of entries is out of date.
         if let Some(tree) = index.tree()

@@ -19,7 +19,10 @@ use gix::{
 use rayon::prelude::*;
 
 use super::Repo;
-use crate::{process::OrTrace, task::Sha};
+use crate::{
+    process::{OrTrace, thread},
+    task::Sha,
+};
 
 /// The fewest blobs for which it pays to start a thread.
 const WORTH_A_THREAD: usize = 500;
@@ -43,7 +46,7 @@ impl Repo {
         convert: impl Fn(&K, &[u8]) -> Option<T> + Sync,
     ) -> Result<Vec<T>> {
         let mut converted = Vec::with_capacity(blobs.len());
-        if blobs.len() < WORTH_A_THREAD * 2 {
+        if blobs.len() < WORTH_A_THREAD * 2 || !thread::has_pool() {
             for (key, blob) in &blobs {
                 converted.extend(convert(key, &self.read(*blob, Kind::Blob)?));
             }

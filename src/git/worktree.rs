@@ -50,13 +50,21 @@ impl Worktree {
             self.git_dir.join("index"),
             repo.hash_kind(),
             skip_checksum,
-            Default::default(),
+            on_this_thread(),
         )?)
     }
 
     /// Runs in its git directory, which works even when its folder has gone.
     pub(super) fn git<const N: usize>(&self, repo: &Repo, arguments: [&str; N]) -> Git {
         repo.git_in(&self.git_dir, ["--git-dir=."]).args(arguments)
+    }
+}
+
+/// For reading an index. gix panics where it cannot start a thread.
+pub(super) fn on_this_thread() -> gix::index::decode::Options {
+    gix::index::decode::Options {
+        thread_limit: Some(1),
+        ..Default::default()
     }
 }
 

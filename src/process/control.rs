@@ -15,6 +15,8 @@ use std::{
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::{on_termination, thread};
+
 /// Why work was ended from outside. Of several, the one declared last holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stopped {
@@ -100,18 +102,6 @@ pub fn hold_open(path: &Path) -> Result<File> {
     without_blocking().open(path).context("its runner has gone")
 }
 
-/// Calls `action`, on a thread of its own, in place of dying of SIGTERM, SIGINT or SIGHUP.
-pub fn on_termination(action: impl Fn() + Send + 'static) -> Result<()> {
-    let mut signals =
-        signal_hook::iterator::Signals::new([libc::SIGTERM, libc::SIGINT, libc::SIGHUP])?;
-    std::thread::spawn(move || {
-        for _signal in signals.forever() {
-            action();
-        }
-    });
-    Ok(())
-}
-
 struct Listener {
     pipe: File,
     stopped: Cell<Option<Stopped>>,
@@ -180,12 +170,12 @@ impl Control {
         make_pipe(path)?;
         let pipe = self.own_writer()?;
         let path = path.to_owned();
-        std::thread::spawn(move || {
+        thread::start(move || {
             // Reading a pipe waits for a writer to open it, and then for the last one to close it.
             if std::fs::read(path).is_ok() {
                 Request::End(Stopped::Lost).write_to(&pipe);
             }
-        });
+        })?;
         Ok(())
     }
 

@@ -20,7 +20,7 @@ use rustix::{
     process::{Pid, WaitOptions, WaitStatus, wait},
 };
 
-use super::{OrTrace, family, session};
+use super::{OrTrace, family, session, thread};
 
 pub const VERB: &str = "__keep";
 
@@ -58,7 +58,12 @@ fn run(command_line: &[OsString], socket: &UnixStream) -> Result<i32> {
             return Ok(CANNOT_RUN);
         }
     };
-    end_family_when_closed(socket.try_clone()?, mark.clone());
+    if let Err(error) = end_family_when_closed(socket, mark.clone()) {
+        // Nothing could stop the job, so it does not run at all.
+        family::end(&mark)?;
+        writeln!(io::stderr(), "cannot run {}: {error:#}", program.display())?;
+        return Ok(CANNOT_RUN);
+    }
 
     let status = reap_until(job)?;
     if may_have_left_processes() {
@@ -68,12 +73,14 @@ fn run(command_line: &[OsString], socket: &UnixStream) -> Result<i32> {
     Ok(exit_code(status))
 }
 
-fn end_family_when_closed(mut socket: UnixStream, mark: String) {
-    std::thread::spawn(move || {
+fn end_family_when_closed(socket: &UnixStream, mark: String) -> Result<()> {
+    let mut socket = socket.try_clone()?;
+    thread::start(move || {
         // Nothing is ever sent this way. An error, like the end, means that the supervisor is gone.
         _ = socket.read_to_end(&mut Vec::new());
         family::end(&mark).or_trace("end the job");
-    });
+    })?;
+    Ok(())
 }
 
 /// Waits for `job` to end, and meanwhile collects the orphans that end before it.

@@ -14,7 +14,7 @@ use super::{
     driver::{Decode, Outbox, Session},
     transcript::EventStream,
 };
-use crate::process::{End, OrTrace, Tail};
+use crate::process::{End, OrTrace, Tail, thread};
 
 /// Turns the stdout of a running harness into signals.
 pub trait Reader {
@@ -110,14 +110,14 @@ impl MessagePipe {
     pub fn open() -> Result<(Self, Stdio)> {
         let (reader, mut writer) = std::io::pipe()?;
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || {
+        thread::start(move || {
             for message in receiver {
                 // The harness has closed its end. How it exits will say why.
                 if writeln!(writer, "{message}").is_err() {
                     break;
                 }
             }
-        });
+        })?;
         Ok((Self(sender), reader.into()))
     }
 

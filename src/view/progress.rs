@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     api::Progress,
-    process::Environment,
+    process::{Environment, OrTrace, thread},
     refusal::Hint,
     text::{headline, printable},
 };
@@ -50,6 +50,26 @@ impl Narrator {
     }
 }
 
+/// The spinner's own ticker would panic where no thread can be started. Ours then stands still.
+fn keep_turning(spinner: &ProgressBar) {
+    spinner.tick();
+    let spinner = spinner.clone();
+    let ticker = thread::start(move || {
+        while !spinner.is_finished() {
+            spinner.tick();
+            std::thread::sleep(Duration::from_millis(150));
+        }
+    });
+    ticker.or_trace("turn the spinner");
+}
+
+impl Drop for Narrator {
+    /// The ticker keeps the spinner alive, so it would not clear itself.
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
 impl Progress for Rc<Narrator> {
     fn step(&self, text: &str) {
         let text = headline(text, 200);
@@ -65,7 +85,7 @@ impl Progress for Rc<Narrator> {
         if let Ok(style) = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}") {
             spinner.set_style(style);
         }
-        spinner.enable_steady_tick(Duration::from_millis(150));
+        keep_turning(&spinner);
         self.spinner.replace(Some(spinner));
     }
 

@@ -173,3 +173,23 @@ fn the_manual_is_valid_and_git_finds_it_after_init_man() {
         "max_parallel"
     );
 }
+
+#[test]
+fn the_board_exits_when_its_terminal_goes_away_with_or_without_a_signal() {
+    // The shell outlives the terminal either way. Only an ignored signal is passed on to the board.
+    for trap in ["''", "true"] {
+        let tmux = Tmux::start("sh");
+        let r = &tmux.0;
+        r.script(
+            "$T/bin/board",
+            f!("trap {trap} HUP; git-vx board; echo $? >$T/status; touch $T/ended"),
+        );
+        tmux.types("board\n");
+        tmux.sees("quit");
+
+        r.ok("tmux kill-server; await ended");
+
+        let status = r.ok("cat $T/status");
+        assert!(status == "0" || status == "1", "{status}");
+    }
+}

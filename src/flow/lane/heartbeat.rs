@@ -10,7 +10,7 @@ use std::{
 use crate::{
     flow::project::Project,
     gate::checks,
-    process::{Environment, Invocation, Job, OrTrace, Role, control::Control},
+    process::{Environment, Invocation, Job, OrTrace, Role, control::Control, thread},
     task::{Limit, TaskId},
     text::secret,
 };
@@ -59,10 +59,14 @@ impl Heartbeat {
                 .mark_file(format!("heartbeat-{id}-{}", std::process::id())),
         };
         let (stop, stopped) = channel();
-        let thread = std::thread::spawn(move || beater.beat_until(&stopped, every));
+        let thread = thread::start(move || beater.beat_until(&stopped, every));
+        if let Err(error) = &thread {
+            let warning = format!("there is no heartbeat: {error:#}");
+            project.progress.warn(&warning);
+        }
         Some(Self {
             stop,
-            thread: Some(thread),
+            thread: thread.ok(),
         })
     }
 }

@@ -24,7 +24,7 @@ use crate::{
         checkout::{self, Slot},
     },
     ledger::NotesRef,
-    process::{Environment, Job, OrTrace},
+    process::{Environment, Job, OrTrace, thread},
     refusal::{Hint, Refusal},
     soldier::probe,
     task::{Harness, Step, Task},
@@ -450,11 +450,16 @@ fn probe_agents(environment: &Environment) -> Vec<Probed> {
         }
     };
     std::thread::scope(|scope| {
-        let threads = Harness::agents().map(|harness| scope.spawn(move || probe_one(harness)));
-        let threads: Vec<_> = threads.collect();
-        threads
-            .into_iter()
-            .filter_map(|thread| thread.join().ok())
-            .collect()
+        let mut threads = Vec::new();
+        let mut probed = Vec::new();
+        for harness in Harness::agents() {
+            let asked = harness.clone();
+            match thread::start_in(scope, move || probe_one(asked)) {
+                Ok(thread) => threads.push(thread),
+                Err(_) => probed.push(probe_one(harness)),
+            }
+        }
+        probed.extend(threads.into_iter().filter_map(|thread| thread.join().ok()));
+        probed
     })
 }

@@ -28,7 +28,7 @@ use crate::{
     git::{Push, PushHooks},
     ledger::{NotesRef, Snapshot},
     process::{
-        Lock,
+        self, Lock,
         control::{self, Stopped},
     },
     soldier::probe,
@@ -92,7 +92,7 @@ impl Termination {
     fn listen(wake: impl Fn() + Send + 'static) -> Result<Arc<Self>> {
         let termination = Arc::new(Self::default());
         let shared = termination.clone();
-        control::on_termination(move || {
+        process::on_termination(move || {
             shared.has_come.store(true, Ordering::Relaxed);
             if let Ok(pipes) = shared.control_pipes.lock() {
                 for pipe in pipes.iter() {

@@ -10,7 +10,7 @@ use crate::{
         facts::judge,
         project::{Held, Project},
     },
-    process::{Invocation, Role, control},
+    process::{self, Invocation, Role},
     soldier,
     task::{Action, Status, TaskId},
 };
@@ -38,7 +38,7 @@ pub fn attach(project: &Project, id: TaskId, command: &[String], stdout: Stdio) 
     let job = equip::soldier_job(project, task, &camp, Role::Attach, invocation)?;
     project.mailbox(task).empty()?;
     // Ctrl-C is for the program in front. This process must live on to judge the camp.
-    control::on_termination(|| ())?;
+    process::on_termination(|| ())?;
     let status = job.run_in_foreground(stdout);
 
     held.end_processes()?;
