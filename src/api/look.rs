@@ -85,6 +85,7 @@ impl Commander {
         if options.fetch {
             pull_request::refresh_all(project, &reconcile::open_tasks(project)?)?;
         }
+        let _looking = self.only_look();
         let tasks = if options.all {
             reconcile::all_tasks(project)?
         } else {
@@ -125,10 +126,12 @@ impl Commander {
     }
 
     pub fn show(&self, name: &str) -> Result<TaskView> {
+        let _looking = self.only_look();
         task_view::of(&self.project, self.find(name)?)
     }
 
     pub fn path(&self, name: &str) -> Result<PathBuf> {
+        let _looking = self.only_look();
         self.explained(results::camp(&self.project, &self.find(name)?))
     }
 
@@ -148,6 +151,7 @@ impl Commander {
 
     /// Hands each entry of the task's transcripts to `sink` as it is read.
     pub fn stream_log(&self, name: &str, options: LogOptions, sink: LogSink) -> Result<()> {
+        let _looking = self.only_look();
         self.explained(log::read(&self.project, &self.find(name)?, options, sink))
     }
 
@@ -163,6 +167,7 @@ impl Commander {
     }
 
     fn look_at<T>(&self, name: &str, look: impl FnOnce(&Task) -> Result<T>) -> Result<TaskAnd<T>> {
+        let _looking = self.only_look();
         let task = self.find(name)?;
         let more = self.explained(look(&task))?;
         let task = task_view::of(&self.project, task)?;
@@ -171,6 +176,7 @@ impl Commander {
 
     pub fn wait(&self, what: &WaitFor, timeout: Option<Limit>) -> Result<Answer<Awaited>> {
         let project = &self.project;
+        let _looking = self.only_look();
         let waited = match what {
             WaitFor::News(since) => wait::for_news(project, *since, timeout, ByHand::Awaited)?,
             WaitFor::Tasks(names) => {

@@ -23,6 +23,7 @@ use anyhow::Result;
 
 use crate::{
     flow::{batch::Batch, facts::reconcile, look::task_view, project::Project, run::queue},
+    ledger::ShortWaits,
     process::Environment,
     refusal::Refusal,
     task::{Task, TaskId},
@@ -57,7 +58,7 @@ pub use crate::flow::{
         watcher::Watcher,
     },
     progress::Progress,
-    run::{launch::RUNNER_VERB, notify::NOTIFY_VERB, queue::Place, runner::PANE_VERB},
+    run::{notify::NOTIFY_VERB, queue::Place, runner::PANE_VERB},
     setup::{
         doctor::Level,
         git_hooks::{Hook, gates_did_not_run},
@@ -109,6 +110,11 @@ impl Commander {
     /// `name` is some digits of an id, an agent name or a branch.
     fn find(&self, name: &str) -> Result<Task> {
         reconcile::find(&self.project, name)
+    }
+
+    /// For a request that only looks. What it notices is recorded only if the ledger is free soon.
+    fn only_look(&self) -> ShortWaits<'_> {
+        self.project.ledger.limit_lock_wait()
     }
 
     /// `is_due` says which open tasks the verb takes when none is named.

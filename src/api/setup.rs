@@ -92,6 +92,7 @@ impl Commander {
 
     /// It is refused if any finding is a problem.
     pub fn doctor(&self) -> Result<Answer<Diagnoses>> {
+        let _looking = self.only_look();
         let findings = doctor::examine(&self.project)?;
         let refusal = match findings
             .iter()

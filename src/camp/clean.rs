@@ -76,11 +76,12 @@ impl Camp {
         for path in &survey.leftovers {
             process::remove(&self.path.join(path))?;
         }
-        self.git(["checkout", "--quiet", "--force", "--no-recurse-submodules"])
+        let checkout = self
+            .git(["checkout", "--quiet", "--force", "--no-recurse-submodules"])
             .arg("--detach")
             .arg(wanted.commit)
-            .without_hooks()
-            .run()?;
+            .without_hooks();
+        self.with_filters(checkout)?.run()?;
         self.repo.clear_reflog(&self.worktree)?;
         self.remove_untrusted(&survey.kept, &tracked, wanted)
     }
@@ -105,7 +106,7 @@ impl Camp {
             .arg(self.repo.hash_kind().null())
             .arg(commit)
             .arg(1);
-        let output = hook.output()?;
+        let output = self.checking_out(hook)?.output()?;
         ensure!(
             output.status.success(),
             "your post-checkout hook failed: {}",

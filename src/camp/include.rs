@@ -146,7 +146,7 @@ impl Camp {
         if self.is_borrowed() {
             update = update.arg("--force");
         }
-        update.run()
+        self.with_hooks(update)?.run()
     }
 }
 

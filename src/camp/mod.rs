@@ -28,6 +28,7 @@ mod siblings;
 mod snapshot;
 mod survey;
 mod trust;
+mod users_programs;
 mod work;
 
 use std::{

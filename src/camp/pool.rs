@@ -32,7 +32,11 @@ impl Pool {
     /// Held while camps are made, leased, repaired or removed. Git's own worktree lock is not
     /// atomic, and `git worktree add` fails when another runs beside it.
     pub fn lock(&self) -> Result<Lock> {
-        Lock::acquire(&self.locks.join("pool.lock"))
+        self.repo.waiter.acquire(process::Wanted {
+            path: &self.locks.join("pool.lock"),
+            what: "the lock on the camps",
+            tenure: process::Tenure::Brief,
+        })
     }
 
     /// Every camp, in the order of their slots.

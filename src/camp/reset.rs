@@ -39,6 +39,15 @@ pub(super) struct Leftovers {
     salvage: Salvage,
 }
 
+#[derive(Clone, Copy)]
+enum ResetFor<'a> {
+    /// With its branch, if it has one.
+    NextTask(Option<&'a Branch>),
+    /// The user's hooks have nothing to prepare, and one that fails must not keep a task from being
+    /// struck.
+    Pool,
+}
+
 #[derive(PartialEq)]
 enum Reset {
     Done,
@@ -66,7 +75,7 @@ impl Camp {
         if let Some(folder) = self.clear_self_ignoring(&contents)? {
             salvage.folder = Some(folder);
         }
-        if self.reset(&contents, commit, branch)? == Reset::CampKept {
+        if self.reset(&contents, commit, ResetFor::NextTask(branch))? == Reset::CampKept {
             return Ok(None);
         }
         self.update_record(|record| {
@@ -87,7 +96,7 @@ impl Camp {
             .context("the camp is at no commit")?;
         let is_rebasing = self.file("rebase-merge").exists() || self.file("rebase-apply").exists();
         if contents.is_dirty() || is_rebasing {
-            self.reset(contents, head, None)?;
+            self.reset(contents, head, ResetFor::Pool)?;
         } else {
             self.repo.detach_head(&self.worktree, head)?;
             self.repo.clear_reflog(&self.worktree)?;
@@ -165,7 +174,7 @@ impl Camp {
     }
 
     /// Destroys `contents`, and checks out `commit`.
-    fn reset(&self, contents: &Contents, commit: Sha, branch: Option<&Branch>) -> Result<Reset> {
+    fn reset(&self, contents: &Contents, commit: Sha, purpose: ResetFor) -> Result<Reset> {
         self.guard()?;
         self.forget_operations()?;
         // A checkout would keep the marks that hide those entries.
@@ -175,7 +184,7 @@ impl Camp {
         let head = self.head()?.unwrap_or(commit);
         let changes = self.repo.changes(Some(head), commit)?;
         self.remove_dropped_submodules(contents, &changes)?;
-        self.force_checkout(commit, branch)?;
+        self.force_checkout(commit, purpose)?;
 
         let had_own_rules = contents.files().any(|path| is_ignore_file(path));
         if had_own_rules {
@@ -214,13 +223,19 @@ impl Camp {
         Ok(())
     }
 
-    fn force_checkout(&self, commit: Sha, branch: Option<&Branch>) -> Result<()> {
+    fn force_checkout(&self, commit: Sha, purpose: ResetFor) -> Result<()> {
         let checkout = self.git(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
-        let checkout = match branch {
-            Some(branch) => checkout.args(["--no-track", "-B", branch.as_str()]),
-            None => checkout.arg("--detach"),
+        let checkout = match purpose {
+            ResetFor::NextTask(Some(branch)) => {
+                checkout.args(["--no-track", "-B", branch.as_str()])
+            }
+            ResetFor::NextTask(None) | ResetFor::Pool => checkout.arg("--detach"),
         };
-        checkout.arg(commit).run()?;
+        let checkout = checkout.arg(commit);
+        match purpose {
+            ResetFor::NextTask(_) => self.checking_out(checkout)?.run()?,
+            ResetFor::Pool => checkout.without_hooks().run()?,
+        }
         self.repo.clear_reflog(&self.worktree)
     }
 

@@ -37,11 +37,8 @@ impl Camp {
             "--no-verify",
             "--no-autostash",
         ];
-        let output = self
-            .git(["merge", "-m", &message])
-            .args(options)
-            .arg(commit)
-            .output()?;
+        let merge = self.git(["merge", "-m", &message]).args(options);
+        let output = self.with_hooks(merge.arg(commit))?.output()?;
         if output.status.success() {
             return Ok(MergeResult::Merged);
         }

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{completions, context::Context, log::Log};
 use crate::{
-    api::{NOTIFY_VERB, PANE_VERB, RUNNER_VERB},
+    api::{NOTIFY_VERB, PANE_VERB},
+    process::RUNNER_VERB,
     task::TaskId,
 };
 

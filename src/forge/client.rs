@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::program_of;
 use crate::{
     config::ForgeKind,
-    process::{Environment, Job},
+    process::{Environment, Job, Limits, Patience, TimedOut},
+    refusal::Code,
 };
 
 /// A forge's CLI, and the server that it is to call.
@@ -115,8 +116,19 @@ impl Client {
                 }
             }
         }
-        let output = job.arg(&request.path).output(stdin.as_bytes())?;
-        Ok(Reply::parse(&output.stdout, &output.stderr))
+        job.arg(&request.path).limit(Limits {
+            total: None,
+            silence: Some(Patience::usual(environment).with_silence),
+        });
+        match job.output(stdin.as_bytes()) {
+            Ok(output) => Ok(Reply::parse(&output.stdout, &output.stderr)),
+            Err(error) if error.is::<TimedOut>() => Err(Code::Forge
+                .because(format!("{} got no answer for {request}", self.program()))
+                .evidence([error])
+                .hint("try again once the forge answers")
+                .into()),
+            Err(error) => Err(error),
+        }
     }
 
     fn choose_server(&self, job: &mut Job) {

@@ -83,7 +83,7 @@ fn may_be_alias(host: &str) -> bool {
 
 fn behind_ssh_alias(environment: &Environment, alias: &str) -> Option<String> {
     // With `-G`, ssh only prints its settings for that host. It does not connect.
-    let output = Job::tool(environment, "ssh")
+    let output = Job::question(environment, "ssh")
         .args(["-G", alias])
         .output(b"")
         .or_trace("look up an SSH alias")?;

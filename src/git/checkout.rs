@@ -4,17 +4,15 @@
 
 use std::{
     collections::HashSet,
-    io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
-    process::ChildStdin,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gix::bstr::ByteSlice;
 
 use super::{Git, RefUpdate, Repo, Worktree};
 use crate::{
-    process::OrTrace,
+    process::Running,
     refusal::{Code, Refusal},
     task::{Branch, Sha},
 };
@@ -51,30 +49,22 @@ impl Repo {
             Some(folder) => self.git_in(folder, arguments),
             None => self.git(arguments),
         };
-        let mut child = git.converse()?;
-        let mut stdin = child.stdin.take().context("git has no stdin")?;
-        let stdout = child.stdout.take().context("git has no stdout")?;
-        // Kept open to the end, so that git can write its last reply.
-        let mut replies = BufReader::new(stdout).lines().map_while(Result::ok);
+        let mut update_ref = git.converse()?;
 
         let update = RefUpdate::Set {
             name: branch.full(),
             new: to,
             old: Some(from),
         };
-        // A git that has already ended says why in its own status.
-        stdin
-            .write_all(format!("start\n{}prepare\n", update.line()).as_bytes())
-            .or_trace("write to git update-ref");
-        let is_locked = replies.any(|reply| reply == "prepare: ok");
+        update_ref.send(format!("start\n{}prepare\n", update.line()).as_bytes());
+        let is_locked = update_ref.await_line("prepare: ok")?;
         let attempt = if is_locked {
-            self.advance_under_lock(branch, checkout.as_ref(), from, to, &mut stdin)
+            self.advance_under_lock(branch, checkout.as_ref(), from, to, &mut update_ref)
         } else {
             Ok(Advance::Overtaken)
         };
         // Git must end and free the lock before any error is returned.
-        drop(stdin);
-        let output = child.wait_with_output()?;
+        let output = update_ref.finish()?;
 
         let advance = attempt?;
         let has_git_failed = match advance {
@@ -94,7 +84,7 @@ impl Repo {
         checkout: Option<&Worktree>,
         from: Sha,
         to: Sha,
-        update_ref: &mut ChildStdin,
+        update_ref: &mut Running,
     ) -> Result<Advance> {
         // The user may have switched branches since the checkout was examined.
         if self.checkout_of(branch, self.worktrees())?.as_ref() != checkout {
@@ -103,7 +93,7 @@ impl Repo {
         if let Some(folder) = folder_of(checkout) {
             self.update_files(folder, from, to, FileUpdate::Real)?;
         }
-        update_ref.write_all(b"commit\n")?;
+        update_ref.send(b"commit\n");
         Ok(Advance::Moved)
     }
 

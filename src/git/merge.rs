@@ -106,7 +106,7 @@ impl Repo {
         let mut git = self.git(["commit-tree"]).with_caller_config();
         // Unlike `git commit`, it does not read this setting itself.
         if self.switch("commit.gpgSign") == Some(true) {
-            git = git.arg("-S");
+            git = git.arg("-S").running("your signing program");
         }
         git = git.arg(tree);
         for parent in parents {

@@ -29,7 +29,7 @@ use std::{
 };
 
 use crate::{
-    process::{Environment, OrTrace},
+    process::{Environment, OrTrace, Waiter},
     task::Sha,
 };
 
@@ -48,6 +48,8 @@ pub use worktree::Worktree;
 /// An open repository. Each file of this folder adds the methods of one subject.
 pub struct Repo {
     pub environment: Environment,
+    /// Limits and stops every wait for a git or a lock.
+    pub waiter: Waiter,
     gix: gix::Repository,
     /// Objects made and not yet written.
     staged: RefCell<HashMap<Sha, objects::Object>>,
@@ -83,7 +85,7 @@ impl Repo {
 
     /// Runs in the worktree or repository whose top is `folder`.
     pub fn git_in<const N: usize>(&self, folder: &Path, arguments: [&str; N]) -> Git {
-        Git::at(&self.environment, folder, arguments)
+        Git::at(self, folder, arguments)
     }
 
     /// git vx's own folder in the git directory, for locks, logs and hooks. Nothing there is task

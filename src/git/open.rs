@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::{RefStorage, Repo, Worktree};
 use crate::{
-    process::Environment,
+    process::{Environment, Waiter},
     refusal::{Code, Refusal},
 };
 
@@ -31,6 +31,7 @@ impl Repo {
         let primary = found.gix.workdir().and_then(|path| real(path).ok());
         Ok(Self {
             environment: environment.clone(),
+            waiter: Waiter::new(environment),
             ref_storage: ref_storage(&found.gix),
             gix: found.gix,
             staged: RefCell::default(),

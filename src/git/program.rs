@@ -2,14 +2,16 @@
 
 use std::{
     ffi::OsStr,
-    path::Path,
-    process::{Child, Output, Stdio},
+    path::{Path, PathBuf},
+    process::{Output, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Result, anyhow};
 
+use super::Repo;
 use crate::{
-    process::{Environment, Job, Streams},
+    process::{Environment, Job, Limits, Patience, Running, Streams, control::Control},
     task::Sha,
 };
 
@@ -20,6 +22,8 @@ pub struct Git {
     /// What git vx itself was started with.
     caller: Environment,
     input: Vec<u8>,
+    control: Control,
+    patience: Patience,
 }
 
 impl Git {
@@ -27,11 +31,8 @@ impl Git {
     pub const OURS: &str = "VEXILLUM_GIT";
 
     /// Runs in the repository whose top is `folder`, and never in one that merely contains it.
-    pub(super) fn at<const N: usize>(
-        environment: &Environment,
-        folder: &Path,
-        arguments: [&str; N],
-    ) -> Self {
+    pub(super) fn at<const N: usize>(repo: &Repo, folder: &Path, arguments: [&str; N]) -> Self {
+        let environment = &repo.environment;
         let mut job = Job::tool(environment, "git");
         job.in_folder(folder)
             .args(arguments)
@@ -43,10 +44,13 @@ impl Git {
             .env("GIT_GRAFT_FILE", "")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env(Self::OURS, "1");
+        job.called(name_of(&job));
         Self {
             job,
             caller: environment.clone(),
             input: Vec::new(),
+            control: repo.waiter.control(),
+            patience: repo.waiter.patience(),
         }
     }
 
@@ -87,25 +91,51 @@ impl Git {
         self
     }
 
+    /// For a git that runs `programs` of the user's, such as "your hooks". They may hang.
+    pub fn running(mut self, programs: &str) -> Self {
+        let name = format!("{}, with {programs},", name_of(&self.job));
+        self.job.called(name).limit(Limits {
+            total: Some(self.patience.with_hooks),
+            silence: None,
+        });
+        self
+    }
+
+    /// Lets a later git vx end it, if this one is killed first. See `Job::mark_in`.
+    pub fn marked_in(mut self, file: PathBuf) -> Self {
+        self.job.mark_in(file);
+        self
+    }
+
+    /// Ends whatever its hooks leave running.
+    pub fn leaving_no_process(mut self) -> Self {
+        self.job.end_leftovers();
+        self
+    }
+
+    /// For a git that talks to a remote. It is ended once it stalls, but may take as long as it
+    /// likes while data moves.
+    ///
+    /// It must be given `--progress`. That shows what is sent, but not always what arrives, so git
+    /// also copies that to the file `arrivals`, which is emptied as it fills.
+    pub(super) fn transferring(mut self, arrivals: &Path) -> Self {
+        self.job.env("GIT_TRACE_PACKFILE", arrivals);
+        self.job.shows_life_in(arrivals).limit(Limits {
+            total: Some(Duration::MAX),
+            silence: Some(self.patience.with_silence),
+        });
+        self
+    }
+
     /// Whatever its exit code.
     pub fn output(&self) -> Result<Output> {
-        self.job.output(&self.input)
+        self.job.output_unless_stopped(&self.control, &self.input)
     }
 
     /// The error for a run that failed, in git's own words.
     pub fn failure(&self, stderr: &[u8]) -> anyhow::Error {
-        // Options and `-c` settings can come before the verb.
-        let verb = self
-            .job
-            .arguments()
-            .iter()
-            .filter_map(|word| word.to_str())
-            .find(|word| !word.starts_with('-') && !word.contains('='));
-        anyhow!(
-            "git {} failed: {}",
-            verb.unwrap_or_default(),
-            String::from_utf8_lossy(stderr).trim()
-        )
+        let said = String::from_utf8_lossy(stderr);
+        anyhow!("{} failed: {}", name_of(&self.job), said.trim())
     }
 
     /// Its stdout. Any exit code but 0 is an error.
@@ -151,13 +181,23 @@ impl Git {
     }
 
     /// Starts it with pipes, for a caller that talks to it while it runs.
-    pub(super) fn converse(&self) -> Result<Child> {
-        self.job.spawn(Streams::all(Stdio::piped))
+    pub(super) fn converse(&self) -> Result<Running<'_>> {
+        self.job.converse(&self.control)
     }
 
     /// Starts it, and does not wait for it.
     pub(super) fn detach(self) -> Result<()> {
         self.job.detach(Streams::all(Stdio::null))
+    }
+}
+
+/// As in `git fetch`.
+fn name_of(job: &Job) -> String {
+    // Options and `-c` settings can come before the verb.
+    let mut words = job.arguments().iter().filter_map(|word| word.to_str());
+    match words.find(|word| !word.starts_with('-') && !word.contains('=')) {
+        Some(verb) => format!("git {verb}"),
+        None => "git".to_owned(),
     }
 }
 

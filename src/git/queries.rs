@@ -95,9 +95,9 @@ impl Repo {
 
     /// Fetches every remote as the user has configured it.
     pub fn fetch_all(&self) -> Result<()> {
-        self.git(["fetch", "--quiet", "--all", "--prune"])
+        self.git(["fetch", "--progress", "--all", "--prune"])
             .with_caller_config()
-            .run()
+            .run_transfer()
     }
 
     /// Whether the repository's own configuration has `value` among those of `key`.

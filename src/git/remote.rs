@@ -1,8 +1,10 @@
 //! Fetch and push. Nothing here can force a remote ref.
 
+use std::process::Output;
+
 use anyhow::Result;
 
-use super::Repo;
+use super::{Git, Repo};
 use crate::{refusal::Code, task::Sha};
 
 /// Whether the user's `pre-push` hook runs. It is meant for code, and not for the ledger.
@@ -48,7 +50,7 @@ impl Repo {
             "fetch",
             "--prune",
             "--refmap=",
-            "--quiet",
+            "--progress",
             "--no-tags",
             "--no-write-fetch-head",
             "--no-recurse-submodules",
@@ -58,11 +60,8 @@ impl Repo {
         if self.switch(&format!("remote.{remote}.promisor")) == Some(true) {
             fetch = fetch.arg("--no-filter");
         }
-        fetch
-            .with_caller_config()
-            .args(["--", remote])
-            .args(refspecs)
-            .run()
+        let fetch = fetch.with_caller_config().args(["--", remote]);
+        fetch.args(refspecs).run_transfer()
     }
 
     /// Pushes each commit to the ref named with it.
@@ -70,6 +69,7 @@ impl Repo {
         let mut push = self.git([
             "push",
             "--porcelain",
+            "--progress",
             "--no-follow-tags",
             "--no-recurse-submodules",
         ]);
@@ -80,7 +80,14 @@ impl Repo {
         for (commit, name) in updates {
             push = push.arg(format!("{commit}:{name}"));
         }
-        let output = push.output()?;
+        let arrivals = tempfile::NamedTempFile::new()?;
+        // A hook may run tests for a long time without a word.
+        push = if hooks == PushHooks::Run && self.has_hook(self.root(), &["pre-push"]) {
+            push.running("your pre-push hook")
+        } else {
+            push.transferring(arrivals.path())
+        };
+        let output = without_progress(push.output()?);
         if output.status.success() {
             return Ok(Push::Accepted);
         }
@@ -94,6 +101,37 @@ impl Repo {
         let words = format!("{}\n{}", rejected.join("\n"), stderr.trim());
         Ok(Push::Rejected(words))
     }
+}
+
+impl Git {
+    /// Like `run`, for a fetch that has been given `--progress`.
+    pub(super) fn run_transfer(self) -> Result<()> {
+        let arrivals = tempfile::NamedTempFile::new()?;
+        let git = self.transferring(arrivals.path());
+        let output = without_progress(git.output()?);
+        if !output.status.success() {
+            return Err(git.failure(&output.stderr));
+        }
+        Ok(())
+    }
+}
+
+/// Takes out of stderr what `--progress` has added, so that only complaints are left.
+fn without_progress(mut output: Output) -> Output {
+    const REPORTS: [&str; 3] = ["Total ", "Delta compression ", "Enumerating objects: "];
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let mut kept = Vec::new();
+    for line in stderr.lines() {
+        // A meter is drawn again and again on one line. A complaint may follow one that broke off.
+        let last = line.rsplit('\r').next().unwrap_or(line);
+        let words = last.strip_prefix("remote: ").unwrap_or(last).trim_end();
+        let is_meter = words.contains("% (") || words.ends_with(", done.");
+        if !is_meter && !REPORTS.iter().any(|start| words.starts_with(start)) {
+            kept.push(last);
+        }
+    }
+    output.stderr = kept.join("\n").into_bytes();
+    output
 }
 
 #[cfg(test)]
@@ -117,6 +155,25 @@ mod tests {
             Ok(Push::Rejected(_))
         ));
         assert_eq!(origin.sha("refs/shared/a"), second);
+    }
+
+    #[test]
+    fn a_rejection_has_the_remotes_words_and_none_of_the_progress() {
+        let origin = Scratch::new();
+        let clone = origin.clone_as("clone");
+        origin.write(
+            ".git/hooks/pre-receive",
+            "#!/bin/sh\necho Not today; exit 1",
+        );
+        origin.sh("chmod +x .git/hooks/pre-receive");
+        let update = (clone.commit("file", "text"), "refs/shared/a".into());
+        let pushed = clone.repo().push("origin", &[update], PushHooks::Skip);
+        let Ok(Push::Rejected(words)) = pushed else {
+            panic!("{pushed:?}");
+        };
+        let lines: Vec<&str> = words.lines().map(str::trim_end).collect();
+        assert_eq!(lines[1], "remote: Not today", "{words}");
+        assert_eq!(lines.len(), 3, "{words}");
     }
 
     #[test]

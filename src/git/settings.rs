@@ -1,6 +1,6 @@
 //! Git's configuration, as the primary checkout saw it when the repository was opened.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Repo;
 
@@ -25,6 +25,35 @@ impl Repo {
     /// A setting that is a path, with `~` expanded.
     pub fn path_setting(&self, key: &str) -> Option<PathBuf> {
         self.gix.config_snapshot().trusted_path(key).ok().flatten()
+    }
+
+    /// The folder of the user's hooks. A relative one is relative to the top of each worktree.
+    pub fn hooks_folder(&self) -> PathBuf {
+        self.path_setting("core.hooksPath")
+            .unwrap_or_else(|| self.common.join("hooks"))
+    }
+
+    /// Whether the user may have one of these hooks for the worktree in `folder`. It starts no git.
+    pub fn has_hook(&self, folder: &Path, names: &[&str]) -> bool {
+        let hooks = self.hooks_folder();
+        // A camp also runs those of a relative folder that only the checkout has.
+        let is_there = |name| {
+            let mut tops = [folder, self.root()].into_iter();
+            tops.any(|top| top.join(&hooks).join(name).exists())
+        };
+        // A newer git also takes hooks from its configuration.
+        names.iter().any(is_there) || self.has_section("hook")
+    }
+
+    /// Whether a filter is configured, as that of Git LFS is.
+    pub fn has_filter(&self) -> bool {
+        self.has_section("filter")
+    }
+
+    fn has_section(&self, name: &str) -> bool {
+        let config = self.gix.config_snapshot();
+        let sections = config.plumbing().sections_by_name(name);
+        sections.is_some_and(|mut sections| sections.next().is_some())
     }
 
     /// The user's name and address, as far as they are configured.

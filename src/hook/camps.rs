@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{is_executable, user_folder};
+use super::is_executable;
 use crate::{
     git::Repo,
     process::{self, write_if_changed},
@@ -165,7 +165,7 @@ impl CampHooks<'_> {
 
     /// Those of `ON_DEMAND` that the user has, in the checkout or in `camp`.
     fn on_demand(&self, camp: &Path) -> Vec<&'static str> {
-        let configured = user_folder(self.repo);
+        let configured = self.repo.hooks_folder();
         let mut folders = vec![self.repo.root().join(&configured)];
         if configured.is_relative() {
             folders.push(camp.join(&configured));
@@ -183,7 +183,7 @@ impl CampHooks<'_> {
         format!(
             "vx={}\nhooks={}\ncheckout={}\ncomment={}\n# also: {}\n",
             word(process::own_binary()),
-            word(&user_folder(self.repo)),
+            word(&self.repo.hooks_folder()),
             word(self.repo.root()),
             quoted(&self.comment_character()),
             on_demand.join(" ")

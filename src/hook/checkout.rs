@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{tracked_folder, user_folder};
+use super::tracked_folder;
 use crate::git::Repo;
 
 pub const SCRIPT: &str = include_str!("../../hooks/checkout");
@@ -29,7 +29,7 @@ pub enum Slot {
 pub fn slot(repo: &Repo, name: &str) -> Slot {
     let folder = match tracked_folder(repo) {
         Some(tracked) => repo.root().join(tracked),
-        None => user_folder(repo),
+        None => repo.hooks_folder(),
     };
     let path = folder.join(name);
     if is_ours(&path) || is_ours(&renamed(&path)) {

@@ -5,4 +5,4 @@ pub mod checkout;
 pub mod trailer;
 mod user;
 
-pub use user::{is_executable, tracked_folder, user_folder};
+pub use user::{is_executable, tracked_folder};

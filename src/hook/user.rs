@@ -1,19 +1,13 @@
 //! Where the user's own hooks are.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::git::Repo;
-
-/// The folder of the user's hooks. A relative one is relative to the top of each worktree.
-pub fn user_folder(repo: &Repo) -> PathBuf {
-    repo.path_setting("core.hooksPath")
-        .unwrap_or_else(|| repo.common.join("hooks"))
-}
 
 /// The hooks folder, relative to the checkout, if it lies among the project's files. A change that
 /// landed there would run on the user's machine.
 pub fn tracked_folder(repo: &Repo) -> Option<String> {
-    let folder = repo.root().join(user_folder(repo));
+    let folder = repo.root().join(repo.hooks_folder());
     // A folder that does not exist yet has no real path, and a landing could still create it.
     let folder = folder.canonicalize().unwrap_or(folder);
     if folder.starts_with(&repo.common) {

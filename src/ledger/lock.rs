@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 
 use super::{Ledger, NotesRef};
-use crate::process::{self, Lock, OrTrace};
+use crate::process::{self, Lock, OrTrace, Tenure, Wanted};
 
 const SHORT_WAIT: Duration = Duration::from_secs(2);
 /// A git that is alive frees a ref's lock well within this time.
@@ -26,19 +26,37 @@ impl Drop for WriteLock<'_> {
     }
 }
 
+/// While this lives, a write is given up rather than wait long behind another.
+#[must_use]
+pub struct ShortWaits<'a> {
+    timeout: &'a Cell<Option<Duration>>,
+    before: Option<Duration>,
+}
+
+impl Drop for ShortWaits<'_> {
+    fn drop(&mut self) {
+        self.timeout.set(self.before);
+    }
+}
+
 impl Ledger {
-    /// From now on, gives up on a write rather than wait long behind another.
-    pub fn limit_lock_wait(&self) {
-        self.lock_timeout.set(Some(SHORT_WAIT));
+    pub fn limit_lock_wait(&self) -> ShortWaits<'_> {
+        ShortWaits {
+            timeout: &self.lock_timeout,
+            before: self.lock_timeout.replace(Some(SHORT_WAIT)),
+        }
     }
 
     pub(super) fn lock(&self) -> Result<WriteLock<'_>> {
         self.refuse_inside_write()?;
-        let path = self.folder.join("ledger.lock");
-        let file = match self.lock_timeout.get() {
-            Some(timeout) => Lock::acquire_within(&path, timeout)?,
-            None => Lock::acquire(&path)?,
-        };
+        let file = self.repo.waiter.acquire(Wanted {
+            path: &self.folder.join("ledger.lock"),
+            what: "the ledger's lock",
+            tenure: match self.lock_timeout.get() {
+                Some(timeout) => Tenure::Unimportant(timeout),
+                None => Tenure::Brief,
+            },
+        })?;
         self.holds_lock.set(true);
         Ok(WriteLock {
             _file: file,

@@ -32,6 +32,7 @@ use std::{
 use crate::git::Repo;
 
 pub use identity::Identity;
+pub use lock::ShortWaits;
 pub use notes_ref::NotesRef;
 pub use receipt::{Grounds, Receipt};
 pub use snapshot::Snapshot;
@@ -41,7 +42,7 @@ pub struct Ledger {
     repo: Rc<Repo>,
     folder: PathBuf,
     identity: OnceCell<Identity>,
-    /// How long a write waits for the lock. With none, for as long as it takes.
+    /// How long a write waits for the lock. With none, as long as for any other lock.
     lock_timeout: Cell<Option<Duration>>,
     holds_lock: Cell<bool>,
 }

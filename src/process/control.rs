@@ -6,7 +6,7 @@ use std::{
     fmt,
     fs::File,
     io::{Read, Write},
-    os::unix::fs::OpenOptionsExt,
+    os::{fd::OwnedFd, unix::fs::OpenOptionsExt},
     path::Path,
     rc::Rc,
     time::Duration,
@@ -107,16 +107,22 @@ struct Listener {
     stopped: Cell<Option<Stopped>>,
     /// How many requests to end have come.
     count: Cell<u32>,
+    /// A `Wake` has been taken out of the pipe since the last sleep.
+    is_woken: Cell<bool>,
 }
 
 impl Listener {
-    /// Empties the pipe, and remembers each stop that was in it.
+    /// Empties the pipe, and remembers what was in it.
     fn take_requests(&self) {
         let mut byte = [0];
         while (&self.pipe).read_exact(&mut byte).is_ok() {
-            if let Some(Request::End(why)) = Request::from_byte(byte[0]) {
-                self.stopped.set(self.stopped.get().max(Some(why)));
-                self.count.set(self.count.get() + 1);
+            match Request::from_byte(byte[0]) {
+                Some(Request::End(why)) => {
+                    self.stopped.set(self.stopped.get().max(Some(why)));
+                    self.count.set(self.count.get() + 1);
+                }
+                Some(Request::Wake) => self.is_woken.set(true),
+                None => {}
             }
         }
     }
@@ -140,11 +146,25 @@ impl Control {
             pipe,
             stopped: Cell::new(None),
             count: Cell::new(0),
+            is_woken: Cell::new(false),
         };
         Self {
             listener: Some(Rc::new(listener)),
             overlooked: 0,
         }
+    }
+
+    /// One that only this process can reach, and that a signal to terminate stops. `also` is then
+    /// called, on another thread.
+    pub fn stopped_by_termination(also: impl Fn() + Send + 'static) -> Result<Self> {
+        let (reader, writer) = std::io::pipe()?;
+        rustix::io::ioctl_fionbio(&reader, true)?;
+        let writer = File::from(OwnedFd::from(writer));
+        on_termination(move || {
+            Request::End(Stopped::Lost).write_to(&writer);
+            also();
+        })?;
+        Ok(Self::listen(OwnedFd::from(reader).into()))
     }
 
     pub(super) fn pipe(&self) -> Option<&File> {
@@ -181,35 +201,31 @@ impl Control {
 
     /// Fails if a stop has come, now or at any time before.
     pub fn check(&self) -> Result<(), Stopped> {
-        if let Some(listener) = &self.listener {
-            listener.take_requests();
-        }
-        self.remembered()
-    }
-
-    /// Like `check`, but leaves in the pipe whatever waits there.
-    fn remembered(&self) -> Result<(), Stopped> {
         let Some(listener) = &self.listener else {
             return Ok(());
         };
+        listener.take_requests();
         match listener.stopped.get() {
             Some(why) if listener.count.get() > self.overlooked => Err(why),
             _ => Ok(()),
         }
     }
 
-    /// Sleeps for `time`, or until any request comes.
+    /// Sleeps for `time`, or until any request comes. A `Wake` since the last sleep counts too.
     pub fn sleep(&self, time: Duration) -> Result<(), Stopped> {
-        let mut pipes: Vec<PollFd> = Vec::new();
-        if let Some(pipe) = self.pipe() {
-            pipes.push(PollFd::new(pipe, PollFlags::IN));
-        }
-        // Not `check`, which would take a waiting `Wake` out of the pipe and then sleep through it.
-        if self.remembered().is_ok() {
+        self.check()?;
+        let Some(listener) = &self.listener else {
+            std::thread::sleep(time);
+            return Ok(());
+        };
+        if !listener.is_woken.get() {
+            let mut pipe = [PollFd::new(&listener.pipe, PollFlags::IN)];
             // A sleep that a signal cuts short does no harm: the caller looks again.
-            _ = poll(&mut pipes, Timespec::try_from(time).ok().as_ref());
+            _ = poll(&mut pipe, Timespec::try_from(time).ok().as_ref());
         }
-        self.check()
+        let result = self.check();
+        listener.is_woken.set(false);
+        result
     }
 
     /// For work that is owed even after a stop, such as a teardown. Only a further stop ends it.
@@ -298,6 +314,8 @@ pub(super) mod tests {
     fn a_wake_that_came_before_the_sleep_ends_it() {
         let (control, send) = listening();
         send(Request::Wake);
+        // Any git that runs in between looks for a stop.
+        assert_eq!(control.check(), Ok(()));
         assert_eq!(control.sleep(Duration::from_secs(3600)), Ok(()));
     }
 

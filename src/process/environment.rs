@@ -9,16 +9,21 @@ use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 
-use crate::task::Sha;
+use crate::task::{Limit, Sha};
+
+pub(super) const PROGRAM: &str = "git-vx";
 
 /// These two make every id and time repeatable, so that tests can compare whole outputs.
 const FIXED_TIME: &str = "VEXILLUM_TEST_TIME";
 const FIXED_SEED: &str = "VEXILLUM_TEST_SEED";
+/// Stands for the fixed limits on waiting, which are too long for a test to reach.
+const SHORT_LIMIT: &str = "VEXILLUM_TEST_LIMIT";
 
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -85,6 +90,12 @@ impl Environment {
     pub fn now(&self) -> Timestamp {
         let fixed = self.text(FIXED_TIME).and_then(|time| time.parse().ok());
         fixed.unwrap_or_else(Timestamp::now)
+    }
+
+    /// `usual`, except in a test.
+    pub fn time_limit(&self, usual: Limit) -> Duration {
+        let short = self.text(SHORT_LIMIT).and_then(|time| time.parse().ok());
+        short.unwrap_or(usual).0
     }
 
     /// `bytes` random bytes, at most 32, in hex.

@@ -138,7 +138,7 @@ impl<'a> Mark<'a> {
     }
 
     /// Call it once none of its processes is left.
-    pub fn forget(self) -> Result<()> {
+    pub fn forget(&self) -> Result<()> {
         match self.file {
             Some(file) => super::remove(file),
             None => Ok(()),

@@ -4,18 +4,17 @@
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
-    io::Write,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
-    process::{Child, ChildStdin, Command, ExitStatus, Output, Stdio},
-    time::{Duration, Instant},
+    process::{Child, Command, ExitStatus, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Environment, Invocation, family, inheritance, session, trace};
-
-/// A pipe takes at least this many bytes without anyone reading them.
-const PIPE_SIZE: usize = 4096;
+use super::{Environment, Invocation, LONGEST_WAIT, OrTrace, family, inheritance, session, thread};
+use crate::task::Limit;
 
 /// Why a process is started, which decides what it inherits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +33,7 @@ pub enum Role {
     Attach,
 }
 
-/// How long a supervised job may run. Both count only the time that the machine is awake.
+/// How long a job may run. Both count only the time that the machine is awake.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     pub total: Option<Duration>,
@@ -69,6 +68,9 @@ pub struct Job {
     folder: Option<PathBuf>,
     pub(super) limits: Limits,
     pub(super) mark_file: Option<PathBuf>,
+    pub(super) ends_leftovers: bool,
+    pub(super) sign_of_life: Option<PathBuf>,
+    name: Option<String>,
 }
 
 impl Job {
@@ -82,11 +84,21 @@ impl Job {
             folder: None,
             limits: Limits::default(),
             mark_file: None,
+            ends_leftovers: false,
+            sign_of_life: None,
+            name: None,
         }
     }
 
     pub fn tool(environment: &Environment, program: impl AsRef<OsStr>) -> Self {
         Self::new(environment, Role::Tool, Invocation::new(program))
+    }
+
+    /// A tool that should answer at once, such as `ssh -G`.
+    pub fn question(environment: &Environment, program: impl AsRef<OsStr>) -> Self {
+        let mut job = Self::tool(environment, program);
+        job.limits.total = Some(environment.time_limit(Limit::minutes(1)));
+        job
     }
 
     pub fn program(&self) -> &OsStr {
@@ -146,9 +158,34 @@ impl Job {
         self.env("PWD", folder)
     }
 
-    /// Only `supervise` enforces them.
+    /// `supervise` and `output` enforce them.
     pub fn limit(&mut self, limits: Limits) -> &mut Self {
         self.limits = limits;
+        self
+    }
+
+    /// What it is called in the error for a limit, in place of its program.
+    pub fn called(&mut self, name: impl Into<String>) -> &mut Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    pub(super) fn name(&self) -> String {
+        let program = || self.program.display().to_string();
+        self.name.clone().unwrap_or_else(program)
+    }
+
+    /// For a tool: whatever it appends to `file` counts as output for the limit on silence, and is
+    /// then thrown away.
+    pub fn shows_life_in(&mut self, file: &Path) -> &mut Self {
+        self.sign_of_life = Some(file.to_owned());
+        self
+    }
+
+    /// For a tool: what it leaves running when it exits is ended, as that of a supervised job always
+    /// is. This costs a look at every process of the machine.
+    pub fn end_leftovers(&mut self) -> &mut Self {
+        self.ends_leftovers = true;
         self
     }
 
@@ -181,14 +218,14 @@ impl Job {
             .with_context(|| format!("cannot run {}", self.program.display()))
     }
 
-    /// For a caller that talks to it while it runs.
+    /// For a program that a person ends, such as a pager. Nothing limits it.
     pub fn spawn(&self, streams: Streams) -> Result<Child> {
         self.start(self.command(&self.program_by_path(), streams))
     }
 
     /// Given only a name, and variables other than its own, Rust starts a program by copying this
     /// whole process. Given a path it does not, which saves most of a millisecond for each git.
-    fn program_by_path(&self) -> OsString {
+    pub(super) fn program_by_path(&self) -> OsString {
         let folders = self.variables.get(OsStr::new("PATH"));
         match which::which_in_global(&self.program, folders).map(|mut found| found.next()) {
             Ok(Some(path)) if path.is_absolute() => path.into(),
@@ -196,21 +233,20 @@ impl Job {
         }
     }
 
-    /// Runs it to its end, whatever its exit code.
-    pub fn output(&self, input: &[u8]) -> Result<Output> {
-        let began = Instant::now();
-        let mut streams = Streams::all(Stdio::piped);
-        if input.is_empty() {
-            streams.stdin = Stdio::null();
+    /// Runs it to its end. If that takes too long, it is killed with its process group. What it has
+    /// started in another session, such as a runner, lives on.
+    pub fn run_in_own_group(&self, streams: Streams) -> Result<()> {
+        let mut command = self.command(&self.program, streams);
+        command.process_group(0);
+        let mut child = self.start(command)?;
+        let group = Pid::from_child(&child);
+        let (sender, receiver) = std::sync::mpsc::channel();
+        thread::start(move || sender.send(child.wait()))?;
+        let limit = self.limits.total.unwrap_or(LONGEST_WAIT);
+        if receiver.recv_timeout(limit).is_err() {
+            kill_process_group(group, Signal::KILL)?;
         }
-        let output = feed_and_wait(self.spawn(streams)?, input)?;
-        trace::line(format_args!(
-            "{:.1?} {:?} {:?}",
-            began.elapsed(),
-            self.program,
-            self.arguments
-        ));
-        Ok(output)
+        Ok(())
     }
 
     /// Runs it on the caller's terminal, and then ends whatever it left running.
@@ -234,31 +270,9 @@ impl Job {
         session::isolate(&mut command, None);
         let mut child = self.start(command)?;
         // A caller that lives long, such as the board, must not collect zombies.
-        std::thread::spawn(move || child.wait());
+        thread::start(move || child.wait()).or_trace("wait for a detached process");
         Ok(())
     }
-}
-
-/// Gives `input` to the child, and collects what it prints until it has ended.
-fn feed_and_wait(mut child: Child, input: &[u8]) -> std::io::Result<Output> {
-    let Some(stdin) = child.stdin.take() else {
-        return child.wait_with_output();
-    };
-    if input.len() <= PIPE_SIZE {
-        feed(stdin, input);
-        return child.wait_with_output();
-    }
-    // The child may print before it has read everything. With one thread, each would wait for the
-    // other.
-    std::thread::scope(|scope| {
-        scope.spawn(|| feed(stdin, input));
-        child.wait_with_output()
-    })
-}
-
-fn feed(mut stdin: ChildStdin, input: &[u8]) {
-    // A child that stops reading says why in its own status.
-    _ = stdin.write_all(input);
 }
 
 #[cfg(test)]
@@ -288,7 +302,9 @@ pub(super) mod tests {
         invocation.env("ASKED", "first").env("REMOVED", "1");
         let mut job = Job::new(&environment(), Role::Soldier, invocation);
         job.env("ASKED", "last").env_remove("REMOVED");
-        assert_eq!(printed(&job), "ASKED=last\nGIVEN=1\nPATH=/usr/bin:/bin\n");
+        let printed = printed(&job);
+        let (given, _mark) = printed.split_once(family::MARK).unwrap();
+        assert_eq!(given, "ASKED=last\nGIVEN=1\nPATH=/usr/bin:/bin\n");
     }
 
     #[test]
@@ -300,14 +316,6 @@ pub(super) mod tests {
         for (program, argument) in [("pwd", "-P"), ("printenv", "PWD")] {
             let mut job = Job::tool(&environment(), program);
             assert_eq!(printed(job.arg(argument).in_folder(&folder)), line);
-        }
-    }
-
-    #[test]
-    fn input_of_any_size_reaches_a_job_that_prints_while_it_reads() {
-        for size in [0, PIPE_SIZE, PIPE_SIZE + 1, 1 << 20] {
-            let output = shell("cat").output(&vec![b'x'; size]).unwrap();
-            assert_eq!(output.stdout.len(), size);
         }
     }
 
@@ -339,6 +347,20 @@ pub(super) mod tests {
         let pid = std::fs::read_to_string(folder.path().join("pid")).unwrap();
         assert!(!is_running(pid.trim().parse().unwrap()));
         assert!(!mark_file.exists());
+    }
+
+    #[test]
+    fn a_job_in_its_own_group_is_killed_at_its_limit_with_its_children() {
+        let (mut output, stdout) = std::io::pipe().unwrap();
+        let mut job = shell("sleep 600 & wait");
+        job.limits.total = Some(Duration::from_millis(100));
+        let streams = Streams {
+            stdout: stdout.into(),
+            ..Streams::all(Stdio::null)
+        };
+        job.run_in_own_group(streams).unwrap();
+        // The pipe ends only when no process of the job has it.
+        assert_eq!(std::io::read_to_string(&mut output).unwrap(), "");
     }
 
     #[test]

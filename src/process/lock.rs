@@ -15,47 +15,42 @@ use std::{
     io,
     os::unix::fs::FileExt,
     path::Path,
-    sync::mpsc,
     time::Duration,
 };
 
 use anyhow::{Context, Result};
 
-use super::OrTrace;
+use super::{Environment, OrTrace, Tenure, Waiter, Wanted};
+
+/// An onlooker is in the way for an instant, unless it is suspended in that instant. So it is waited
+/// for this many times, for a millisecond each.
+const MOST_WAITS_FOR_ONLOOKER: u32 = 1000;
 
 /// It is freed when it is dropped.
 #[derive(Debug)]
 pub struct Lock(File);
 
 impl Lock {
-    /// Waits for as long as another holds it.
+    /// For a lock that is held for a moment, where there is no `Waiter` at hand.
     pub fn acquire(path: &Path) -> Result<Self> {
+        Waiter::new(&Environment::default()).acquire(Wanted {
+            path,
+            what: &path.to_string_lossy(),
+            tenure: Tenure::Brief,
+        })
+    }
+
+    /// Waits for as long as another holds it.
+    pub(super) fn acquire_in_the_end(path: &Path) -> Result<Self> {
         let file = open(path)?;
         file.lock().with_context(|| cannot_lock(path))?;
         Ok(Self(file))
     }
 
-    /// Fails if another still holds it after `time`.
-    pub fn acquire_within(path: &Path, time: Duration) -> Result<Self> {
-        if let Some(lock) = Self::try_acquire(path)? {
-            return Ok(lock);
-        }
-        // The system has no wait with a time limit, so a thread waits without one.
-        let (sender, receiver) = mpsc::channel();
-        let owned_path = path.to_owned();
-        std::thread::spawn(move || {
-            // If it comes too late, nobody receives the lock, and dropping it frees it again.
-            _ = sender.send(Self::acquire(&owned_path));
-        });
-        receiver
-            .recv_timeout(time)
-            .with_context(|| format!("{} is still locked", path.display()))?
-    }
-
     /// None if another holds it.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = open(path)?;
-        loop {
+        for _ in 0..MOST_WAITS_FOR_ONLOOKER {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Self(file))),
                 Err(TryLockError::Error(error)) => return Err(error).context(cannot_lock(path)),
@@ -64,9 +59,9 @@ impl Lock {
             if Self::is_held(path) {
                 return Ok(None);
             }
-            // Only an onlooker was in the way, and it is about to let go.
-            std::thread::yield_now();
+            await_onlooker();
         }
+        Ok(None)
     }
 
     /// Whether some process has it from `acquire`.
@@ -87,9 +82,21 @@ impl Lock {
 
     /// Takes it beside any others who share it.
     pub fn share(path: &Path) -> Result<Self> {
-        let file = open(path)?;
-        file.lock_shared().with_context(|| cannot_lock(path))?;
-        Ok(Self(file))
+        let lock = Self(open(path)?);
+        lock.take_share().with_context(|| cannot_lock(path))?;
+        Ok(lock)
+    }
+
+    fn take_share(&self) -> io::Result<()> {
+        for _ in 0..MOST_WAITS_FOR_ONLOOKER {
+            match self.0.try_lock_shared() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) => await_onlooker(),
+            }
+        }
+        // Sharing guards nothing. For as long as that onlooker stays, the lock looks shared anyway.
+        Ok(())
     }
 
     /// Whether any process has it from `share`.
@@ -111,13 +118,14 @@ impl Lock {
         }
     }
 
-    /// Writes this process's id into the file, so that a person can find the holder. git vx never
-    /// reads it, since by then the id may be a stranger's.
+    /// Writes this process's id into the file, so that the holder can be found. git vx never signals
+    /// that id, since by then it may be a stranger's.
     pub fn sign(&self) {
         let line = format!("{}\n", std::process::id());
+        // Emptying the file first would make the file system flush it.
         self.0
-            .set_len(0)
-            .and_then(|()| self.0.write_all_at(line.as_bytes(), 0))
+            .write_all_at(line.as_bytes(), 0)
+            .and_then(|()| self.0.set_len(line.len() as u64))
             .or_trace("write the process id into a lock");
     }
 
@@ -131,6 +139,10 @@ impl Lock {
     pub fn from_file(file: File) -> Self {
         Self(file)
     }
+}
+
+fn await_onlooker() {
+    std::thread::sleep(Duration::from_millis(1));
 }
 
 fn cannot_lock(path: &Path) -> String {
@@ -168,8 +180,6 @@ mod tests {
 
     use super::*;
 
-    const LONG: Duration = Duration::from_secs(60);
-
     fn place() -> (tempfile::TempDir, PathBuf) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("not/yet/there.lock");
@@ -199,14 +209,14 @@ mod tests {
     }
 
     #[test]
-    fn a_wait_that_ran_out_does_not_keep_the_lock_later() {
+    fn an_onlooker_that_never_lets_go_makes_nobody_wait_for_ever() {
         let (_folder, path) = place();
-        let lock = Lock::acquire(&path).unwrap();
-        let error = Lock::acquire_within(&path, Duration::from_millis(1)).unwrap_err();
-        assert!(error.to_string().ends_with("is still locked"), "{error}");
+        let onlooker = Lock::share(&path).unwrap();
+        assert!(Lock::try_acquire(&path).unwrap().is_none());
 
-        drop(lock);
-        Lock::acquire_within(&path, LONG).unwrap();
+        drop(onlooker);
+        let _onlooker = Lock::acquire(&path).unwrap();
+        Lock::share(&path).unwrap();
     }
 
     #[test]
@@ -219,7 +229,7 @@ mod tests {
         drop(first);
         assert!(Lock::is_shared(&path));
         drop(second);
-        Lock::acquire_within(&path, LONG).unwrap();
+        Lock::acquire(&path).unwrap();
     }
 
     #[test]
@@ -234,11 +244,11 @@ mod tests {
             .unwrap();
         drop(kept_lock);
 
-        Lock::acquire_within(&kept, LONG).unwrap();
+        Lock::acquire(&kept).unwrap();
         assert!(Lock::is_held(&given));
         child.kill().unwrap();
         child.wait().unwrap();
-        Lock::acquire_within(&given, LONG).unwrap();
+        Lock::acquire(&given).unwrap();
     }
 
     #[test]

@@ -2,33 +2,42 @@
 //!
 //! Every child starts from a `Job`. One that a soldier wrote or chose is supervised: `supervised`
 //! reads its output and holds it to its limits, `control` brings a stop from another process, and
-//! `keeper` and `family` see to it that none of its processes is left.
+//! `keeper` and `family` see to it that none of its processes is left. Any other is a tool,
+//! which `running` holds to its limits. `waiter` does the same for every wait for a lock.
 
 pub mod control;
 mod environment;
 pub mod family;
 mod files;
+mod holder;
 mod inheritance;
 mod invocation;
 mod job;
 pub mod keeper;
 mod lock;
+mod postponed;
+mod running;
 mod session;
 mod signals;
 mod supervised;
 mod table;
 mod tail;
 pub mod thread;
+mod timer;
 pub mod trace;
+mod waiter;
 pub mod watch;
 
 pub use environment::{Environment, own_binary};
 pub use files::{open_to_owner, read_text, remove, write_atomically, write_if_changed};
+pub use holder::RUNNER_VERB;
 pub use invocation::Invocation;
 pub use job::{Job, Limits, Role, Streams};
 pub use lock::Lock;
+pub use running::{Running, TimedOut};
 pub use session::take_inherited;
 pub use signals::on_termination;
 pub use supervised::{End, Observer, Stream};
 pub use tail::Tail;
 pub use trace::OrTrace;
+pub use waiter::{LONGEST_WAIT, Patience, Tenure, Waiter, Wanted};

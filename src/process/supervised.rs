@@ -17,8 +17,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use anyhow::{Context, Result};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::{Pid, Signal, kill_process},
+};
 
 use super::{
     Invocation, Job, Limits, Streams,
@@ -88,15 +91,19 @@ impl Job {
         command
             .args(&keeper.arguments)
             .arg(&self.program)
+            .args(&self.arguments)
             .env(family::MARK, mark.as_str());
         session::isolate(&mut command, Some(keepers_end.as_raw_fd()));
-        let mut keeper = self.start(command)?;
+        let mut keeper = command.spawn().with_context(|| {
+            let keeper = keeper.program.display();
+            format!("cannot start {keeper} to run {}", self.program.display())
+        })?;
         // While we hold this end too, the socket would not show that the keeper has died.
         drop(keepers_end);
 
         // An error here is returned only further down, once the job has been ended.
         let cut_short = Supervisor::new(&mut keeper, &socket, self.limits, control).run(observer);
-        hang_up(&socket);
+        hang_up(&socket, Pid::from_child(&keeper));
         let exit_code = read_exit_code(&mut socket);
         keeper.wait()?;
         let end = if let Some(code) = exit_code {
@@ -112,9 +119,11 @@ impl Job {
 }
 
 /// Tells the keeper to end the job. Its answer can still be read.
-fn hang_up(socket: &UnixStream) {
-    // It fails only if the keeper has already gone.
+fn hang_up(socket: &UnixStream, keeper: Pid) {
+    // These fail only if the keeper has already gone.
     _ = socket.shutdown(Shutdown::Write);
+    // The job may have suspended its parent. The keeper is our child, so its id is still its own.
+    _ = kill_process(keeper, Signal::CONT);
 }
 
 /// None if the keeper was killed before it could give one.
@@ -131,6 +140,7 @@ struct Supervisor<'a> {
     /// Those of the job's streams that have not ended.
     pipes: Vec<Pipe>,
     socket: &'a UnixStream,
+    keeper: Pid,
     limits: Limits,
     control: &'a Control,
     began: Instant,
@@ -168,6 +178,7 @@ impl<'a> Supervisor<'a> {
         Self {
             pipes,
             socket,
+            keeper: Pid::from_child(keeper),
             limits,
             control,
             began: Instant::now(),
@@ -213,7 +224,7 @@ impl<'a> Supervisor<'a> {
     fn cut(&mut self, why: End) {
         if self.cut_short.is_none() {
             self.cut_short = Some(why);
-            hang_up(self.socket);
+            hang_up(self.socket, self.keeper);
         }
     }
 

@@ -65,7 +65,7 @@ pub fn running(mark: &str) -> Vec<Process> {
     use super::{Environment, Job, OrTrace};
 
     // `-E` puts each process's environment after its command.
-    let listing = Job::tool(&Environment::default(), "ps")
+    let listing = Job::question(&Environment::default(), "ps")
         .args(["-axEww", "-o", "pid=,ppid=,stat=,lstart=,command="])
         .output(b"")
         .or_trace("list the processes");

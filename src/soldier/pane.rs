@@ -43,7 +43,7 @@ pub fn open(
 }
 
 fn open_in_tmux(environment: &Environment, name: &str, folder: &Path, line: &str) -> Result<()> {
-    let mut tmux = Job::tool(environment, "tmux");
+    let mut tmux = Job::question(environment, "tmux");
     tmux.in_folder(folder);
     if environment.has("TMUX") {
         tmux.args(["new-window", "-d", "-n", name]);
@@ -55,14 +55,14 @@ fn open_in_tmux(environment: &Environment, name: &str, folder: &Path, line: &str
 }
 
 fn open_in_herdr(environment: &Environment, name: &str, folder: &Path, line: &str) -> Result<()> {
-    let mut create = Job::tool(environment, "herdr");
+    let mut create = Job::question(environment, "herdr");
     create.args(["workspace", "create", "--no-focus", "--label", name]);
     create.arg("--cwd").arg(folder);
     let created: serde_json::Value = serde_json::from_slice(&run(&create)?)?;
     let pane = created["result"]["root_pane"]["pane_id"]
         .as_str()
         .context("herdr named no pane")?;
-    run(Job::tool(environment, "herdr").args(["pane", "run", pane, line]))?;
+    run(Job::question(environment, "herdr").args(["pane", "run", pane, line]))?;
     Ok(())
 }
 

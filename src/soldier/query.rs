@@ -4,7 +4,7 @@ use crate::process::{Environment, Job, OrTrace};
 
 /// Its stdout, if it exits 0.
 pub fn ask(environment: &Environment, program: &str, arguments: &[&str]) -> Option<String> {
-    let output = Job::tool(environment, program)
+    let output = Job::question(environment, program)
         .args(arguments)
         .output(b"")
         .or_trace("query a harness")?;

@@ -141,7 +141,7 @@ impl Guess<'_> {
         if !self.can_use("python3", "Python") {
             return false;
         }
-        let mut python = Job::tool(self.environment, "python3");
+        let mut python = Job::question(self.environment, "python3");
         let output = python
             .args(["-I", "-c", "import ensurepip, venv"])
             .output(b"");

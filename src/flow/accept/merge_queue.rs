@@ -4,10 +4,7 @@
 //! passes, the base moves there in one step. If it fails, the stack is halved and each half is tried
 //! by itself, until the task at fault stands alone.
 
-use std::{
-    collections::{HashSet, VecDeque},
-    time::Duration,
-};
+use std::collections::{HashSet, VecDeque};
 
 use anyhow::Result;
 
@@ -30,7 +27,7 @@ use crate::{
     },
     git::{Advance, Merge, Repo},
     ledger::Transaction,
-    process::{Lock, OrTrace},
+    process::{Lock, OrTrace, Tenure, Wanted},
     refusal::{Code, Hint, Refusal},
     task::{Action, Branch, Notice, Sha, Step, Task, TaskId, event::Landed},
     text::count,
@@ -88,15 +85,13 @@ pub(super) fn run(
 }
 
 /// The move of a base is safe without this lock. It only keeps two landings from wasting each
-/// other's checks. It polls, because a runner must still hear a stop while it waits.
+/// other's checks.
 fn await_turn(held: &Held) -> Result<Lock> {
-    loop {
-        if let Some(lock) = Lock::try_acquire(&held.project.paths.landing_lock())? {
-            return Ok(lock);
-        }
-        held.project.progress.step("waiting for another landing");
-        held.control().sleep(Duration::from_millis(50))?;
-    }
+    held.project.repo.waiter.acquire(Wanted {
+        path: &held.project.paths.landing_lock(),
+        what: "another landing",
+        tenure: Tenure::Long,
+    })
 }
 
 /// Takes the entries whose target is `base` out of `remaining`, in the order in which to land them.

@@ -10,7 +10,6 @@ use crate::{
     config::Keep,
     flow::project::{Held, Project, TaskContext},
     gate::checks,
-    hook,
     process::{Invocation, Lock, OrTrace, Role},
     refusal::{Code, Refusal},
     task::{Sha, Task, TaskId},
@@ -103,7 +102,7 @@ fn borrow_clean(
         ));
     }
     // A relative folder that git ignores, such as Husky's, exists only in the checkout.
-    let hooks = hook::user_folder(&project.repo);
+    let hooks = project.repo.hooks_folder();
     let mut folder = camp.path.join(&hooks);
     if !folder.is_dir() {
         folder = project.repo.root().join(&hooks);

@@ -8,16 +8,13 @@ use super::Project;
 use crate::{
     config::Settings,
     process::{
-        Lock,
+        Lock, Tenure, Waiter, Wanted,
         control::{self, Control, Stopped},
         family,
     },
     refusal::Refusal,
     task::{Action, Status, Step, Task, TaskId, event::Body},
 };
-
-/// The wait for another command doubles from a millisecond up to this.
-const LONGEST_WAIT: Duration = Duration::from_millis(256);
 
 pub struct Held<'a> {
     pub project: &'a Project,
@@ -112,26 +109,38 @@ impl Project {
     /// that has the task, but never for a runner.
     pub fn hold(&self, id: TaskId, action: Action) -> Result<Held<'_>> {
         // A blocking wait could end up behind a runner that starts meanwhile, for hours.
-        let mut wait = Duration::from_millis(1);
-        loop {
-            if let Some(held) = self.try_hold(id)? {
-                self.require(held.task(), action)?;
-                return Ok(held);
-            }
-            let task = self.task(id)?;
-            if task.status == Status::Running && !task.is_manual() {
-                return Err(refuse_while_running(&task, action).into());
-            }
-            if wait == LONGEST_WAIT {
-                let step = format!(
-                    "waiting for another git vx command to finish with {}",
-                    id.short()
-                );
-                self.progress.step(&step);
-            }
-            std::thread::sleep(wait);
-            wait = LONGEST_WAIT.min(wait * 2);
-        }
+        let mut next_sleep = Duration::from_millis(1);
+        let held = self.wait_on_task(id, |waiter, wanted| {
+            waiter.keep_trying(wanted, |time| {
+                if let Some(held) = self.try_hold(id)? {
+                    return Ok(Some(held));
+                }
+                let task = self.task(id)?;
+                if task.status == Status::Running && !task.is_manual() {
+                    return Err(refuse_while_running(&task, action).into());
+                }
+                // A runner frees its task a moment after it has recorded its end.
+                std::thread::sleep(time.min(next_sleep));
+                next_sleep = time.min(next_sleep * 2);
+                Ok(None)
+            })
+        })?;
+        self.require(held.task(), action)?;
+        Ok(held)
+    }
+
+    /// Sleeps until neither a runner nor a verb holds the task.
+    pub fn await_release(&self, id: TaskId) -> Result<()> {
+        self.wait_on_task(id, Waiter::await_release)
+    }
+
+    fn wait_on_task<T>(&self, id: TaskId, wait: impl FnOnce(&Waiter, Wanted) -> T) -> T {
+        let wanted = Wanted {
+            path: &self.paths.task_lock(id),
+            what: &format!("another process to finish with {}", id.short()),
+            tenure: Tenure::Long,
+        };
+        wait(&self.repo.waiter, wanted)
     }
 
     /// For housekeeping, which passes over a task that something else holds.
@@ -139,6 +148,7 @@ impl Project {
         let Some(lock) = Lock::try_acquire(&self.paths.task_lock(id))? else {
             return Ok(None);
         };
+        lock.sign();
         let held = Held::with_lock(self, id, lock, Control::default())?;
         held.end_processes()?;
         Ok(Some(held))

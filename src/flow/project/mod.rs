@@ -36,7 +36,7 @@ pub struct Project {
     pub ledger: Ledger,
     pub pool: Pool,
     pub paths: Paths,
-    pub progress: Box<dyn Progress>,
+    pub progress: Rc<dyn Progress>,
 }
 
 impl Project {
@@ -48,6 +48,13 @@ impl Project {
     ) -> Result<Self> {
         let repo = Rc::new(Repo::open(folder, environment)?);
         let paths = Paths::of(&repo)?;
+        let progress: Rc<dyn Progress> = progress.into();
+        let narrator = progress.clone();
+        repo.waiter.also_tell(move |wait| {
+            if let Some(wait) = wait {
+                narrator.step(wait);
+            }
+        });
         Ok(Self {
             ledger: Ledger::new(repo.clone(), repo.state_folder()),
             pool: Pool::new(repo.clone(), paths.camps(), repo.state_folder()),

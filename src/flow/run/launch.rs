@@ -11,7 +11,7 @@ use crate::{
         project::{Held, Project},
     },
     process::{
-        self, Invocation, Job, Lock, OrTrace, Role, Streams,
+        self, Invocation, Job, Lock, OrTrace, RUNNER_VERB, Role, Streams, TimedOut,
         control::{self, Control},
     },
     refusal::Refusal,
@@ -20,9 +20,6 @@ use crate::{
         event::{Outcome, Reason},
     },
 };
-
-/// The hidden verb with which git vx starts itself as a runner.
-pub const RUNNER_VERB: &str = "__run";
 
 /// What a runner is born with. The lock is held from before the start is recorded until the runner
 /// exits, so a running task whose lock is free has lost its runner.
@@ -144,6 +141,11 @@ pub(super) fn fail_setup(held: &Held, error: &anyhow::Error) -> Result<()> {
             Err(error) => project.progress.warn(&format!("{error:#}")),
         }
     }
-    project.record(task.id, task.ending(Outcome::Failed(Reason::Setup), detail))?;
+    let reason = if error.is::<TimedOut>() {
+        Reason::Timeout
+    } else {
+        Reason::Setup
+    };
+    project.record(task.id, task.ending(Outcome::Failed(reason), detail))?;
     Ok(())
 }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::launch;
 use crate::{
     flow::project::Project,
-    process::{self, Invocation, Job, Lock, OrTrace, Role, Streams},
+    process::{self, Invocation, Job, Lock, OrTrace, Role, Streams, Tenure, Wanted},
     task::Task,
 };
 
@@ -44,9 +44,18 @@ fn announce_once(project: &Project, task: &Task) -> Result<()> {
     Ok(())
 }
 
+/// Held while deciding who passes a piece of news on.
+pub fn lock_news(project: &Project) -> Result<Lock> {
+    project.repo.waiter.acquire(Wanted {
+        path: &project.paths.news_lock(),
+        what: "the lock on the news",
+        tenure: Tenure::Brief,
+    })
+}
+
 /// True for only one of all the processes that see the same piece of news.
 fn claim_news(project: &Project, task: &Task) -> Result<bool> {
-    let _lock = Lock::acquire(&project.paths.news_lock())?;
+    let _lock = lock_news(project)?;
     let file = project.paths.notified(task.id);
     let news = task.news_clock.to_string();
     if std::fs::read_to_string(&file).is_ok_and(|told| told == news) {
@@ -71,11 +80,10 @@ pub fn run(project: &Project, task: &Task, json: &str) -> Result<()> {
         Role::Tool,
         Invocation::shell(&script),
     );
-    let mut child = job.in_folder(project.repo.root()).spawn(Streams {
-        stdin: input.into(),
-        stdout: log.try_clone()?.into(),
-        stderr: log.into(),
-    })?;
-    child.wait()?;
-    Ok(())
+    job.in_folder(project.repo.root())
+        .run_in_own_group(Streams {
+            stdin: input.into(),
+            stdout: log.try_clone()?.into(),
+            stderr: log.into(),
+        })
 }

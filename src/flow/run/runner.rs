@@ -1,6 +1,6 @@
 //! The runner: the process that supervises one task's turns, and exits with them.
 
-use std::{fs::File, time::Duration};
+use std::{cell::RefCell, fs::File, time::Duration};
 
 use anyhow::Result;
 
@@ -22,7 +22,7 @@ use crate::{
         project::{Held, Project, TaskContext},
     },
     process::{
-        self, Lock, OrTrace,
+        self, Lock, OrTrace, TimedOut,
         control::{self, Control, Stopped},
     },
     refusal::Refusal,
@@ -49,13 +49,39 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
     lock.sign();
     let control = Control::listen(control_pipe);
     control.stop_on_termination()?;
+    wait_as_a_runner(project, id, &control);
     let _scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
 
-    let result =
-        Held::with_lock(project, id, lock, control).and_then(|held| run_held(held, oversight));
+    let result = Held::with_lock(project, id, lock, control)
+        .and_then(|held| run_held(held, oversight));
     // The task's lock has been dropped, so its place in the queue is free.
     queue::advance(project)?;
     result
+}
+
+/// Nobody sits at a runner to try again, so it is more patient than a verb. But a stop ends any wait,
+/// and `status` shows what it waits for in place of the task's activity.
+fn wait_as_a_runner(project: &Project, id: TaskId, control: &Control) {
+    let waiter = &project.repo.waiter;
+    waiter.obey(control.clone());
+    waiter.change_patience(|patience| patience.with_a_holder = process::LONGEST_WAIT);
+    let file = project.paths.activity(id);
+    let activity_before = RefCell::new(None);
+    waiter.also_tell(move |wait| {
+        let mut before = activity_before.borrow_mut();
+        let text = if let Some(wait) = wait {
+            before.get_or_insert_with(|| std::fs::read_to_string(&file).unwrap_or_default());
+            wait.to_owned()
+        } else {
+            before.take().unwrap_or_default()
+        };
+        let shown = if text.is_empty() {
+            process::remove(&file)
+        } else {
+            process::write_atomically(&file, text, 0o666)
+        };
+        shown.or_trace("write the activity");
+    });
 }
 
 fn run_held(held: Held, oversight: &dyn Oversight) -> Result<()> {
@@ -175,7 +201,11 @@ impl Runner<'_> {
             Err(error) => return launch::fail_setup(&self.held, &error),
         };
         let outside = Outside::look(self.held.project, self.held.task());
-        let taken = turn::take(&self.held, &camp, self.oversight)?;
+        let taken = match turn::take(&self.held, &camp, self.oversight) {
+            // A hook has hung in the merge that comes before the turn.
+            Err(error) if error.is::<TimedOut>() => return launch::fail_setup(&self.held, &error),
+            taken => taken?,
+        };
         self.held.reload()?;
         if !self.is_current(self.held.task(), run.as_ref()) {
             return Ok(());
@@ -207,6 +237,9 @@ impl Runner<'_> {
 
     fn prepare(&mut self) -> Result<Camp> {
         self.held.end_processes()?;
+        let time_limit = turn::time_limit(self.held.task(), self.held.settings()?);
+        let waiter = &self.held.project.repo.waiter;
+        waiter.change_patience(|patience| patience.with_hooks = time_limit.0);
         provider::compare(&mut self.held)?;
         let camp = provision::for_task(&self.held)?;
         camp.clear_stale_locks()?;

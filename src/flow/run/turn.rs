@@ -6,6 +6,7 @@ use super::{Oversight, briefing};
 use crate::{
     brief::news,
     camp::Camp,
+    config::Settings,
     flow::{
         camps::equip,
         project::{Held, TaskContext},
@@ -13,7 +14,7 @@ use crate::{
     process::{Limits, OrTrace, Role},
     soldier::{Access, Close, Finished, Signal, Turn},
     task::{
-        ConversationId,
+        ConversationId, Limit, Task,
         event::{Connected, Reason, Usage},
     },
     text::headline,
@@ -43,6 +44,11 @@ pub(super) fn take(held: &Held, camp: &Camp, oversight: &dyn Oversight) -> Resul
     }
     // The harness has no conversation, or has lost it, so it is told everything anew.
     builder.run(None)
+}
+
+pub(super) fn time_limit(task: &Task, settings: &Settings) -> Limit {
+    let own = task.order.turn_timeout;
+    own.unwrap_or(settings.soldiers.turn_timeout)
 }
 
 struct TurnBuilder<'a> {
@@ -86,10 +92,6 @@ impl TurnBuilder<'_> {
         } = self.context;
         let run = task.run.as_ref().context("the task has no turn")?;
         let transcript_name = format!("{:08}-turn-{}", run.clock, task.turn);
-        let time_limit = task
-            .order
-            .turn_timeout
-            .unwrap_or(settings.soldiers.turn_timeout);
         let text = if conversation.is_none() {
             briefing::whole(self.context, self.camp, self.oversight, &self.news)?
         } else if self.news.is_empty() {
@@ -118,7 +120,7 @@ impl TurnBuilder<'_> {
                 },
             },
             limits: Limits {
-                total: Some(time_limit.0),
+                total: Some(time_limit(task, settings).0),
                 silence: Some(settings.soldiers.silence.0),
             },
             max_tokens: task.order.max_tokens,

@@ -34,7 +34,7 @@ pub fn run(project: &Project, hook: Hook) -> Result<(), Refusal> {
         // git vx itself has run git, and records whatever comes of that.
         return Ok(());
     }
-    project.ledger.limit_lock_wait();
+    let _short_waits = project.ledger.limit_lock_wait();
     let Some((id, camp)) = project.pool.here() else {
         let may_have_merged = matches!(hook, Hook::PostCommit | Hook::PostMerge);
         if may_have_merged && !Camp::is_camp(&project.repo.here) {

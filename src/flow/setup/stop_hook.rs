@@ -10,8 +10,9 @@ use crate::{
     flow::{
         look::wait::{self, ByHand},
         project::Project,
+        run::notify,
     },
-    process::{self, Lock},
+    process,
     task::{Limit, Sha, Task},
 };
 
@@ -37,7 +38,7 @@ pub fn news(project: &Project) -> Result<Vec<Task>> {
             _ => return Ok(Vec::new()),
         };
         // Two sessions may be waiting. Only the first to get here is given this news.
-        let _lock = Lock::acquire(&project.paths.news_lock())?;
+        let _lock = notify::lock_news(project)?;
         if last_told(project) == since {
             process::write_atomically(
                 &project.paths.commander_cursor(),

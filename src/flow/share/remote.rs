@@ -13,7 +13,7 @@ use crate::{
     },
     git::{Push, PushHooks},
     ledger::NotesRef,
-    process::{self, Lock, control::Stopped},
+    process::{self, Tenure, Wanted, control::Stopped},
     refusal::Code,
     task::{Branch, Sha, Status, Task},
     text::count,
@@ -166,7 +166,11 @@ impl<'a> Remote<'a> {
             refspecs.push(format!("+refs/heads/*:{WORKERS_BASES}*"));
         }
         // Two fetches at once would fight over the same refs.
-        let _lock = Lock::acquire(&self.project.paths.fetch_lock())?;
+        let _lock = self.project.repo.waiter.acquire(Wanted {
+            path: &self.project.paths.fetch_lock(),
+            what: "another fetch",
+            tenure: Tenure::Long,
+        })?;
         self.project.repo.fetch(&self.name, &refspecs)
     }
 

@@ -3,10 +3,7 @@
 
 use std::{
     path::PathBuf,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
@@ -28,8 +25,8 @@ use crate::{
     git::{Push, PushHooks},
     ledger::{NotesRef, Snapshot},
     process::{
-        self, Lock,
-        control::{self, Stopped},
+        Lock,
+        control::{self, Control, Stopped},
     },
     soldier::probe,
     task::{
@@ -44,6 +41,9 @@ const MOST_FAILURES: u32 = 5;
 const MOST_LOSSES: u32 = 15;
 /// A task that keeps taking its worker down waits for `resume`, and does not cost money for ever.
 const MOST_INTERRUPTIONS: u32 = 5;
+/// However short the lease is, a remote may be silent for this long. It is also all that a remote
+/// gets from a worker that has been told to end.
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct WorkOptions {
     pub remote: Option<String>,
@@ -59,12 +59,20 @@ pub struct WorkOptions {
 pub fn work(project: &Project, options: &WorkOptions) -> Result<Vec<TaskId>> {
     let mut remote = Remote::open(project, options.remote.as_deref())?;
     remote.is_for_worker = true;
+    // A connection that is stuck must be given up in time to renew the leases over another.
+    let for_the_lease = LEAST_PATIENCE.max(options.lease.0 / 4);
+    limit_silence(project, for_the_lease);
     let worker = Worker {
         project,
         remote,
         options,
     };
     worker.work()
+}
+
+fn limit_silence(project: &Project, most: Duration) {
+    let waiter = &project.repo.waiter;
+    waiter.change_patience(|patience| patience.with_silence = patience.with_silence.min(most));
 }
 
 struct Worker<'a> {
@@ -80,28 +88,29 @@ enum Claim {
     NothingToTake,
 }
 
-/// Shared with the thread that hears SIGTERM. That thread interrupts the runners itself, because the
-/// worker's own may be stuck in a fetch.
-#[derive(Default)]
+/// What a signal to terminate reaches. The thread that hears it interrupts the runners itself, so that
+/// they end while the worker gets out of whatever it is waiting for.
 struct Termination {
-    has_come: AtomicBool,
-    control_pipes: Mutex<Vec<PathBuf>>,
+    control: Control,
+    control_pipes: Arc<Mutex<Vec<PathBuf>>>,
 }
 
 impl Termination {
-    fn listen(wake: impl Fn() + Send + 'static) -> Result<Arc<Self>> {
-        let termination = Arc::new(Self::default());
-        let shared = termination.clone();
-        process::on_termination(move || {
-            shared.has_come.store(true, Ordering::Relaxed);
-            if let Ok(pipes) = shared.control_pipes.lock() {
+    fn listen(wake: impl Fn() + Send + 'static) -> Result<Self> {
+        let control_pipes: Arc<Mutex<Vec<PathBuf>>> = Arc::default();
+        let shared = control_pipes.clone();
+        let control = Control::stopped_by_termination(move || {
+            if let Ok(pipes) = shared.lock() {
                 for pipe in pipes.iter() {
                     control::send(pipe, control::Request::End(Stopped::Lost));
                 }
             }
             wake();
         })?;
-        Ok(termination)
+        Ok(Self {
+            control,
+            control_pipes,
+        })
     }
 
     fn cover(&self, project: &Project, in_hand: &[Task]) {
@@ -119,10 +128,11 @@ impl Worker<'_> {
         let project = self.project;
         let mut watcher = Watcher::new(project)?;
         let termination = Termination::listen(watcher.waker())?;
+        project.repo.waiter.obey(termination.control.clone());
         let mut taken = Vec::new();
         let mut failures = 0;
         let mut losses = 0;
-        while !termination.has_come.load(Ordering::Relaxed) {
+        while termination.control.check().is_ok() {
             let in_hand = self.in_hand()?;
             termination.cover(project, &in_hand);
             // With nothing in hand before the round, that round sends every result.
@@ -141,6 +151,7 @@ impl Worker<'_> {
                 }
                 Ok(Claim::NothingToTake) if may_leave => return Ok(taken),
                 Ok(Claim::NothingToTake) => {}
+                Err(error) if error.is::<Stopped>() => break,
                 Err(error) if may_leave && failures >= MOST_FAILURES => return Err(error),
                 Err(error) => project.progress.warn(&format!("{error:#}")),
             }
@@ -153,6 +164,9 @@ impl Worker<'_> {
                 watcher.sleep(Instant::now().checked_add(time));
             }
         }
+        // Only a further signal cuts this short.
+        project.repo.waiter.obey(termination.control.for_cleanup());
+        limit_silence(project, LEAST_PATIENCE);
         self.hand_back()?;
         Ok(taken)
     }
@@ -324,7 +338,7 @@ impl Worker<'_> {
             project.interrupt(task.id, Stopped::Lost);
         }
         for task in &in_hand {
-            Lock::await_release(&project.paths.task_lock(task.id));
+            project.await_release(task.id)?;
         }
         self.remote.exchange()?;
         self.clear_camps(&[])

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::{
     flow::{facts::reconcile, project::Project},
-    process::{Lock, control::Stopped},
+    process::control::Stopped,
     task::{
         Action, TaskId,
         event::{Outcome, Reason},
@@ -20,7 +20,7 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
             // The runner records the stop itself.
             project.progress.step(&format!("stopping {}", id.short()));
             project.interrupt(id, Stopped::ByCommander);
-            Lock::await_release(&project.paths.task_lock(id));
+            project.await_release(id)?;
             continue;
         }
         let has_started_meanwhile = project.ledger.write(|tx| {

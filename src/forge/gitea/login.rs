@@ -18,7 +18,7 @@ struct Login {
 /// The name of tea's login for that server.
 pub fn login_for(environment: &Environment, server: &Location) -> Option<String> {
     // A tea that is missing, or has never been used, has no logins.
-    let listing = Job::tool(environment, "tea")
+    let listing = Job::question(environment, "tea")
         .args(["login", "list", "--output", "json"])
         .output(b"")
         .or_trace("list tea's logins")?;

@@ -85,7 +85,7 @@ fn a_write_inside_a_write_is_an_error_and_the_outer_one_stands() {
     let scratch = Scratch::new();
     let ledger = ledger_of(&scratch);
     // So that a wait for the lock would fail the test, and not hang it.
-    ledger.limit_lock_wait();
+    let _short_waits = ledger.limit_lock_wait();
     let inner = ledger.write(|tx| {
         create(tx, order("Outer"))?;
         assert!(ledger.is_indexed_rightly().is_err());

@@ -81,7 +81,7 @@ impl Installation {
 
     /// What `executable` says of itself in `folder`. None if it does not run, or is too old to say.
     pub fn ask(environment: &Environment, executable: &Path, folder: &Path) -> Option<Self> {
-        let mut job = Job::tool(environment, executable);
+        let mut job = Job::question(environment, executable);
         job.args(["-B", "-c", QUESTION]).in_folder(folder);
         // It may name a folder in which any file would pass for a module that is imported here.
         job.env_remove("PYTHONPATH");
