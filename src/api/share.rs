@@ -50,8 +50,7 @@ impl Commander {
 
     /// Works for other clones until it is told to end, and answers with the tasks that it took.
     pub fn work(&self, options: &WorkOptions) -> Result<Tasks> {
-        self.views(&queue::changing(&self.project, || {
-            worker::work(&self.project, options)
-        })?)
+        queue::refuse_in_camp(&self.project)?;
+        self.views(&worker::work(&self.project, options)?)
     }
 }

@@ -122,7 +122,7 @@ impl<'a> Board<'a> {
         self.tasks = self.commander.status(&StatusOptions::default())?.tasks;
         self.tasks.sort_by_key(Column::of);
         self.watcher
-            .follow_runners(self.tasks.iter().map(|view| &view.task));
+            .follow_runners(self.tasks.iter().map(|view| &view.task))?;
         if self.selected().is_none() {
             let needy = self.tasks.iter().find(|view| view.task.needs_commander());
             self.selected = needy.or(self.tasks.first()).map(|view| view.task.id);

@@ -99,6 +99,14 @@ impl Lock {
         Ok(())
     }
 
+    /// For a lock from `share`: lets go of it for as long as `sleep` runs.
+    pub fn unshared_during<T>(&self, sleep: impl FnOnce() -> T) -> Result<T> {
+        self.0.unlock()?;
+        let value = sleep();
+        self.take_share()?;
+        Ok(value)
+    }
+
     /// Whether any process has it from `share`.
     ///
     /// Another onlooker can make this true for an instant. A caller that then sleeps in

@@ -1,14 +1,33 @@
-//! Sleeping until a file changes or a lock is freed, without polling.
+//! Sleeping until a file changes or a lock is freed. It polls only where the system will watch no
+//! more folders, as when an editor has used up the user's inotify watches.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashMap, HashSet},
+    ffi::OsString,
     path::{Path, PathBuf},
     sync::mpsc::{Receiver, Sender, channel},
-    time::Instant,
+    time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use notify::{RecursiveMode, Watcher};
+
+use super::{OrTrace, thread};
+
+const POLL_EVERY: Duration = Duration::from_millis(200);
+
+/// The name, size and time of each file in a folder.
+type Listing = BTreeSet<(OsString, u64, Option<SystemTime>)>;
+
+fn list(folder: &Path) -> Listing {
+    let mut listing = Listing::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        if let Ok(found) = entry.metadata() {
+            listing.insert((entry.file_name(), found.len(), found.modified().ok()));
+        }
+    }
+    listing
+}
 
 /// Why the sleeper is woken.
 enum Wake {
@@ -25,7 +44,9 @@ impl Wake {
 
 /// Set it up before looking, so that a change between the look and the sleep is not missed.
 pub struct Watch {
-    watcher: notify::RecommendedWatcher,
+    watcher: Option<notify::RecommendedWatcher>,
+    /// The folders that the system does not watch, each as it was last seen.
+    polled: HashMap<PathBuf, Listing>,
     sender: Sender<Wake>,
     receiver: Receiver<Wake>,
     /// A thread is waiting for each of these.
@@ -33,7 +54,7 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new() -> Result<Self> {
+    pub fn new() -> Self {
         let (sender, receiver) = channel();
         let watchers_sender = sender.clone();
         let on_event = move |event: notify::Result<notify::Event>| {
@@ -44,42 +65,53 @@ impl Watch {
                 Wake::Changed.send(&watchers_sender);
             }
         };
-        Ok(Self {
-            watcher: notify::recommended_watcher(on_event).context("cannot watch for changes")?,
+        Self {
+            watcher: notify::recommended_watcher(on_event).or_trace("watch for changes"),
+            polled: HashMap::new(),
             sender,
             receiver,
             awaited_locks: HashSet::new(),
-        })
+        }
     }
 
     /// Wakes when a file directly in `folder` changes. The folder is made if it is missing.
     pub fn folder(&mut self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder)?;
-        self.watcher
-            .watch(folder, RecursiveMode::NonRecursive)
-            .with_context(|| format!("cannot watch {}", folder.display()))
+        let watched = self.watcher.as_mut().and_then(|watcher| {
+            let watched = watcher.watch(folder, RecursiveMode::NonRecursive);
+            watched.or_trace("watch a folder")
+        });
+        if watched.is_none() {
+            self.polled.insert(folder.to_owned(), list(folder));
+        }
+        Ok(())
     }
 
     /// Undoes `folder`.
     pub fn forget(&mut self, folder: &Path) {
-        // It fails for a folder that is not watched, or has been removed, which is as good.
-        _ = self.watcher.unwatch(folder);
+        self.polled.remove(folder);
+        if let Some(watcher) = &mut self.watcher {
+            // It fails for a folder that is not watched, or has been removed, which is as good.
+            _ = watcher.unwatch(folder);
+        }
     }
 
     /// Wakes once, when `wait` returns for `lock`. It is `Lock::await_release` or
     /// `Lock::await_vacancy`.
     ///
     /// Asking again before then does nothing, so a caller can ask at every look.
-    pub fn lock(&mut self, lock: PathBuf, wait: fn(&Path)) {
+    pub fn lock(&mut self, lock: PathBuf, wait: fn(&Path)) -> Result<()> {
         if self.awaited_locks.contains(&lock) {
-            return;
+            return Ok(());
         }
-        self.awaited_locks.insert(lock.clone());
         let sender = self.sender.clone();
-        std::thread::spawn(move || {
-            wait(&lock);
-            Wake::LockFreed(lock).send(&sender);
-        });
+        let awaited = lock.clone();
+        thread::start(move || {
+            wait(&awaited);
+            Wake::LockFreed(awaited).send(&sender);
+        })?;
+        self.awaited_locks.insert(lock);
+        Ok(())
     }
 
     /// A way for another thread to wake the sleeper.
@@ -102,19 +134,40 @@ impl Watch {
         true
     }
 
-    fn next_wake(&self, deadline: Option<Instant>) -> Option<Wake> {
-        let Some(deadline) = deadline else {
-            return self.receiver.recv().ok();
-        };
-        let time_left = deadline.saturating_duration_since(Instant::now());
-        self.receiver.recv_timeout(time_left).ok()
+    fn next_wake(&mut self, deadline: Option<Instant>) -> Option<Wake> {
+        loop {
+            let time_left = match deadline {
+                Some(deadline) => deadline.saturating_duration_since(Instant::now()),
+                None => Duration::MAX,
+            };
+            if self.polled.is_empty() {
+                return self.receiver.recv_timeout(time_left).ok();
+            }
+            if let Ok(wake) = self.receiver.recv_timeout(time_left.min(POLL_EVERY)) {
+                return Some(wake);
+            }
+            if self.has_polled_folder_changed() {
+                return Some(Wake::Changed);
+            }
+            if time_left <= POLL_EVERY {
+                return None;
+            }
+        }
+    }
+
+    fn has_polled_folder_changed(&mut self) -> bool {
+        let mut has_changed = false;
+        for (folder, seen) in &mut self.polled {
+            let now = list(folder);
+            has_changed |= now != *seen;
+            *seen = now;
+        }
+        has_changed
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::process::Lock;
 
@@ -131,7 +184,7 @@ mod tests {
     fn a_change_before_the_sleep_is_not_missed() {
         let top = tempfile::tempdir().unwrap();
         let folder = top.path().join("made");
-        let mut watch = Watch::new().unwrap();
+        let mut watch = Watch::new();
         watch.folder(&folder).unwrap();
 
         std::fs::write(folder.join("file"), "news").unwrap();
@@ -145,7 +198,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("file");
         std::fs::write(&file, "old").unwrap();
-        let mut watch = Watch::new().unwrap();
+        let mut watch = Watch::new();
         watch.folder(folder.path()).unwrap();
 
         std::fs::read(&file).unwrap();
@@ -160,11 +213,11 @@ mod tests {
     fn a_freed_lock_wakes_once_and_can_be_watched_again() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("lock");
-        let mut watch = Watch::new().unwrap();
+        let mut watch = Watch::new();
         for _ in 0..2 {
             let lock = Lock::acquire(&path).unwrap();
-            watch.lock(path.clone(), Lock::await_release);
-            watch.lock(path.clone(), Lock::await_release);
+            watch.lock(path.clone(), Lock::await_release).unwrap();
+            watch.lock(path.clone(), Lock::await_release).unwrap();
             assert!(stays_asleep(&mut watch));
 
             drop(lock);
@@ -174,8 +227,21 @@ mod tests {
     }
 
     #[test]
+    fn a_folder_that_the_system_will_not_watch_wakes_only_when_it_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut watch = Watch::new();
+        watch.watcher = None;
+        watch.folder(folder.path()).unwrap();
+        for text in ["new", "grown"] {
+            assert!(stays_asleep(&mut watch));
+            std::fs::write(folder.path().join("file"), text).unwrap();
+            assert!(is_woken(&mut watch));
+        }
+    }
+
+    #[test]
     fn wakes_that_have_piled_up_count_as_one() {
-        let mut watch = Watch::new().unwrap();
+        let mut watch = Watch::new();
         let wake = watch.waker();
         wake();
         wake();

@@ -199,6 +199,12 @@ fn every_child_process_is_a_job() {
 }
 
 #[test]
+fn no_thread_is_started_in_a_way_that_can_panic() {
+    let starts_one = r"thread::spawn\(|scope\.spawn\(|enable_steady_tick|Builder::new\(\)\.spawn";
+    assert_only_in(starts_one, &["process/thread.rs"]);
+}
+
+#[test]
 fn the_clock_and_the_variables_come_from_the_environment() {
     assert_only_in(
         r"Timestamp::now\(|env::vars?(_os)?\(|getrandom::",

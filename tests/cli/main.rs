@@ -35,6 +35,7 @@ mod setup;
 mod shipping;
 mod situations;
 mod soldiers;
+mod stalls;
 mod stopping;
 mod straying;
 mod suggestions;

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::watcher::Watcher;
+use super::{prospects::Prospects, watcher::Watcher};
 use crate::{
     brief::Brief,
     flow::{facts::reconcile, project::Project},
@@ -137,12 +137,14 @@ fn follow(project: &Project, id: TaskId, reader: &mut LogReader, sink: LogSink) 
     loop {
         let task = reconcile::get(project, id)?;
         reader.read_on(sink)?;
-        // A queued task may start when any runner ends.
-        let in_question = match task.queued {
-            Some(_) => project.ledger.open_tasks()?,
-            None => vec![task],
+        let is_any_running = if task.queued.is_some() {
+            let snapshot = project.ledger.read()?;
+            let open = reconcile::update_open(project, snapshot.open_tasks()?)?;
+            let prospects = Prospects::new(project, &snapshot, &open, &[task]);
+            watcher.follow_runners(prospects.tasks_to_follow())?
+        } else {
+            watcher.follow_runners([&task])?
         };
-        let is_any_running = watcher.follow_runners(&in_question);
         if !is_any_running {
             return Ok(());
         }

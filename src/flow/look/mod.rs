@@ -4,6 +4,7 @@ mod detours;
 pub mod diff;
 pub mod forecast;
 pub mod log;
+mod prospects;
 pub mod results;
 pub mod task_view;
 pub mod wait;

@@ -228,7 +228,7 @@ fn find_holdups(
         } else if is_queued_here {
             let fault = faults_by_base.entry(&task.order.base);
             holdup.why = fault
-                .or_insert_with(|| fault_of_base(project, task))
+                .or_insert_with(|| queue::fault_of_base(project, task))
                 .clone();
             if is_idle && holdup.why.is_none() {
                 // Nothing is left that would start it, as after a reboot.
@@ -249,13 +249,4 @@ fn find_holdups(
         holdups.insert(task.id, holdup);
     }
     Ok(holdups)
-}
-
-/// No task can start on a base that is missing, or whose settings are broken.
-fn fault_of_base(project: &Project, task: &Task) -> Option<String> {
-    let error = project
-        .base_of(task)
-        .and_then(|_| project.settings(task))
-        .err()?;
-    Some(format!("{error:#}"))
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::watcher::Watcher;
+use super::{prospects::Prospects, task_view, watcher::Watcher};
 use crate::{
     flow::{facts::reconcile, project::Project},
     ledger::Snapshot,
@@ -163,15 +163,21 @@ fn until(
         if let Some(refusal) = refuse_unstarted(&tasks) {
             return Ok(end(tasks, Some(refusal)));
         }
-        let has_runner = watcher.follow_runners(&open);
+        let prospects = Prospects::new(project, &snapshot, &open, &tasks);
+        let has_runner = watcher.follow_runners(prospects.tasks_to_follow())?;
         let has_person = by_hand == ByHand::Awaited && has_person_at_work(project, &tasks, &open);
         if !has_runner && !has_person {
-            if !has_scheduler {
+            if has_scheduler {
+                watcher.follow_schedulers()?;
+            } else if Lock::is_shared(&project.paths.worker_lock())
+                && prospects.could_use_a_worker()
+            {
+                watcher.follow_workers()?;
+            } else {
                 let refusal =
-                    refuse_stalled(project, if tasks.is_empty() { &open } else { &tasks });
+                    refuse_stalled(project, if tasks.is_empty() { &open } else { &tasks })?;
                 return Ok(end(tasks, Some(refusal)));
             }
-            watcher.follow_schedulers();
         }
 
         project.progress.step(&match tasks.as_slice() {
@@ -208,17 +214,24 @@ fn refuse_unstarted(awaited: &[Task]) -> Option<Refusal> {
     Some(refusal.hint(start))
 }
 
-fn refuse_stalled(project: &Project, in_question: &[Task]) -> Refusal {
-    let active = in_question.iter().find(|task| task.is_active());
-    let is_elsewhere = active.is_some_and(|task| task.order.remote || !project.is_home_of(task));
-    let way_on = if is_elsewhere {
-        Step::Sync
+fn refuse_stalled(project: &Project, in_question: &[Task]) -> Result<Refusal> {
+    let refusal = Code::Stalled.because("nothing is running that could end the wait");
+    let Some(task) = in_question.iter().find(|task| task.is_active()) else {
+        return Ok(refusal.hint(Step::Status));
+    };
+    if task.order.remote || !project.is_home_of(task) {
+        return Ok(refusal.hint(Step::Sync));
+    }
+    let view = task_view::of(project, task.clone())?;
+    let way_on = if view.next.contains(&Step::ResumeAll) {
+        Step::ResumeAll
     } else {
         Step::Status
     };
-    Code::Stalled
-        .because("nothing is running that could end the wait")
-        .hint(way_on)
+    let why = view
+        .waiting
+        .map(|why| format!("{}: {why}", task.id.short()));
+    Ok(refusal.evidence(why).hint(way_on))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Sleeps until the ledger changes, a runner ends or a transcript grows. Nothing is polled.
+//! Sleeps until the ledger changes, a runner ends or a transcript grows.
 
 use std::time::Instant;
 
@@ -18,7 +18,7 @@ pub struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub fn new(project: &'a Project) -> Result<Self> {
-        let mut watch = Watch::new()?;
+        let mut watch = Watch::new();
         watch.folder(&project.ledger.news_folder())?;
         Ok(Self {
             project,
@@ -29,22 +29,31 @@ impl<'a> Watcher<'a> {
 
     /// Also wakes when the runner of one of `tasks` ends, since one that is killed writes nothing.
     /// Returns whether any of them has a runner.
-    pub fn follow_runners<'t>(&mut self, tasks: impl IntoIterator<Item = &'t Task>) -> bool {
+    pub fn follow_runners<'t>(
+        &mut self,
+        tasks: impl IntoIterator<Item = &'t Task>,
+    ) -> Result<bool> {
         let mut has_runner = false;
         for task in tasks {
             if task.runs_on(self.project.me()) && !task.is_manual() {
                 self.watch
-                    .lock(self.project.paths.task_lock(task.id), Lock::await_release);
+                    .lock(self.project.paths.task_lock(task.id), Lock::await_release)?;
                 has_runner = true;
             }
         }
-        has_runner
+        Ok(has_runner)
     }
 
     /// Also wakes when the last process that could start a queued task has gone.
-    pub fn follow_schedulers(&mut self) {
+    pub fn follow_schedulers(&mut self) -> Result<()> {
         self.watch
-            .lock(self.project.paths.scheduler_lock(), Lock::await_vacancy);
+            .lock(self.project.paths.scheduler_lock(), Lock::await_vacancy)
+    }
+
+    /// Also wakes when the last worker on this clone has gone.
+    pub fn follow_workers(&mut self) -> Result<()> {
+        self.watch
+            .lock(self.project.paths.worker_lock(), Lock::await_vacancy)
     }
 
     /// Also wakes when that task's transcripts grow, and no longer for those of the one before.

@@ -116,9 +116,14 @@ impl Paths {
         self.state.join(format!("leftovers/{id}"))
     }
 
-    /// Shared by every process that will start queued tasks before it exits.
+    /// Shared by every process that will start queued tasks before it exits or sleeps.
     pub fn scheduler_lock(&self) -> PathBuf {
         self.state.join("duty.lock")
+    }
+
+    /// Shared by every worker for its life.
+    pub fn worker_lock(&self) -> PathBuf {
+        self.state.join("worker.lock")
     }
 
     pub fn landing_lock(&self) -> PathBuf {

@@ -82,17 +82,27 @@ pub(super) fn own_job(project: &Project, verb: &str, id: TaskId) -> Result<Job> 
 }
 
 /// Launches tasks whose starts have been recorded. One that fails does not hold up the others.
-pub fn go_all(project: &Project, launches: Vec<Launch>) {
+/// Returns how many failed.
+pub fn go_all(project: &Project, launches: Vec<Launch>) -> usize {
+    let mut failures = 0;
     for launch in launches {
         let id = launch.id;
         let Err(error) = launch.go(project) else {
             continue;
         };
-        let detail = format!("its runner could not be started: {error:#}");
-        project.progress.warn(&format!("{}: {detail}", id.short()));
+        failures += 1;
+        let detail = tell_of_failure(project, id, &error);
         // If this fails too, the next verb finds the runner lost and records that.
         record_interruption(project, id, &detail).or_trace("record a failed launch");
     }
+    failures
+}
+
+/// Warns that a launch has failed, and returns the same words for the task's `detail`.
+pub fn tell_of_failure(project: &Project, id: TaskId, error: &anyhow::Error) -> String {
+    let detail = format!("its runner could not be started: {error:#}");
+    project.progress.warn(&format!("{}: {detail}", id.short()));
+    detail
 }
 
 /// Ends the task's turn as interrupted, if it is still running here.

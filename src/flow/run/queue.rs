@@ -1,7 +1,7 @@
 //! The queue of tasks that want a turn.
 //!
 //! There is no daemon. Whichever runner, or verb that changes tasks, ends next starts whatever can
-//! start. Each of those shares the scheduler lock while it lives, so `wait` can tell whether anything
+//! start. Each of those shares the scheduler lock while it is awake, so `wait` can tell whether anything
 //! is left that will.
 
 use std::collections::HashMap;
@@ -21,9 +21,15 @@ use crate::{
     refusal::{Code, Hint},
     task::{
         Branch, Order, Sha, Start, Step, Task, TaskId,
-        event::{Queued, Started},
+        event::{Outcome, Queued, Started},
     },
 };
+
+/// Each launch keeps two files open until its runner has started, so one write admits only this many.
+const MOST_LAUNCHES_AT_ONCE: usize = 32;
+/// After this many writes in a row that start nothing, the fault is not that of one task. The rest
+/// stay queued.
+const MOST_FRUITLESS_ROUNDS: usize = 5;
 
 pub fn refuse_in_camp(project: &Project) -> Result<()> {
     let Some(task) = project.calling_task()? else {
@@ -68,12 +74,43 @@ pub fn write<T>(
     project: &Project,
     mut change: impl FnMut(&mut Transaction) -> Result<T>,
 ) -> Result<T> {
-    let (value, launches) = project.ledger.write(|tx| {
+    let (value, admitted) = project.ledger.write(|tx| {
         let value = change(tx)?;
         Ok((value, admit(project, tx)?))
     })?;
-    launch::go_all(project, launches);
+    // The change stands, whatever becomes of the other tasks.
+    if let Err(error) = launch_until_full(project, admitted) {
+        let warning = format!("cannot start queued tasks: {error:#}");
+        project.progress.warn(&warning);
+    }
     Ok(value)
+}
+
+/// What one write has started.
+#[derive(Default)]
+struct Admitted {
+    launches: Vec<Launch>,
+    /// It ended before the end of the queue, with places that may be free.
+    is_cut_short: bool,
+}
+
+/// A launch that fails frees its place, and no runner's end will fill that.
+fn launch_until_full(project: &Project, mut admitted: Admitted) -> Result<()> {
+    let mut fruitless_rounds = 0;
+    loop {
+        let tried = admitted.launches.len();
+        let failures = launch::go_all(project, admitted.launches);
+        if failures == tried {
+            fruitless_rounds += 1;
+        } else {
+            fruitless_rounds = 0;
+        }
+        let may_have_room = failures > 0 || admitted.is_cut_short;
+        if !may_have_room || fruitless_rounds == MOST_FRUITLESS_ROUNDS {
+            return Ok(());
+        }
+        admitted = project.ledger.write(|tx| admit(project, tx))?;
+    }
 }
 
 /// Where a task is to run.
@@ -165,16 +202,17 @@ pub fn next_turn(task: &Task, base: Sha) -> Started {
 
 /// Records the start of each queued task that has room, oldest first, and takes its lock for its
 /// runner.
-fn admit(project: &Project, tx: &mut Transaction) -> Result<Vec<Launch>> {
+fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
     let open = tx.open_tasks()?;
     if !any_wants_a_turn(project, &open) {
-        return Ok(Vec::new());
+        return Ok(Admitted::default());
     }
     let mut taken = places_taken(project, &open) + wake_paused(project, &open);
     let obstacles = Obstacles::new(project, &tx.before, &open);
     let mut places_by_base: HashMap<&Branch, usize> = HashMap::new();
     let mut starts = Vec::new();
-    let mut launches = Vec::new();
+    let mut admitted = Admitted::default();
+    let mut set_aside = None;
     for task in open.iter().filter(|task| is_queued_here(project, task)) {
         let places = *places_by_base
             .entry(&task.order.base)
@@ -190,19 +228,47 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Vec<Launch>> {
         let Some(base) = project.base_of(task).or_trace("find a queued task's base") else {
             continue;
         };
-        let Some(launch) = Launch::prepare(project, task.id)? else {
-            continue;
+        let launch = match Launch::prepare(project, task.id) {
+            Ok(Some(launch)) => launch,
+            Ok(None) => continue,
+            Err(error) => {
+                // The launches before it may have taken the last descriptors. It then comes first in
+                // the next write.
+                if admitted.launches.is_empty() {
+                    starts.push((task.id, next_turn(task, base)));
+                    set_aside = Some((task.id, launch::tell_of_failure(project, task.id, &error)));
+                }
+                admitted.is_cut_short = true;
+                break;
+            }
         };
         if needs_a_place {
             taken += 1;
         }
         starts.push((task.id, next_turn(task, base)));
-        launches.push(launch);
+        admitted.launches.push(launch);
+        if admitted.launches.len() == MOST_LAUNCHES_AT_ONCE {
+            admitted.is_cut_short = true;
+            break;
+        }
     }
     for (id, started) in starts {
         tx.append(id, started)?;
     }
-    Ok(launches)
+    if let Some((id, detail)) = set_aside {
+        let ended = tx.task(id)?.ending(Outcome::Interrupted, detail);
+        tx.append(id, ended)?;
+    }
+    Ok(admitted)
+}
+
+/// No task can start on a base that is missing, or whose settings are broken.
+pub fn fault_of_base(project: &Project, task: &Task) -> Option<String> {
+    let error = project
+        .base_of(task)
+        .and_then(|_| project.settings(task))
+        .err()?;
+    Some(format!("{error:#}"))
 }
 
 /// With broken settings there is no place. `status` tells the commander of the fault.

@@ -50,10 +50,10 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
     let control = Control::listen(control_pipe);
     control.stop_on_termination()?;
     wait_as_a_runner(project, id, &control);
-    let _scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
+    let scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
 
     let result = Held::with_lock(project, id, lock, control)
-        .and_then(|held| run_held(held, oversight));
+        .and_then(|held| run_held(held, oversight, &scheduler_lock));
     // The task's lock has been dropped, so its place in the queue is free.
     queue::advance(project)?;
     result
@@ -84,10 +84,11 @@ fn wait_as_a_runner(project: &Project, id: TaskId, control: &Control) {
     });
 }
 
-fn run_held(held: Held, oversight: &dyn Oversight) -> Result<()> {
+fn run_held(held: Held, oversight: &dyn Oversight, scheduler_lock: &Lock) -> Result<()> {
     let mut runner = Runner {
         held,
         oversight,
+        scheduler_lock,
         rounds: Rounds::default(),
         has_pane: false,
     };
@@ -109,6 +110,7 @@ pub fn hold_pane_open(project: &Project, id: TaskId) -> Result<File> {
 struct Runner<'a> {
     held: Held<'a>,
     oversight: &'a dyn Oversight,
+    scheduler_lock: &'a Lock,
     rounds: Rounds,
     has_pane: bool,
 }
@@ -162,7 +164,9 @@ impl Runner<'_> {
             return Ok(());
         }
         // Any process that frees a place, or ends the pause, wakes this one through its pipe.
-        match self.held.control().sleep(time) {
+        // Meanwhile it starts no queued task, and `wait` must not count on it.
+        let sleep = || self.held.control().sleep(time);
+        match self.scheduler_lock.unshared_during(sleep)? {
             // An urgent prompt ends the pause through the ledger, which is read again next.
             Ok(()) | Err(Stopped::ForPrompt) => Ok(()),
             Err(stopped) => Err(stopped.into()),

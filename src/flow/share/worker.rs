@@ -62,6 +62,7 @@ pub fn work(project: &Project, options: &WorkOptions) -> Result<Vec<TaskId>> {
     // A connection that is stuck must be given up in time to renew the leases over another.
     let for_the_lease = LEAST_PATIENCE.max(options.lease.0 / 4);
     limit_silence(project, for_the_lease);
+    let _worker_lock = Lock::share(&project.paths.worker_lock())?;
     let worker = Worker {
         project,
         remote,
@@ -137,7 +138,9 @@ impl Worker<'_> {
             termination.cover(project, &in_hand);
             // With nothing in hand before the round, that round sends every result.
             let may_leave = self.options.once && in_hand.is_empty();
-            let round = self.round(&in_hand, losses);
+            // News can queue a task of this clone's own, which starts when the round ends. Between
+            // rounds the worker is no scheduler, so that `wait` does not count on it.
+            let round = queue::changing(project, || self.round(&in_hand, losses));
             failures = if round.is_err() { failures + 1 } else { 0 };
             match round {
                 Ok(Claim::Won(ids)) => {
@@ -157,7 +160,7 @@ impl Worker<'_> {
             }
 
             let running = self.in_hand()?;
-            watcher.follow_runners(&running);
+            watcher.follow_runners(&running)?;
             // A task that has ended meanwhile has a result to send at once.
             if running.len() >= in_hand.len() {
                 let time = self.options.every.0.min(self.renewal_period());
@@ -167,7 +170,7 @@ impl Worker<'_> {
         // Only a further signal cuts this short.
         project.repo.waiter.obey(termination.control.for_cleanup());
         limit_silence(project, LEAST_PATIENCE);
-        self.hand_back()?;
+        queue::changing(project, || self.hand_back())?;
         Ok(taken)
     }
 
@@ -266,11 +269,7 @@ impl Worker<'_> {
         let project = self.project;
         let mut launches = Vec::new();
         let proposed = project.ledger.propose(|tx| {
-            for (task, base) in self.ready_tasks(&tx.before, room)? {
-                // It is held from before the claim, so that nothing here takes it for interrupted.
-                let Some(launch) = Launch::prepare(project, task.id)? else {
-                    continue;
-                };
+            for (task, base, launch) in self.ready_tasks(&tx.before, room)? {
                 let claim = Claimed {
                     attempt: task.attempt.saturating_add(1),
                     lease: self.options.lease,
@@ -303,8 +302,9 @@ impl Worker<'_> {
         Ok(Claim::Won(ids))
     }
 
-    /// Up to `room` tasks that are on offer and can start here, each with the tip of its base.
-    fn ready_tasks(&self, snapshot: &Snapshot, room: usize) -> Result<Vec<(Task, Sha)>> {
+    /// Up to `room` tasks that are on offer and can start here, each with the tip of its base. Each is
+    /// held from before its claim, so that nothing here takes it for interrupted.
+    fn ready_tasks(&self, snapshot: &Snapshot, room: usize) -> Result<Vec<(Task, Sha, Launch)>> {
         let project = self.project;
         let open = snapshot.open_tasks()?;
         let obstacles = Obstacles::new(project, snapshot, &open);
@@ -324,7 +324,11 @@ impl Worker<'_> {
             if let Some(base) = project.workers_base(&project.target_of(task)?)?
                 && obstacles.of(task, || Ok(base)).is_none()
             {
-                ready.push((task.clone(), base));
+                match Launch::prepare(project, task.id) {
+                    Ok(Some(launch)) => ready.push((task.clone(), base, launch)),
+                    Ok(None) => {}
+                    Err(error) => _ = launch::tell_of_failure(project, task.id, &error),
+                }
             }
         }
         Ok(ready)
