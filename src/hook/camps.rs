@@ -182,7 +182,7 @@ impl CampHooks<'_> {
         let word = |path: &Path| quoted(&path.to_string_lossy()).to_string();
         format!(
             "vx={}\nhooks={}\ncheckout={}\ncomment={}\n# also: {}\n",
-            word(process::own_binary()),
+            word(&process::own_binary()),
             word(&self.repo.hooks_folder()),
             word(self.repo.root()),
             quoted(&self.comment_character()),

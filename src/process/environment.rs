@@ -7,7 +7,7 @@
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -119,11 +119,11 @@ pub(super) fn unrepeatable_hex(bytes: usize) -> Result<String> {
     Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-/// The path of this program. After an upgrade, the new release is there.
-pub fn own_binary() -> &'static Path {
-    static PATH: OnceLock<PathBuf> = OnceLock::new();
-    PATH.get_or_init(|| {
-        let path = std::env::current_exe().unwrap_or_else(|_| "git-vx".into());
+/// The path of this program, or after an upgrade that of the new release.
+pub fn own_binary() -> PathBuf {
+    static STARTED_FROM: OnceLock<PathBuf> = OnceLock::new();
+    let path = STARTED_FROM.get_or_init(|| {
+        let path = std::env::current_exe().unwrap_or_else(|_| PROGRAM.into());
         // Once an upgrade has replaced the file, Linux reports a name that no longer exists.
         let replaced = path
             .to_str()
@@ -132,7 +132,12 @@ pub fn own_binary() -> &'static Path {
             Some(replaced) => replaced.into(),
             None => path,
         }
-    })
+    });
+    if path.exists() {
+        return path.clone();
+    }
+    // Homebrew and Nix point a link on PATH at a new folder, and remove the old one.
+    which::which(PROGRAM).unwrap_or_else(|_| path.clone())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The queue goes on where it can, and `wait` says so where it cannot.
 
-use crate::support::{Repo, eventually};
+use crate::support::{BINARY, Repo, eventually};
 
 fn one_at_a_time() -> Repo {
     let r = Repo::new();
@@ -109,6 +109,22 @@ fn a_launch_that_fails_is_set_aside_and_the_rest_of_the_queue_goes_on() {
     for id in [&no_lock, &no_log, &no_log_either] {
         assert_has!(r.state(id), "interrupted: its runner could not be started");
     }
+}
+
+#[test]
+fn runners_go_on_after_an_upgrade_that_removes_their_folder() {
+    let r = Repo::new();
+    r.configure("soldiers.max_parallel = 1\n[[check]]\nrun = 'true'");
+    r.ok(f!(
+        "mkdir $T/old; ln {BINARY} $T/old/ || cp {BINARY} $T/old/; ln -sf $T/old/git-vx $T/bin/"
+    ));
+    let first = r.running("--land", "true", "save a");
+    let second = r.dispatch("--land", "save b");
+
+    r.ok(f!("ln -sf {BINARY} $T/bin/; rm -r $T/old; touch $T/go"));
+
+    assert_eq!([r.settle(&first), r.settle(&second)], ["done", "done"]);
+    r.ok("test -e a && test -e b");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::process;
 pub fn plan(pages: &[(&str, &str)], intent: Intent) -> Result<Plan> {
     let mut plan = Plan::default();
     for (name, text) in pages {
-        let path = installed_path(process::own_binary(), name);
+        let path = installed_path(&process::own_binary(), name);
         let path = path.context("cannot tell where this program is installed")?;
         plan.put_file("a manual page", path, intent.content(*text))?;
     }
