@@ -148,3 +148,24 @@ fn where_no_thread_can_be_started_a_verb_works_or_fails_and_never_panics() {
     let log = r.ok(f!("cat .git/vexillum/transcripts/{id}/runner.log"));
     assert!(log.contains("cannot start a thread") && !log.contains("panicked"));
 }
+
+#[test]
+fn a_teammate_can_resume_a_task_whose_branch_was_withheld() {
+    let r = Repo::new().with_origin();
+    let mate = r.another_clone("mate");
+    r.configure("[[check]]\nrun = 'test ! -e bad'");
+    let done = r.done("save a $VEXILLUM_TURN");
+    let red = r.done("save bad $VEXILLUM_TURN");
+    r.run(f!("git vx verify {red}"));
+    r.ok("git vx sync");
+
+    mate.ok(f!(
+        "git vx sync; git vx resume {done}; git vx resume {red}; git vx sync"
+    ));
+
+    r.ok("git vx sync");
+    for id in [done, red] {
+        r.settle(&id);
+        assert_eq!(r.show(&id)["turn"], 2);
+    }
+}

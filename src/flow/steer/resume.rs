@@ -85,7 +85,10 @@ fn objection(project: &Project, task: &Task) -> Result<Option<Prompted>> {
     {
         // The tribunal checks against the remote's base, which may be ahead of the local one.
         let local = project.base_of(task)?;
-        let is_ahead = task.pr.is_some() || project.repo.contains(checked.base, local)?;
+        // Where another clone has checked it, that base may not be here at all.
+        let is_ahead = task.pr.is_some()
+            || !project.repo.has(checked.base)
+            || project.repo.contains(checked.base, local)?;
         return Ok(Some(Prompted {
             merge: Some(if is_ahead { checked.base } else { local }),
             ..Prompted::automatic(news::cannot_land(problem))
@@ -100,6 +103,10 @@ fn conflict(project: &Project, task: &Task) -> Result<Option<Prompted>> {
     let (Kind::Mission, Some(head)) = (task.order.kind, task.head()) else {
         return Ok(None);
     };
+    // Its branch may never have been pushed. The clone that has it finds any conflict later.
+    if !project.repo.has(head) {
+        return Ok(None);
+    }
     let base = project.base_of(task)?;
     let Merge::Conflict(files) = project.repo.merge(base, head)? else {
         return Ok(None);
