@@ -17,7 +17,9 @@ use crate::{
             edits::{Edit, Plan},
             git_hooks::{self, Hook},
             init::{self, InitOptions},
-            manual, repair, stop_hook,
+            manual, repair,
+            repairs::Repairs,
+            stop_hook,
         },
     },
     refusal::{Code, Refusal},
@@ -43,6 +45,8 @@ impl Serialize for Initialised {
 
 #[derive(Serialize)]
 pub struct Diagnoses {
+    /// Empty unless a repair was asked for.
+    pub repairs: Repairs,
     pub findings: Vec<Diagnosis>,
 }
 
@@ -85,13 +89,23 @@ impl Commander {
         })
     }
 
-    pub fn repair(&self) -> Result<()> {
+    /// Mends what it can, and then looks everything over as `doctor` does.
+    pub fn repair(&self) -> Result<Answer<Diagnoses>> {
         queue::refuse_in_camp(&self.project)?;
-        repair::repair(&self.project)
+        let mut repairs = Repairs::default();
+        let Err(error) = repair::repair(&self.project, &mut repairs) else {
+            return self.diagnose(repairs);
+        };
+        let findings = Vec::new();
+        Ok(self.answer(Diagnoses { repairs, findings }, Some(Refusal::of(&error))))
     }
 
     /// It is refused if any finding is a problem.
     pub fn doctor(&self) -> Result<Answer<Diagnoses>> {
+self.diagnose(Repairs::default())
+    }
+
+    fn diagnose(&self, repairs: Repairs) -> Result<Answer<Diagnoses>> {
         let _looking = self.only_look();
         let findings = doctor::examine(&self.project)?;
         let refusal = match findings
@@ -102,7 +116,7 @@ impl Commander {
             0 => None,
             problems => Some(Code::Failed.because(format!("found {}", count(problems, "problem")))),
         };
-        Ok(self.answer(Diagnoses { findings }, refusal))
+        Ok(self.answer(Diagnoses { repairs, findings }, refusal))
     }
 
     pub fn models(&self) -> Result<Models> {

@@ -20,9 +20,11 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, context: &Context) -> Result<()> {
         let commander = context.commander()?;
-        if self.repair {
-            commander.repair()?;
-        }
-        context.print_answer(commander.doctor()?, view::setup::diagnoses)
+        let answer = if self.repair {
+            commander.repair()?
+        } else {
+            commander.doctor()?
+        };
+        context.print_answer(answer, view::setup::diagnoses)
     }
 }

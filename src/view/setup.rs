@@ -39,6 +39,10 @@ pub fn initialised(initialised: &Initialised) -> Page {
 
 pub fn diagnoses(diagnoses: &Diagnoses) -> Page {
     let mut page = Page::default();
+    for repair in diagnoses.repairs.iter() {
+        page.put(Tone::Good, "repaired ");
+        page.labelled(Tone::Strong, format!("{:<13}", repair.topic), &repair.text);
+    }
     for finding in &diagnoses.findings {
         let tone = match finding.level {
             Level::Ok => Tone::Good,

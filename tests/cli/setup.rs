@@ -118,6 +118,8 @@ fn doctor_names_each_fault_and_repair_mends_them() {
     );
     assert_has!(
         r.ok("chmod +x .git/hooks/post-merge; git vx doctor --repair"),
+        "repaired camps        restored /",
+        "repaired camps        removed the idle camp /",
         "1 open task",
         "2 camps, 1 idle"
     );

@@ -286,8 +286,7 @@ impl Doctor<'_> {
         else {
             return Ok(());
         };
-        let hooks = project.camp_hooks();
-        if hooks.apply_in(&camp.path)? && hook::is_executable(&hooks.folder().join("pre-commit")) {
+        if hooks_fire_in(project, camp)? {
             self.ok("git vx's hooks fire in camps");
         } else {
             self.problem("git vx's hooks do not fire in camps", Step::Repair);
@@ -428,6 +427,11 @@ impl Doctor<'_> {
             .unwrap_or("nothing")
             .to_owned()
     }
+}
+
+pub(super) fn hooks_fire_in(project: &Project, camp: &Camp) -> Result<bool> {
+    let hooks = project.camp_hooks();
+    Ok(hooks.apply_in(&camp.path)? && hook::is_executable(&hooks.folder().join("pre-commit")))
 }
 
 struct Probed {

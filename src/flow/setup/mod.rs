@@ -8,4 +8,5 @@ pub mod kit;
 pub mod manual;
 mod readiness;
 pub mod repair;
+pub mod repairs;
 pub mod stop_hook;

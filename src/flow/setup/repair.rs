@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::{doctor, repairs::Repairs};
 use crate::{
     camp::{Camp, Lease, Purpose},
     flow::{camps::strike, project::Project},
@@ -10,7 +11,8 @@ use crate::{
     task::TaskId,
 };
 
-pub fn repair(project: &Project) -> Result<()> {
+/// What it has done is in `repairs` even if it then fails.
+pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     let Project { ledger, pool, .. } = project;
     for notes in NotesRef::BOTH {
         ledger.restore(notes)?;
@@ -18,28 +20,36 @@ pub fn repair(project: &Project) -> Result<()> {
     ledger.reindex()?;
     for camp in pool.camps() {
         let pool_lock = pool.lock()?;
+        let was_sound = camp.is_sound();
         let camp = pool.repair(camp)?;
         drop(pool_lock);
+        if !was_sound {
+            repairs.add("camps", format!("restored {}", camp.path.display()));
+        }
         if let Lease::Task(id) = camp.lease() {
-            mend_lease(project, &camp, id)?;
+            mend_lease(project, &camp, id, repairs)?;
         }
     }
     for camp in surplus(project) {
         if pool.retire(&camp)? {
-            project
-                .progress
-                .note(&format!("removed the idle camp {}", camp.path.display()));
+            let path = camp.path.display();
+            repairs.add("camps", format!("removed the idle camp {path}"));
         }
     }
     // The hooks are the same for all soldiers' camps, so any one of them will do.
     if let Some(camp) = pool.camps().iter().find(|camp| !camp.is_borrowed()) {
-        project.camp_hooks().install(&camp.path, || pool.lock())?;
+        let hooks = project.camp_hooks();
+        let did_fire = doctor::hooks_fire_in(project, camp).unwrap_or(false);
+        hooks.install(&camp.path, || pool.lock())?;
+        if !did_fire {
+            repairs.add("hooks", "installed git vx's hooks for camps again");
+        }
     }
     Ok(())
 }
 
 /// A task that something holds is in use, and is left alone.
-fn mend_lease(project: &Project, camp: &Camp, id: TaskId) -> Result<()> {
+fn mend_lease(project: &Project, camp: &Camp, id: TaskId, repairs: &mut Repairs) -> Result<()> {
     if project.ledger.read()?.try_get(id)?.is_none() {
         if let Some(_lock) = Lock::try_acquire(&project.paths.task_lock(id))? {
             project.end_processes(&project.paths.mark_file(id))?;
@@ -52,6 +62,11 @@ fn mend_lease(project: &Project, camp: &Camp, id: TaskId) -> Result<()> {
     };
     if !held.task().is_open() {
         strike::vacate(&held)?;
+        let (path, id) = (camp.path.display(), id.short());
+        repairs.add(
+            "camps",
+            format!("took {path} back from {id}, which is struck"),
+        );
     } else if !held.task().is_manual() {
         // In a manual task's camp, a lock may belong to a git that its person is running now.
         camp.clear_stale_locks()?;
