@@ -13,8 +13,9 @@ mod ledger;
 mod runners;
 mod table;
 mod timing;
+mod turns;
 
-const GROUPS: [(&str, fn()); 7] = [
+const GROUPS: [(&str, fn()); 8] = [
     ("ledger", ledger::sizes),
     ("writers", ledger::writers),
     ("land", camps::land),
@@ -22,6 +23,7 @@ const GROUPS: [(&str, fn()); 7] = [
     ("hooks", camps::hooks),
     ("wait", runners::wait),
     ("memory", runners::memory),
+    ("turns", turns::sizes),
 ];
 
 fn main() {

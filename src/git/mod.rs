@@ -104,4 +104,16 @@ impl Repo {
             .detach()
             .or_trace("start git's maintenance");
     }
+
+    /// Starts packing the loose objects in the background, unless housekeeping is turned off. Git's
+    /// own goes by their number, however large they are.
+    pub fn pack_loose_objects(&self) {
+        if self.switch("maintenance.auto") == Some(false) {
+            return;
+        }
+        // Without `-a` it leaves the packs that exist alone, and drops no object.
+        self.git(["repack", "-d", "-l", "-n", "-q", "--no-write-bitmap-index"])
+            .detach()
+            .or_trace("start packing");
+    }
 }

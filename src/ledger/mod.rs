@@ -5,6 +5,7 @@
 //!
 //! `reading`, `writing`, `lock` and `repair` add the methods of `Ledger`.
 
+mod growth;
 mod identity;
 mod index;
 mod lock;

@@ -4,20 +4,28 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use gix::bstr::{BStr, BString, ByteSlice};
+use gix::{
+    bstr::{BStr, BString, ByteSlice},
+    objs::Kind,
+};
 
 use super::tree::{Folder, Node};
 use crate::{
     git::Repo,
     refusal::Code,
-    task::{Sha, line},
+    task::{Sha, event::Event, line},
+    text::REPORT_LIMIT,
 };
 
 const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "FORMAT";
 const TEXTS_FOLDER: &str = "texts";
-/// A task with some fifty thousand events. A larger note is not ours, and is left in the history.
-const NOTE_LIMIT: u64 = 16 << 20;
+/// Masking can make a report a little longer than it was.
+pub const TEXT_LIMIT: u64 = REPORT_LIMIT * 2;
+/// Of a larger note from outside, only the lines that are events are taken in.
+const TAKEN_WHOLE: u64 = 16 << 20;
+/// No copies of git vx together write a note of this size. It is left in the ledger's history.
+const TAKEN_AT_ALL: u64 = 64 << 20;
 /// How many entries a folder holds before its notes move into subfolders. Every write stores the
 /// top folder again, so that one is kept smaller.
 const ROOM_AT_TOP: usize = 64;
@@ -132,11 +140,21 @@ pub fn blobs(repo: &Repo, root: &mut Folder, object: Sha) -> Result<Vec<Sha>> {
 
 /// Every line of the given blobs, once and in order.
 pub fn content(repo: &Repo, blobs: &[Sha]) -> Result<Vec<u8>> {
-    let mut parts = Vec::new();
+    let mut note = Vec::new();
     for blob in blobs {
-        parts.extend(repo.blob_within(*blob, NOTE_LIMIT)?);
+        note = line::union([note.as_slice(), &repo.read(*blob, Kind::Blob)?]);
     }
-    Ok(line::union(parts.iter().map(Vec::as_slice)))
+    Ok(note)
+}
+
+/// What is taken in of a note that git vx on this clone did not write.
+pub fn content_from_outside(repo: &Repo, blob: Sha) -> Result<Vec<u8>> {
+    let note = repo.blob_within(blob, TAKEN_AT_ALL)?.unwrap_or_default();
+    if note.len() as u64 <= TAKEN_WHOLE {
+        return Ok(note);
+    }
+    let events = note.lines().filter(|line| Event::parse(line).is_some());
+    Ok(line::union(events))
 }
 
 /// Makes `blob` the one note on `object`, or removes the note. It follows the existing fan-out.

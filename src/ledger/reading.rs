@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{
     Ledger, NotesRef, Snapshot,
+    notes::TEXT_LIMIT,
     notes_ref::{Copies, Reading},
     union,
 };
@@ -11,7 +12,6 @@ use crate::{
     process::OrTrace,
     refusal::{Code, Refusal},
     task::{Sha, Step, Task, Text},
-    text::REPORT_LIMIT,
 };
 
 struct AllCopies {
@@ -39,10 +39,9 @@ impl Ledger {
             Text::Inline(text) => return Ok(text.clone()),
             Text::Stored { blob } => *blob,
         };
-        // Masking can make a report a little longer than it was.
-        match self.repo.blob_within(blob, REPORT_LIMIT * 2)? {
+        match self.repo.blob_within(blob, TEXT_LIMIT)? {
             Some(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-            None => Err(Refusal::too_large("a text in the ledger", REPORT_LIMIT).into()),
+            None => Err(Refusal::too_large("a text in the ledger", TEXT_LIMIT).into()),
         }
     }
 

@@ -100,7 +100,6 @@ impl Snapshot {
                 _ => from_several.extend(fold(id, &notes::content(&self.repo, &note.blobs)?)),
             }
         }
-        // These need no limit on their size, because the union lets no oversized note in.
         let mut tasks = self
             .repo
             .convert_blobs(single_blobs, |id, note| fold(*id, note))?;

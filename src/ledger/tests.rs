@@ -1,5 +1,6 @@
 //! The ledger in a real repository, with plain git to damage it and to say what it holds.
 
+mod growth;
 mod reading;
 mod sharing;
 mod writing;

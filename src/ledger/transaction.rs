@@ -6,7 +6,11 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::{Identity, Receipt, Snapshot, index, notes, snapshot::no_such_task};
+use super::{
+    Identity, Receipt, Snapshot, growth, index,
+    notes::{self, TEXT_LIMIT},
+    snapshot::no_such_task,
+};
 use crate::{
     git::{RefUpdate, User},
     refusal::Refusal,
@@ -46,6 +50,8 @@ pub struct Transaction<'a> {
 struct Draft {
     anchor: Sha,
     note: Vec<u8>,
+    /// `growth::packings_due` of the note as it was stored.
+    packings: usize,
     task: Task,
     /// What happened, for the commit's message. Empty if the task was only looked at.
     subjects: Vec<String>,
@@ -56,6 +62,8 @@ pub(super) struct Finished {
     pub tip: Option<Sha>,
     pub receipts: Vec<Receipt>,
     pub other_refs: Vec<RefUpdate>,
+    /// The earlier versions of a note now take enough room to be worth packing.
+    pub wants_packing: bool,
 }
 
 impl<'a> Transaction<'a> {
@@ -116,12 +124,14 @@ impl<'a> Transaction<'a> {
         let unsealed = self.line(id, 1, body)?;
         let mut task =
             Task::fold(id, unsealed.as_bytes()).context("the new task cannot be read back")?;
+        growth::refuse_large_order(&task, unsealed.len())?;
         let seal = self.identity.seal(&task);
         task.seals.push(seal);
 
         let position = self.add_draft(Draft {
             anchor,
             note: with_seal(&unsealed, seal)?,
+            packings: 0,
             task,
             subjects,
         });
@@ -165,9 +175,9 @@ impl<'a> Transaction<'a> {
 
     /// Refuses an event that would have no effect on the task as it now stands.
     pub fn append(&mut self, id: TaskId, body: impl Into<Body>) -> Result<&Task> {
-        let body = body.into();
+        let mut body = body.into();
         let position = self.load(id)?;
-        let task = &self.drafts[position].task;
+        let Draft { task, note, .. } = &self.drafts[position];
         if task.read_only || task.clock == line::LAST_CLOCK {
             return Err(Refusal::needs_newer(id).into());
         }
@@ -175,11 +185,15 @@ impl<'a> Transaction<'a> {
             return Err(Refusal::cannot(&format!("record `{}` for", body.word()), task).into());
         }
         let subject = body.subject();
-        let line = self.line(id, task.clock + 1, body)?;
+        if let Some(requires) = growth::shorten(&mut body, task, note) {
+            self.append(id, requires)?;
+        }
+        let line = self.line(id, self.drafts[position].task.clock + 1, body)?;
         // Applied as it will be read, with its secrets masked and its long texts stored.
         let event = Event::parse(line.as_bytes()).context("the new event cannot be read back")?;
 
         let draft = &mut self.drafts[position];
+        growth::refuse_if_full(&draft.task, &event.body, draft.note.len() + line.len())?;
         draft.task.apply(event);
         draft.note.push(b'\n');
         draft.note.extend(line.as_bytes());
@@ -208,6 +222,7 @@ impl<'a> Transaction<'a> {
             if let Some(task) = Task::fold(id, &note) {
                 return Ok(self.add_draft(Draft {
                     anchor: stored.object,
+                    packings: growth::packings_due(&note),
                     note,
                     task,
                     subjects: Vec::new(),
@@ -239,6 +254,9 @@ impl<'a> Transaction<'a> {
             body,
         };
         event.line(&mut |text| {
+            if text.len() as u64 > TEXT_LIMIT {
+                return Err(Refusal::too_large("a text for the ledger", TEXT_LIMIT).into());
+            }
             let blob = repo.stage_blob(text.as_bytes())?;
             notes::keep_text(repo, root, blob)?;
             Ok(blob)
@@ -256,7 +274,9 @@ impl<'a> Transaction<'a> {
                 self.commit(std::slice::from_ref(draft), &draft.subject())?;
             }
         }
+        let has_grown = |draft: &Draft| growth::packings_due(&draft.note) > draft.packings;
         Ok(Finished {
+            wants_packing: drafts.iter().any(has_grown),
             tip: self.tip,
             receipts: self.receipts,
             other_refs: self.other_refs,

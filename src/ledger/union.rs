@@ -8,7 +8,7 @@ use gix::bstr::ByteSlice;
 use super::{NotesRef, index, notes, tree::Folder};
 use crate::{
     git::{Change, Repo},
-    task::{Sha, Task, TaskId},
+    task::{Sha, Task, TaskId, line},
 };
 
 /// Stages a commit that holds everything in both, unless one of them does already.
@@ -41,7 +41,7 @@ pub fn reindexed(repo: &Repo, tip: Sha) -> Result<Sha> {
     let mut union = Union::new(repo, NotesRef::Tasks, notes::root(repo, Some(tip))?);
     index::clear(&mut union.root);
     for note in notes::matching(repo, &mut union.root, "")? {
-        union.set_note(note.object, &note.blobs)?;
+        union.set_note(note.object, &notes::content(repo, &note.blobs)?)?;
     }
     commit_if_changed(repo, tip, union.root.write(repo)?, "index rebuilt")
 }
@@ -81,16 +81,18 @@ impl<'a> Union<'a> {
             self.take_in(&change, &mut differing)?;
         }
         let mut our_root = notes::root(repo, ours)?;
-        for (object, mut blobs) in differing {
+        for (object, blobs) in differing {
             let our_blobs = notes::blobs(repo, &mut our_root, object)?;
-            let our_note = notes::content(repo, &our_blobs)?;
+            let mut note = notes::content(repo, &our_blobs)?;
             // An earlier `created` line from the other side could change the task's name, so the
             // entry under the name that we knew has to go.
-            if let Some(task) = Task::fold(TaskId::of(object), &our_note) {
+            if let Some(task) = Task::fold(TaskId::of(object), &note) {
                 index::remove(repo, &mut self.root, object, &task)?;
             }
-            blobs.extend(our_blobs);
-            self.set_note(object, &Vec::from_iter(blobs))?;
+            for blob in blobs.into_iter().filter(|blob| !our_blobs.contains(blob)) {
+                note = line::union([note.as_slice(), &notes::content_from_outside(repo, blob)?]);
+            }
+            self.set_note(object, &note)?;
         }
         self.root.write(repo)
     }
@@ -122,25 +124,24 @@ impl<'a> Union<'a> {
         Ok(())
     }
 
-    /// Makes the note on `object` the union of `blobs`, and indexes it.
-    fn set_note(&mut self, object: Sha, blobs: &[Sha]) -> Result<()> {
+    /// Makes `note` the note on `object`, and indexes it.
+    fn set_note(&mut self, object: Sha, note: &[u8]) -> Result<()> {
         let repo = self.repo;
         let root = &mut self.root;
         let stored = notes::blobs(repo, root, object)?;
-        let note = notes::content(repo, blobs)?;
         if note.is_empty() {
             if !stored.is_empty() {
                 notes::set(repo, root, object, None)?;
             }
             return Ok(());
         }
-        let blob = repo.blob_id(&note)?;
+        let blob = repo.blob_id(note)?;
         // A note that is right stays at the depth where it is.
         if stored != [blob] {
-            notes::set(repo, root, object, Some(repo.stage_blob(&note)?))?;
+            notes::set(repo, root, object, Some(repo.stage_blob(note)?))?;
         }
         if self.notes_ref == NotesRef::Tasks
-            && let Some(task) = Task::fold(TaskId::of(object), &note)
+            && let Some(task) = Task::fold(TaskId::of(object), note)
         {
             index::update(repo, root, object, &task, blob)?;
         }

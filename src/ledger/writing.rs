@@ -16,6 +16,7 @@ struct Prepared<T> {
     value: T,
     moves: Vec<Move>,
     other_refs: Vec<RefUpdate>,
+    wants_packing: bool,
 }
 
 struct Move {
@@ -52,6 +53,7 @@ impl Ledger {
                 value,
                 moves,
                 other_refs: finished.other_refs,
+                wants_packing: finished.wants_packing,
             })
         })
     }
@@ -93,6 +95,7 @@ impl Ledger {
                 value: tip,
                 moves: Vec::from_iter(Move::new(reading, tip)),
                 other_refs: Vec::new(),
+                wants_packing: false,
             })
         })
     }
@@ -113,6 +116,9 @@ impl Ledger {
                 Ok(()) => {
                     for moved in &prepared.moves {
                         self.after_move(moved)?;
+                    }
+                    if prepared.wants_packing {
+                        self.repo.pack_loose_objects();
                     }
                     return Ok(prepared.value);
                 }

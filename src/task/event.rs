@@ -76,7 +76,7 @@ bodies! {
     Struck(Struck) = "struck",
 }
 
-words!(Feature { Review = "review", Allow = "allow" });
+words!(Feature { Review = "review", Allow = "allow", Since = "since" });
 
 /// The task must not be run without these features. A release that lacks one cannot read this event,
 /// sees that it is `critical`, and leaves the task alone.
@@ -129,6 +129,8 @@ pub struct Committed {
     /// `head` is one more of its own commits. Otherwise `commits` lists them all.
     #[serde(default)]
     pub on_top: bool,
+    /// As in `Work`.
+    pub since: Option<Sha>,
     #[serde(default)]
     pub commits: Vec<Sha>,
     #[serde(default)]
@@ -235,6 +237,8 @@ pub struct Work {
     pub head: Sha,
     /// The tip of the base at that time.
     pub base: Sha,
+    /// Only in a stored event: the commits that the task had up to this one come before `commits`.
+    pub since: Option<Sha>,
     /// The task's own commits, oldest first.
     #[serde(default)]
     pub commits: Vec<Sha>,

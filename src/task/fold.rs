@@ -1,7 +1,7 @@
 //! State as a replay of events. An event that is invalid at its place has no effect.
 
 use super::{
-    CloneId, EventId, Message, NoticeKind, Order, Run, Status, Task, TaskId,
+    CloneId, EventId, Message, NoticeKind, Order, Run, Sha, Status, Task, TaskId,
     event::{
         Body, Checked, Claimed, Committed, Connected, Decided, Ended, Event, Landed, LaneRecord,
         Outcome, Prompted, PullRequest, Queued, Reason, Redispatched, Started, Struck, Usage, Work,
@@ -205,10 +205,10 @@ impl Task {
     }
 
     fn on_committed(&mut self, commit: Committed) {
+        let mut commits = self.whole_list(commit.since, commit.commits);
         let earlier = self.work.take();
         let earlier_base = earlier.as_ref().map(|work| work.base);
         let base = earlier_base.or(self.base_commit).unwrap_or(commit.head);
-        let mut commits = commit.commits;
         if commit.on_top {
             commits = earlier.map(|work| work.commits).unwrap_or_default();
             commits.push(commit.head);
@@ -216,6 +216,7 @@ impl Task {
         self.work = Some(Work {
             head: commit.head,
             base,
+            since: None,
             commits,
             added: 0,
             removed: 0,
@@ -253,7 +254,21 @@ impl Task {
         self.take_outcome(ended.outcome);
     }
 
-    fn take_work(&mut self, work: Work) {
+    /// The task's commits up to `since`, and then `listed`. If another clone's event has replaced
+    /// `since` meanwhile, none of the task's commits is dropped.
+    fn whole_list(&self, since: Option<Sha>, mut listed: Vec<Sha>) -> Vec<Sha> {
+        let Some(since) = since else { return listed };
+        let mut commits = self.commits().to_vec();
+        match commits.iter().rposition(|commit| *commit == since) {
+            Some(position) => commits.truncate(position + 1),
+            None => listed.retain(|commit| !commits.contains(commit)),
+        }
+        commits.extend(listed);
+        commits
+    }
+
+    fn take_work(&mut self, mut work: Work) {
+        work.commits = self.whole_list(work.since.take(), work.commits);
         self.idle_since_pause &= self.head() == Some(work.head);
         // A turn that recorded no work left the branch where the turn before it had.
         let turn = (self.turn as usize).min(self.turn_heads.len() + MOST_SKIPPED_TURNS);

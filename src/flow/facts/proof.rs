@@ -32,6 +32,7 @@ pub fn examine(project: &Project, task: &Task, head: Sha) -> Result<Proof> {
         work: Work {
             head,
             base,
+            since: None,
             commits: own.iter().map(|commit| commit.id).collect(),
             added: 0,
             removed: 0,

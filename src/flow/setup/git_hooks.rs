@@ -176,6 +176,7 @@ fn describe_commit(project: &Project, task: &Task, commit: &Commit) -> Result<Co
         head: commit.id,
         subject: commit.subject().to_owned(),
         on_top,
+        since: None,
         commits,
     })
 }

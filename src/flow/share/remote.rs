@@ -13,7 +13,7 @@ use crate::{
     },
     git::{Push, PushHooks},
     ledger::NotesRef,
-    process::{self, Tenure, Wanted, control::Stopped},
+    process::{self, OrTrace, Tenure, Wanted, control::Stopped},
     refusal::Code,
     task::{Branch, Sha, Status, Task},
     text::count,
@@ -235,7 +235,9 @@ fn requeue_unheard(project: &Project, open: &[Task]) -> Result<()> {
             && !task.is_wholly_landed();
         // Only the clone that made the task asks, or every clone would.
         if is_owed && task.origin == *project.me() && !task.read_only {
-            project.ledger.write(|tx| queue::requeue(tx, task.id))?;
+            // A task whose record is full must not stop the exchange.
+            let requeued = project.ledger.write(|tx| queue::requeue(tx, task.id));
+            requeued.or_trace("queue a task for its unheard prompt");
         }
     }
     Ok(())
