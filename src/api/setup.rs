@@ -102,7 +102,7 @@ impl Commander {
 
     /// It is refused if any finding is a problem.
     pub fn doctor(&self) -> Result<Answer<Diagnoses>> {
-self.diagnose(Repairs::default())
+        self.diagnose(Repairs::default())
     }
 
     fn diagnose(&self, repairs: Repairs) -> Result<Answer<Diagnoses>> {

@@ -202,6 +202,14 @@ impl Camp {
         for name in ["index.lock", "HEAD.lock", "reftable/tables.list.lock"] {
             process::remove(&self.file(name))?;
         }
+        // A git in any worktree can hold the lock of the camp's branch, so that needs more care.
+        let head = self.worktree.state_file("HEAD").unwrap_or_default();
+        if let Some(branch) = head.trim_end().strip_prefix("ref: ") {
+            let lock = self.repo.lock_of_ref(branch);
+            self.repo
+                .remove_stale_locks(vec![lock])
+                .or_trace("remove the stale lock of a branch");
+        }
         Ok(())
     }
 

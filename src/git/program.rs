@@ -24,6 +24,8 @@ pub struct Git {
     input: Vec<u8>,
     control: Control,
     patience: Patience,
+    /// A lock file that git does not name when it cannot take it.
+    unnamed_lock: Option<PathBuf>,
 }
 
 impl Git {
@@ -51,6 +53,7 @@ impl Git {
             input: Vec::new(),
             control: repo.waiter.control(),
             patience: repo.waiter.patience(),
+            unnamed_lock: repo.unnamed_lock(),
         }
     }
 
@@ -134,8 +137,14 @@ impl Git {
 
     /// The error for a run that failed, in git's own words.
     pub fn failure(&self, stderr: &[u8]) -> anyhow::Error {
-        let said = String::from_utf8_lossy(stderr);
-        anyhow!("{} failed: {}", name_of(&self.job), said.trim())
+        let mut said = String::from_utf8_lossy(stderr).trim().to_owned();
+        if let Some(lock) = &self.unnamed_lock
+            && said.contains("lock")
+            && lock.exists()
+        {
+            said += &format!("\n{} exists: a git holds it, or was killed", lock.display());
+        }
+        anyhow!("{} failed: {said}", name_of(&self.job))
     }
 
     /// Its stdout. Any exit code but 0 is an error.

@@ -21,6 +21,12 @@ pub enum RefUpdate {
 }
 
 impl RefUpdate {
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Set { name, .. } | Self::Delete { name, .. } | Self::Put { name, .. } => name,
+        }
+    }
+
     /// As `git update-ref --stdin` takes it.
     pub(super) fn line(&self) -> String {
         match self {

@@ -9,7 +9,10 @@ use std::{
 use anyhow::{Result, ensure};
 
 use super::{Ledger, NotesRef};
-use crate::process::{self, Lock, OrTrace, Tenure, Wanted};
+use crate::{
+    git::RefUpdate,
+    process::{self, Lock, OrTrace, Tenure, Wanted},
+};
 
 const SHORT_WAIT: Duration = Duration::from_secs(2);
 /// A git that is alive frees a ref's lock well within this time.
@@ -74,13 +77,22 @@ impl Ledger {
     }
 
     /// The lock files that git has on the ledger's refs now.
-    pub fn ref_locks(&self) -> Vec<PathBuf> {
+    fn ref_locks(&self) -> Vec<PathBuf> {
         NotesRef::BOTH
             .into_iter()
             .flat_map(|notes_ref| notes_ref.names().all())
             .map(|name| self.repo.common.join(format!("{name}.lock")))
             .filter(|path| path.exists())
             .collect()
+    }
+
+    /// Removes the stale locks that may have stopped `updates`. If one stays, the next try fails
+    /// and names it.
+    pub(super) fn clear_locks_against(&self, updates: &[RefUpdate], held: &WriteLock) {
+        self.clear_stale_ref_locks(held);
+        self.repo
+            .remove_stale_locks(self.repo.locks_against(updates))
+            .or_trace("remove stale locks");
     }
 
     /// A git that was killed leaves its lock files. Ours write under the ledger's lock, so a file

@@ -112,7 +112,12 @@ impl Ledger {
                     return Err(error);
                 }
             };
-            match self.update_refs(&prepared.moves, prepared.other_refs) {
+            let mut updates = Vec::new();
+            for Move { from, to } in &prepared.moves {
+                updates.extend(from.updates_to(*to));
+            }
+            updates.extend(prepared.other_refs);
+            match self.update_refs(&updates) {
                 Ok(()) => {
                     for moved in &prepared.moves {
                         self.after_move(moved)?;
@@ -125,21 +130,16 @@ impl Ledger {
                 Err(error) if tries == MOST_TRIES => {
                     return Err(error.context("cannot write the ledger"));
                 }
-                Err(_) => self.clear_stale_ref_locks(&lock),
+                Err(_) => self.clear_locks_against(&updates, &lock),
             }
         }
     }
 
-    fn update_refs(&self, moves: &[Move], other_refs: Vec<RefUpdate>) -> Result<()> {
-        let mut updates = Vec::new();
-        for Move { from, to } in moves {
-            updates.extend(from.updates_to(*to));
-        }
-        updates.extend(other_refs);
+    fn update_refs(&self, updates: &[RefUpdate]) -> Result<()> {
         if updates.is_empty() {
             return Ok(());
         }
-        self.repo.update_refs(&updates)
+        self.repo.update_refs(updates)
     }
 
     fn after_move(&self, Move { from, to }: &Move) -> Result<()> {

@@ -5,6 +5,7 @@
 //! `keeper` and `family` see to it that none of its processes is left. Any other is a tool,
 //! which `running` holds to its limits. `waiter` does the same for every wait for a lock.
 
+pub mod commands;
 pub mod control;
 mod environment;
 pub mod family;

@@ -13,6 +13,7 @@ mod docs;
 mod evidence;
 mod fresh_clones;
 mod gates;
+mod git_locks;
 mod golden;
 mod hangs;
 mod harnesses;

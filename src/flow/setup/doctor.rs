@@ -19,6 +19,7 @@ use crate::{
         project::Project,
     },
     forge,
+    git::LockFile,
     hook::{
         self,
         checkout::{self, Slot},
@@ -54,6 +55,7 @@ pub fn examine(project: &Project) -> Result<Vec<Diagnosis>> {
     doctor.forges();
     doctor.environment();
     doctor.settings()?;
+    doctor.locks()?;
     let open = doctor.ledger();
     doctor.hooks()?;
     doctor.camps(open.as_deref());
@@ -221,6 +223,25 @@ impl Doctor<'_> {
         Ok(())
     }
 
+    fn locks(&mut self) -> Result<()> {
+        self.topic = "locks";
+        let repo = &self.project.repo;
+        for LockFile { path, holder } in repo.lasting_locks(repo.lock_files())? {
+            let path = path.display();
+            match holder {
+                Some(pid) => self.note(
+                    format!("{path} may be held by the git with process id {pid}"),
+                    Hint::new("if it stays after that git has ended", Step::Repair),
+                ),
+                None => self.problem(
+                    format!("{path} was left by a git that was killed"),
+                    Step::Repair,
+                ),
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the open tasks, if the ledger is sound enough to tell.
     fn ledger(&mut self) -> Option<Vec<Task>> {
         self.topic = "ledger";
@@ -234,12 +255,6 @@ impl Doctor<'_> {
                 );
                 self.problem(text, Step::Repair);
             }
-        }
-        for lock in ledger.ref_locks() {
-            self.problem(
-                format!("{} was left by a git that was killed", lock.display()),
-                Step::Repair,
-            );
         }
         match ledger.is_indexed_rightly() {
             Ok(true) => {}

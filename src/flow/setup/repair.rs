@@ -13,7 +13,15 @@ use crate::{
 
 /// What it has done is in `repairs` even if it then fails.
 pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
-    let Project { ledger, pool, .. } = project;
+    let Project {
+        repo, ledger, pool, ..
+    } = project;
+    for lock in repo.remove_stale_locks(repo.lock_files())? {
+        repairs.add(
+            "locks",
+            format!("removed the stale lock {}", lock.display()),
+        );
+    }
     for notes in NotesRef::BOTH {
         ledger.restore(notes)?;
     }
@@ -67,9 +75,6 @@ fn mend_lease(project: &Project, camp: &Camp, id: TaskId, repairs: &mut Repairs)
             "camps",
             format!("took {path} back from {id}, which is struck"),
         );
-    } else if !held.task().is_manual() {
-        // In a manual task's camp, a lock may belong to a git that its person is running now.
-        camp.clear_stale_locks()?;
     }
     Ok(())
 }
