@@ -1,8 +1,48 @@
 //! An entry of a transcript as scripts read it.
 
-use serde::Serialize;
+use anyhow::bail;
+use serde::{
+    Serialize, Serializer,
+    ser::{Error, SerializeSeq},
+};
 
-use crate::{flow::look::log::LogEntry, soldier::Signal};
+use crate::{
+    flow::{
+        look::log::{self, LogEntry, LogOptions},
+        project::Project,
+    },
+    soldier::Signal,
+    task::Task,
+};
+
+/// A task's whole log as a list. Each entry is written as it is read, so its length costs no memory.
+pub struct LogLines<'a> {
+    pub(super) project: &'a Project,
+    pub(super) task: Task,
+}
+
+impl Serialize for LogLines<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut list = to.serialize_seq(None)?;
+        // The writer's own error is kept as it is, so that a closed pipe is still known as one.
+        let mut write_error = None;
+        let options = LogOptions::default();
+        let read = log::read(self.project, &self.task, options, &mut |entry| {
+            if let Some(line) = LogLine::of(&entry)
+                && let Err(error) = list.serialize_element(&line)
+            {
+                write_error = Some(error);
+                bail!("the log cannot be written");
+            }
+            Ok(())
+        });
+        match (write_error, read) {
+            (Some(error), _) => Err(error),
+            (None, Err(error)) => Err(S::Error::custom(format!("{error:#}"))),
+            (None, Ok(())) => list.end(),
+        }
+    }
+}
 
 #[derive(Serialize)]
 pub struct LogLine {

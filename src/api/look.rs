@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{
     Commander,
     answer::{Answer, TaskAnd},
-    log_line::LogLine,
+    log_line::LogLines,
 };
 use crate::{
     flow::{
@@ -75,8 +75,8 @@ pub struct Changes {
 }
 
 #[derive(Serialize)]
-pub struct WholeLog {
-    log: Vec<LogLine>,
+pub struct WholeLog<'a> {
+    log: LogLines<'a>,
 }
 
 impl Commander {
@@ -155,14 +155,15 @@ impl Commander {
         self.explained(log::read(&self.project, &self.find(name)?, options, sink))
     }
 
-    pub fn log(&self, name: &str) -> Result<TaskAnd<WholeLog>> {
+    /// The transcripts are read only while the answer is serialised.
+    pub fn log(&self, name: &str) -> Result<TaskAnd<WholeLog<'_>>> {
         self.look_at(name, |task| {
-            let mut lines = Vec::new();
-            log::read(&self.project, task, LogOptions::default(), &mut |entry| {
-                lines.extend(LogLine::of(&entry));
-                Ok(())
-            })?;
-            Ok(WholeLog { log: lines })
+            log::require_transcript(&self.project, task)?;
+            let log = LogLines {
+                project: &self.project,
+                task: task.clone(),
+            };
+            Ok(WholeLog { log })
         })
     }
 
@@ -204,6 +205,6 @@ impl Commander {
     }
 
     pub fn log_reader(&self, id: TaskId) -> LogReader {
-        LogReader::new(&self.project, id)
+        LogReader::of_latest(&self.project, id)
     }
 }

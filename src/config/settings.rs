@@ -6,11 +6,14 @@ use super::{Keep, Layer, keep};
 use crate::{
     refusal::{Code, Refusal},
     task::Limit,
-    text::{Globs, words},
+    text::{Globs, Size, words},
 };
 
 /// Given enough tries, a check that nearly always fails would pass.
 const MOST_RETRIES: usize = 10;
+
+/// Less would not hold a line of the start and a line of the end.
+const LEAST_TRANSCRIPT: Size = Size(1000);
 
 words!(Strategy {
     /// Fast-forward if the base has not moved, else make a merge commit
@@ -34,6 +37,7 @@ pub struct Settings {
     pub land: Land,
     pub ship: Ship,
     pub notify: Notify,
+    pub transcripts: Transcripts,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -126,6 +130,20 @@ pub struct Notify {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Transcripts {
+    pub max_size: Size,
+}
+
+impl Default for Transcripts {
+    fn default() -> Self {
+        Self {
+            max_size: Size::mebibytes(256),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
     pub name: Option<String>,
@@ -194,6 +212,9 @@ impl Settings {
         if self.checks.iter().any(|check| check.retries > MOST_RETRIES) {
             return Err(format!("check.retries is over the limit of {MOST_RETRIES}"));
         }
+        if self.transcripts.max_size < LEAST_TRANSCRIPT {
+            return Err("transcripts.max_size must be at least 1kB".into());
+        }
         if let Err(error) = Globs::new(&self.policy.protected) {
             return Err(format!("policy.protected: {error}"));
         }
@@ -255,6 +276,7 @@ mod tests {
                 "[[check]]\nrun = 'a'\nretries = 11",
                 "f: check.retries is over",
             ),
+            ("transcripts.max_size = 256", "f: transcripts.max_size must"),
             ("policy.protected = ['!a']", "f: policy.protected: `!a`"),
         ] {
             let refusal = layered(&[text, sound]).unwrap_err();

@@ -1,8 +1,6 @@
 //! Runs one of the project's own commands: a check, a setup or a teardown.
 
 use std::{
-    fs::File,
-    io::Write,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -11,8 +9,9 @@ use anyhow::Result;
 
 use crate::{
     config::Check,
-    process::{End, Job, Limits, Observer, Stream, Tail, control::Control},
+    process::{End, Job, Limits, Observer, Stream, Tail, capped, control::Control},
     task::{Limit, event::CheckRun},
+    text::Size,
 };
 
 pub const DEFAULT_TIMEOUT: Limit = Limit::minutes(30);
@@ -29,33 +28,41 @@ pub struct Ran {
 }
 
 struct Logger {
-    file: File,
+    file: capped::Writer,
     tail: Tail,
 }
 
 impl Observer for Logger {
     fn output(&mut self, _: Stream, bytes: &[u8]) -> Result<bool> {
         self.tail.push(bytes);
-        self.file.write_all(bytes)?;
+        self.file.write(bytes);
         Ok(true)
     }
 }
 
-/// All that the command prints goes to `log`. A stop is an error, since it says nothing about the
-/// command.
-pub fn run(mut job: Job, control: &Control, timeout: Limit, log: &Path) -> Result<Ran> {
+/// What the command prints goes to `log`, which keeps the start and the end of anything longer than
+/// `max_size`. A stop is an error, since it says nothing about the command.
+pub fn run(
+    mut job: Job,
+    control: &Control,
+    timeout: Limit,
+    log: &Path,
+    max_size: Size,
+) -> Result<Ran> {
     if let Some(folder) = log.parent() {
         std::fs::create_dir_all(folder)?;
     }
     let mut logger = Logger {
-        file: File::create(log)?,
+        file: capped::Writer::create(log, max_size)?,
         tail: Tail::default(),
     };
     job.limit(Limits {
         total: Some(timeout.0),
         silence: None,
     });
-    let exit_code = match job.supervise(control, Stdio::null(), &mut logger)? {
+    let end = job.supervise(control, Stdio::null(), &mut logger);
+    logger.file.join();
+    let exit_code = match end? {
         End::Exited(code) => Some(code),
         End::Stopped(stopped) => return Err(stopped.into()),
         End::Timeout | End::Silence | End::ByObserver => None,

@@ -5,8 +5,10 @@
 //! `keeper` and `family` see to it that none of its processes is left. Any other is a tool,
 //! which `running` holds to its limits. `waiter` does the same for every wait for a lock.
 
+pub mod capped;
 pub mod commands;
 pub mod control;
+mod disk;
 mod environment;
 pub mod family;
 mod files;
@@ -29,6 +31,7 @@ pub mod trace;
 mod waiter;
 pub mod watch;
 
+pub use disk::free_space;
 pub use environment::{Environment, own_binary};
 pub use files::{open_to_owner, read_text, remove, write_atomically, write_if_changed};
 pub use holder::RUNNER_VERB;

@@ -39,6 +39,7 @@ use std::path::PathBuf;
 use crate::{
     process::{Environment, Invocation, Limits},
     task::{ConversationId, Harness, Protocol, Soldier, event::Usage},
+    text::Size,
 };
 
 pub use codex::{OBJECTIVE_LIMIT, SANDBOX_WORDS, bypass_flag, has_goals};
@@ -65,6 +66,8 @@ pub struct Turn<'a> {
     pub max_tokens: Option<u64>,
     /// Where the transcript goes, without an extension.
     pub transcript: PathBuf,
+    /// The most of its output that is stored. All of it is read.
+    pub max_size: Size,
 }
 
 pub enum Access {

@@ -1,6 +1,7 @@
 //! A harness's output as signals, both while it runs and when it is read back.
 //!
-//! A turn leaves `<name>.in` (its text), `<name>.<harness>` (the stream) and `<name>.err`.
+//! A turn leaves `<name>.in` (its text), `<name>.<harness>` (the stream) and `<name>.err`. A long
+//! stream goes on in further files, which `process::capped` writes and reads.
 
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,11 @@ impl Decoder {
             Format::Events(decode) => Stream::Events(EventStream::new(decode)),
             Format::Text => Stream::Text(encoding_rs::UTF_8.new_decoder_without_bom_handling()),
         })
+    }
+
+    /// Whether the stream is plain text, and not a JSON event on each line.
+    pub fn is_text(&self) -> bool {
+        matches!(self.0, Stream::Text(_))
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Signal> {

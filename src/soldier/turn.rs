@@ -1,6 +1,6 @@
 //! One run of a harness, from its text to its exit.
 
-use std::{fs::File, io::Write, path::PathBuf, process::Stdio};
+use std::{fs::File, path::PathBuf, process::Stdio};
 
 use anyhow::Result;
 
@@ -12,8 +12,9 @@ use super::{
     outcome::Outcome,
 };
 use crate::{
-    process::{self, Invocation, Job, Observer, Stream, control::Control},
+    process::{self, Invocation, Job, Observer, Stream, capped, control::Control},
     task::event::Reason,
+    text::Size,
 };
 
 impl Turn<'_> {
@@ -41,6 +42,9 @@ impl Turn<'_> {
             outcome: Outcome::new(self),
         };
         let end = job.supervise(control, stdin, &mut listener)?;
+        if let Some(stderr_file) = listener.output.stderr_file.take() {
+            stderr_file.join();
+        }
         let last_signals = listener.output.reader.finish(end);
         listener.hear(last_signals)?;
         Ok(listener.outcome.finish(end))
@@ -62,17 +66,19 @@ impl Turn<'_> {
                 (Some(pipe), stdin)
             }
         };
-        let stdout_file = File::create(self.file(self.soldier.harness.name()))?;
+        let create = |extension, limit| capped::Writer::create(&self.file(extension), Size(limit));
+        let harness = self.soldier.harness.name();
+        let limit = self.max_size.0;
         let output = match driver.format(self.spent) {
             Format::Events(decode) => Output {
-                stderr_file: File::create(self.file("err"))?,
-                stdout_file,
+                stderr_file: Some(create("err", limit / 8)?),
+                stdout_file: create(harness, limit - limit / 8)?,
                 reader: Box::new(EventReader::new(decode, session, pipe)),
             },
             // Text is kept as a terminal would show it, with its errors in their places.
             Format::Text => Output {
-                stderr_file: stdout_file.try_clone()?,
-                stdout_file,
+                stderr_file: None,
+                stdout_file: create(harness, limit)?,
                 reader: Box::<TextReader>::default(),
             },
         };
@@ -86,8 +92,9 @@ impl Turn<'_> {
 
 /// Where a harness's output goes.
 struct Output {
-    stdout_file: File,
-    stderr_file: File,
+    stdout_file: capped::Writer,
+    /// None if the errors go with the rest.
+    stderr_file: Option<capped::Writer>,
     reader: Box<dyn Reader>,
 }
 
@@ -103,12 +110,15 @@ impl Observer for Listener<'_> {
     fn output(&mut self, stream: Stream, bytes: &[u8]) -> Result<bool> {
         match stream {
             Stream::Out => {
-                self.output.stdout_file.write_all(bytes)?;
+                self.output.stdout_file.write(bytes);
                 let signals = self.output.reader.read(bytes);
                 self.hear(signals)?;
             }
             Stream::Err => {
-                self.output.stderr_file.write_all(bytes)?;
+                match &mut self.output.stderr_file {
+                    Some(file) => file.write(bytes),
+                    None => self.output.stdout_file.write(bytes),
+                }
                 self.outcome.add_stderr(bytes);
             }
         }

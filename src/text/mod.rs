@@ -3,6 +3,7 @@
 mod globs;
 mod script;
 pub mod secret;
+mod size;
 mod visible;
 mod words;
 
@@ -10,6 +11,7 @@ use std::borrow::Cow;
 
 pub use globs::{BadGlob, Globs};
 pub use script::{Command, commands};
+pub use size::Size;
 pub use visible::{visible, visible_name};
 pub(crate) use words::words;
 

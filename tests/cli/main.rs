@@ -11,6 +11,7 @@ mod crashes;
 mod diff;
 mod docs;
 mod evidence;
+mod floods;
 mod fresh_clones;
 mod gates;
 mod git_locks;

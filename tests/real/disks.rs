@@ -41,3 +41,25 @@ fn a_full_or_read_only_disk_gives_a_clear_error_and_no_damage_and_looking_still_
         assert_has!(r.ok("cat $T/said"), cause);
     }
 }
+
+/// Runs `script` in a clone that has a disk of 40 MiB to itself.
+fn on_a_small_disk(script: &str) -> String {
+    let script = format!(
+        "mkdir $T/disk; mount -t tmpfs -o size=40m none $T/disk; git clone -q . $T/disk/r; cd $T/disk/r
+        export VEXILLUM_HOME=$T/disk/home
+        {script}"
+    );
+    repo().ok(f!(
+        "unshare --mount sh -ec {} 2>&1",
+        crate::support::quote(&script)
+    ))
+}
+
+#[test]
+fn output_larger_than_the_disk_does_not_fill_it() {
+    let said = on_a_small_disk(
+        "git vx dispatch job --wait --run 'yes | head -c 100000000; echo last words; save a'
+        git vx land job --check 'yes | head -c 100000000'; git vx log job | tail -n 3",
+    );
+    assert_has!(said, "1 check passed", "last words");
+}

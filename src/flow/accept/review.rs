@@ -272,6 +272,7 @@ impl<'a> Session<'a> {
             },
             max_tokens: None,
             transcript: project.paths.transcripts(task.id).join(transcript_name),
+            max_size: settings.transcripts.max_size,
         };
         let make_job = |invocation| camp.job(Role::Reviewer, task.id, invocation);
         turn.run(control, make_job, |_| Ok(None))

@@ -228,7 +228,14 @@ fn run_script(
         .transcripts(task.id)
         .join(format!("{name}{suffix}.log"));
     let job = camp.job(Role::Setup, task.id, Invocation::shell(script))?;
-    let ran = checks::run(job, context.control, checks::DEFAULT_TIMEOUT, &log)?;
+    let max_size = context.settings.transcripts.max_size;
+    let ran = checks::run(
+        job,
+        context.control,
+        checks::DEFAULT_TIMEOUT,
+        &log,
+        max_size,
+    )?;
     if ran.exit_code() == 0 {
         return Ok(None);
     }

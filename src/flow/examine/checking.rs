@@ -183,7 +183,8 @@ fn run_one(context: TaskContext, camp: &Camp, check: &Check, commit: Sha) -> Res
     let log = log_of(context, check, commit);
     let job = camp.job(Role::Check, task.id, Invocation::shell(&check.run))?;
     let timeout = check.timeout.unwrap_or(checks::DEFAULT_TIMEOUT);
-    let ran = checks::run(job, context.control, timeout, &log)?;
+    let max_size = context.settings.transcripts.max_size;
+    let ran = checks::run(job, context.control, timeout, &log, max_size)?;
     if ran.exit_code() != 0
         && let Some(cause) = causes::outside_the_work(project, camp, &check.run, &ran)?
     {

@@ -17,7 +17,7 @@ use crate::{
     },
     gate::Gates,
     ledger::Transaction,
-    process,
+    process::{self, capped},
     refusal::{Code, Refusal},
     soldier::transcript,
     task::{
@@ -186,7 +186,10 @@ fn record(held: &mut Held, mut decision: LaneRecord) -> Result<()> {
     let project = held.project;
     let task = held.task();
     let transcripts = transcript::streams(&project.paths.transcripts(task.id));
-    let mut artifacts: Vec<PathBuf> = transcripts.into_iter().map(|(path, _)| path).collect();
+    let mut artifacts: Vec<PathBuf> = transcripts
+        .iter()
+        .flat_map(|(path, _)| capped::files_of(path))
+        .collect();
     artifacts.extend(save_patch(project, task)?);
     if keeps_camp(task) {
         artifacts.extend(project.pool.leased(task.id)?.map(|camp| camp.path));

@@ -12,12 +12,13 @@ use crate::{
     gate::checks,
     process::{Environment, Invocation, Job, OrTrace, Role, control::Control, thread},
     task::{Limit, TaskId},
-    text::secret,
+    text::{Size, secret},
 };
 
 const HERMES_SCRIPT: &str =
     r#"hermes kanban heartbeat "$HERMES_KANBAN_TASK" --note="$VEXILLUM_NOTE""#;
 const LONGEST_BEAT: Limit = Limit::minutes(1);
+const LARGEST_LOG: Size = Size::mebibytes(1);
 
 /// It beats on a thread of its own until it is dropped.
 pub(super) struct Heartbeat {
@@ -122,7 +123,13 @@ impl Beater {
             .env("VEXILLUM_NOTE", note)
             .mark_in(self.mark_file.clone());
         // A heartbeat that fails never stops the lane.
-        checks::run(job, &Control::default(), LONGEST_BEAT, &self.log)
-            .or_trace("run the heartbeat");
+        checks::run(
+            job,
+            &Control::default(),
+            LONGEST_BEAT,
+            &self.log,
+            LARGEST_LOG,
+        )
+        .or_trace("run the heartbeat");
     }
 }

@@ -1,24 +1,27 @@
 //! Reads a task's transcripts back, and follows them while it runs.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::{prospects::Prospects, watcher::Watcher};
 use crate::{
     brief::Brief,
     flow::{facts::reconcile, project::Project},
+    process::capped::{self, Piece},
     refusal::{Hint, Refusal},
     soldier::{
         Signal,
         transcript::{self, Decoder},
     },
     task::{Action, Harness, Step, Task, TaskId, WhyNot},
+    text::Size,
 };
+
+/// How far back a screen's reader goes. Events take far more bytes for each line that is shown.
+const LATEST_TEXT: Size = Size::kibibytes(256);
+const LATEST_EVENTS: Size = Size::mebibytes(16);
 
 pub enum LogEntry<'a> {
     /// A turn or a review begins.
@@ -47,17 +50,31 @@ pub struct LogOptions {
 /// Reads one task's transcripts, each time from where it last stopped.
 pub struct LogReader {
     folder: PathBuf,
-    is_raw: bool,
+    extent: Extent,
     /// How many of the transcripts have been opened.
     opened: usize,
-    current: Option<(File, Decoder)>,
+    current: Option<(capped::Reader, Translator)>,
+}
+
+/// What a reader gives of a transcript.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Raw,
+    Decoded,
+    /// Decoded, and never so far behind that catching up would freeze a screen.
+    Latest,
 }
 
 impl LogReader {
-    pub fn new(project: &Project, id: TaskId) -> Self {
+    /// For a screen, which shows only the last lines.
+    pub fn of_latest(project: &Project, id: TaskId) -> Self {
+        Self::new(project, id, Extent::Latest)
+    }
+
+    fn new(project: &Project, id: TaskId, extent: Extent) -> Self {
         Self {
             folder: project.paths.transcripts(id),
-            is_raw: false,
+            extent,
             opened: 0,
             current: None,
         }
@@ -71,7 +88,12 @@ impl LogReader {
         self.read_current(sink)?;
         for (path, harness) in later {
             announce(&path, &harness, sink)?;
-            self.current = Some((File::open(&path)?, Decoder::new(&harness)));
+            let translator = Translator {
+                decoder: Decoder::new(&harness),
+                is_raw: self.extent == Extent::Raw,
+                is_within_line: false,
+            };
+            self.current = Some((capped::Reader::new(&path), translator));
             self.opened += 1;
             self.read_current(sink)?;
         }
@@ -79,24 +101,57 @@ impl LogReader {
     }
 
     fn read_current(&mut self, sink: LogSink) -> Result<()> {
-        let Some((file, decoder)) = &mut self.current else {
+        let Some((reader, translator)) = &mut self.current else {
             return Ok(());
         };
-        let mut buffer = vec![0; 1 << 16];
-        loop {
-            let length = file.read(&mut buffer)?;
-            let bytes = &buffer[..length];
-            if bytes.is_empty() {
-                return Ok(());
-            }
-            if self.is_raw {
-                sink(LogEntry::Raw(bytes))?;
-                continue;
-            }
-            for signal in decoder.feed(bytes) {
-                sink(LogEntry::Signal(signal))?;
-            }
+        if self.extent == Extent::Latest {
+            reader.skip_to_last(if translator.decoder.is_text() {
+                LATEST_TEXT
+            } else {
+                LATEST_EVENTS
+            });
         }
+        reader.read_on(&mut |piece| match piece {
+            Piece::Bytes(bytes) => translator.pass_on(bytes, sink),
+            Piece::LeftOut(bytes) => translator.tell_of_gap(bytes, sink),
+        })
+    }
+}
+
+/// Turns the pieces of one transcript into entries.
+struct Translator {
+    decoder: Decoder,
+    is_raw: bool,
+    is_within_line: bool,
+}
+
+impl Translator {
+    fn pass_on(&mut self, bytes: &[u8], sink: LogSink) -> Result<()> {
+        self.is_within_line = !bytes.ends_with(b"\n");
+        if self.is_raw {
+            return sink(LogEntry::Raw(bytes));
+        }
+        for signal in self.decoder.feed(bytes) {
+            sink(LogEntry::Signal(signal))?;
+        }
+        Ok(())
+    }
+
+    fn tell_of_gap(&mut self, bytes: u64, sink: LogSink) -> Result<()> {
+        if self.is_within_line {
+            self.pass_on(b"\n", sink)?;
+        }
+        let notice = capped::gap_notice(bytes);
+        if !self.is_raw {
+            return sink(LogEntry::Signal(Signal::Notice(notice)));
+        }
+        // A stream of JSON stays one, for whatever program reads it.
+        let line = if self.decoder.is_text() {
+            format!("[{notice}]\n")
+        } else {
+            format!("{}\n", json!({"type": "notice", "text": notice}))
+        };
+        self.pass_on(line.as_bytes(), sink)
     }
 }
 
@@ -113,22 +168,33 @@ fn announce(path: &Path, harness: &Harness, sink: LogSink) -> Result<()> {
 }
 
 pub fn read(project: &Project, task: &Task, options: LogOptions, sink: LogSink) -> Result<()> {
-    let mut reader = LogReader::new(project, task.id);
-    reader.is_raw = options.raw;
+    let extent = if options.raw {
+        Extent::Raw
+    } else {
+        Extent::Decoded
+    };
+    let mut reader = LogReader::new(project, task.id, extent);
     if options.follow {
         follow(project, task.id, &mut reader, sink)?;
     }
     reader.read_on(sink)?;
-    if reader.opened == 0 && !task.runs_on(project.me()) {
-        let events = Step::shell(format!("git notes --ref=vexillum show {}", task.id));
-        return Err(
-            Refusal::not_allowed(task, Action::Log, WhyNot::NoTranscript)
-                .evidence(&task.detail)
-                .hint(Hint::new("its events", events))
-                .into(),
-        );
+    if reader.opened == 0 {
+        require_transcript(project, task)?;
     }
     Ok(())
+}
+
+/// Refuses unless the task has a transcript here, or is about to have one.
+pub fn require_transcript(project: &Project, task: &Task) -> Result<(), Refusal> {
+    let folder = project.paths.transcripts(task.id);
+    if task.runs_on(project.me()) || !transcript::streams(&folder).is_empty() {
+        return Ok(());
+    }
+    let events = Step::shell(format!("git notes --ref=vexillum show {}", task.id));
+    let refusal = Refusal::not_allowed(task, Action::Log, WhyNot::NoTranscript);
+    Err(refusal
+        .evidence(&task.detail)
+        .hint(Hint::new("its events", events)))
 }
 
 fn follow(project: &Project, id: TaskId, reader: &mut LogReader, sink: LogSink) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::{
         project::{Held, Project},
     },
     process::{
-        self, Invocation, Job, Lock, OrTrace, RUNNER_VERB, Role, Streams, TimedOut,
+        self, Invocation, Job, Lock, OrTrace, RUNNER_VERB, Role, Streams, TimedOut, capped,
         control::{self, Control},
     },
     refusal::Refusal,
@@ -54,13 +54,11 @@ impl Launch {
             project.pool.lease(task.id, start).or_trace("lease a camp");
         }
         let folder = project.paths.transcripts(task.id);
+        let log = folder.join("runner.log");
+        // Every runner of the task adds to it.
+        capped::shorten(&log).or_trace("shorten the runner's log");
         let log = std::fs::create_dir_all(&folder)
-            .and_then(|()| {
-                File::options()
-                    .create(true)
-                    .append(true)
-                    .open(folder.join("runner.log"))
-            })
+            .and_then(|()| File::options().create(true).append(true).open(log))
             .with_context(|| format!("cannot write in {}", folder.display()))?;
         own_job(project, RUNNER_VERB, task.id)?.detach(Streams {
             stdin: self.lock.into_file().into(),

@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::launch;
 use crate::{
     flow::project::Project,
-    process::{self, Invocation, Job, Lock, OrTrace, Role, Streams, Tenure, Wanted},
+    process::{self, Invocation, Job, Lock, OrTrace, Role, Streams, Tenure, Wanted, capped},
     task::Task,
 };
 
@@ -85,5 +85,6 @@ pub fn run(project: &Project, task: &Task, json: &str) -> Result<()> {
             stdin: input.into(),
             stdout: log.try_clone()?.into(),
             stderr: log.into(),
-        })
+        })?;
+    capped::shorten(&project.paths.notify_log())
 }

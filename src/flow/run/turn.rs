@@ -125,6 +125,7 @@ impl TurnBuilder<'_> {
             },
             max_tokens: task.order.max_tokens,
             transcript: project.paths.transcripts(task.id).join(transcript_name),
+            max_size: settings.transcripts.max_size,
         })
     }
 
