@@ -12,7 +12,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::Camp;
 use crate::{
     git::{Repo, Worktree},
-    process::OrTrace,
+    process::{self, OrTrace},
     task::Sha,
 };
 
@@ -108,7 +108,7 @@ impl Camp {
     }
 
     fn read_status(&self, contents: &mut Contents) -> Result<()> {
-        let status = self.git([
+        let mut status = self.git([
             "status",
             "--porcelain",
             "-z",
@@ -117,14 +117,23 @@ impl Camp {
             "--no-renames",
             "--ignore-submodules=dirty",
         ]);
-        let entries = if contents.has_hidden_entries {
-            let plain_index = self.plain_index()?;
-            status.env("GIT_INDEX_FILE", &plain_index).fields()?
-        } else {
-            status.fields()?
-        };
-        for entry in entries {
-            contents.add_status(&entry);
+        let plain_index;
+        if contents.has_hidden_entries {
+            plain_index = self.plain_index()?;
+            status = status.env("GIT_INDEX_FILE", &plain_index);
+        }
+        let mut output = status.output()?;
+        // Git only warns of a folder that it may not read, and the work in it would go unseen.
+        if !output.stderr.is_empty() && process::open_all_to_owner(&self.path) {
+            output = status.output()?;
+        }
+        if !output.status.success() {
+            return Err(status.failure(&output.stderr));
+        }
+        for entry in output.stdout.split_str("\0") {
+            if !entry.is_empty() {
+                contents.add_status(entry);
+            }
         }
         Ok(())
     }

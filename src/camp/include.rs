@@ -108,7 +108,7 @@ impl Camp {
         self.remove_links_along(path)?;
         let source = checkout.join(path);
         let target = self.path.join(path);
-        process::remove(&target)?;
+        self.remove(path)?;
         std::fs::create_dir_all(target.parent().unwrap_or(&self.path))?;
         copy_file_or_link(&source, &target)
             .and_then(|()| self.date_back_if_built(checkout, path))
@@ -118,11 +118,11 @@ impl Camp {
     /// A link that an earlier soldier left must not lead a copy out of the camp. This starts at the
     /// top, so that it never follows such a link itself.
     fn remove_links_along(&self, path: &Path) -> Result<()> {
-        let mut reached = self.path.clone();
+        let mut reached = PathBuf::new();
         for part in path {
             reached.push(part);
-            if reached.is_symlink() {
-                process::remove(&reached)?;
+            if self.path.join(&reached).is_symlink() {
+                self.remove(&reached)?;
             }
         }
         Ok(())

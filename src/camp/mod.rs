@@ -14,6 +14,7 @@ mod contents;
 mod copies;
 #[cfg(test)]
 mod fixture;
+mod folders;
 mod include;
 mod installed;
 mod job;
@@ -31,12 +32,7 @@ mod trust;
 mod users_programs;
 mod work;
 
-use std::{
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-    rc::Rc,
-};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf, rc::Rc};
 
 use anyhow::Result;
 pub use clean::Wanted;
@@ -209,26 +205,6 @@ impl Camp {
             self.repo
                 .remove_stale_locks(vec![lock])
                 .or_trace("remove the stale lock of a branch");
-        }
-        Ok(())
-    }
-
-    /// Removes `path`, even from a read-only folder.
-    fn remove(&self, path: &Path) -> Result<()> {
-        let on_disk = self.path.join(path);
-        if let Some(folder) = on_disk.parent().filter(|folder| folder.exists()) {
-            process::open_to_owner(folder)?;
-        }
-        process::remove(&on_disk)
-    }
-
-    fn remove_with_emptied_folders(&self, path: &Path) -> Result<()> {
-        self.remove(path)?;
-        // This ends at the top of the camp at the latest, which holds `.git`.
-        for folder in path.ancestors().skip(1) {
-            if std::fs::remove_dir(self.path.join(folder)).is_err() {
-                break;
-            }
         }
         Ok(())
     }

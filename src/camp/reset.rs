@@ -158,7 +158,7 @@ impl Camp {
                 .iter()
                 .any(|sign| self.inside(folder).join(sign).exists());
             if is_cache {
-                process::remove(&self.inside(rules))?;
+                self.remove(rules.to_path()?)?;
             } else {
                 let files = self
                     .git(["--literal-pathspecs", "ls-files", "-z", "--others", "--"])
@@ -177,6 +177,7 @@ impl Camp {
     fn reset(&self, contents: &Contents, commit: Sha, purpose: ResetFor) -> Result<Reset> {
         self.guard()?;
         self.forget_operations()?;
+        self.open_tracked_folders()?;
         // A checkout would keep the marks that hide those entries.
         if contents.has_hidden_entries {
             process::remove(&self.file("index"))?;
@@ -194,7 +195,7 @@ impl Camp {
             || !contents.self_ignoring.is_empty()
             || contents.has_hidden_entries;
         if may_have_uncovered_files || contents.is_dirty() || !contents.repositories.is_empty() {
-            self.git(["clean", "--quiet", "-d", "--force"]).run()?;
+            self.remove_untracked()?;
         }
         if may_have_uncovered_files {
             let left = self.contents()?;
@@ -217,7 +218,7 @@ impl Camp {
     fn remove_dropped_submodules(&self, contents: &Contents, changes: &[Change]) -> Result<()> {
         for change in changes {
             if change.new.is_none() && contents.submodules.contains(&change.path) {
-                process::remove(&self.inside(&change.path))?;
+                self.remove(change.path.to_path()?)?;
             }
         }
         Ok(())
@@ -243,7 +244,7 @@ impl Camp {
     /// salvaged files are gone, the hidden files are all that is untracked.
     fn move_out_what_own_rules_hid(&self, contents: &Contents) -> Result<()> {
         for path in &contents.untracked {
-            process::remove(&self.inside(path))?;
+            self.remove(path.to_path()?)?;
         }
         let hidden = self
             .git(["ls-files", "-z", "--others"])

@@ -9,11 +9,16 @@ use gix::bstr::{BString, ByteSlice};
 use super::{Camp, Contents};
 use crate::{
     git::{RefUpdate, Repo},
-    process::Job,
+    process::{self, Job},
     task::{Sha, TaskId},
 };
 
 const LOCAL_REFS: &str = "refs/vexillum-local/";
+const REFS: &str = "refs/vexillum-local/salvage/";
+
+/// A salvage puts at most so many commits on top of the work: one that joins several tips, one of
+/// the files on disk, and one of the index.
+const MOST_OWN_COMMITS: usize = 3;
 
 const MESSAGE_FOR_SEVERAL: &str = "Salvaged by git vx\n\n\
     The first parent is the work as it stood. The others were put aside or left detached.";
@@ -27,7 +32,8 @@ pub struct Salvage {
 }
 
 impl Salvage {
-    /// Makes one ref that reaches all of `tips`, and has the files of the first.
+    /// Makes one ref that reaches all of `tips`, and has the files of the first. If the task has
+    /// such a ref from an attempt that failed later, that one serves.
     pub fn of_commits(repo: &Repo, task: Option<TaskId>, tips: &[Sha]) -> Result<Self> {
         let commit = match tips {
             [] => return Ok(Self::default()),
@@ -37,7 +43,15 @@ impl Salvage {
                 repo.stage_commit(tree, tips, MESSAGE_FOR_SEVERAL, &repo.user())?
             }
         };
-        let name = format!("{LOCAL_REFS}salvage/{}", unique_name(repo, task)?);
+        for (name, saved) in repo.refs_under(&format!("{REFS}{}/", owner(task)))? {
+            if holds_the_same(repo, saved, commit, MOST_OWN_COMMITS) {
+                return Ok(Self {
+                    reference: Some(name),
+                    folder: None,
+                });
+            }
+        }
+        let name = format!("{REFS}{}", unique_name(repo, task)?);
         repo.update_refs(&[RefUpdate::Set {
             name: name.clone(),
             new: commit,
@@ -52,7 +66,7 @@ impl Salvage {
     /// Keeps the tip of a landed task's branch when the branch is deleted.
     pub fn of_landed(task: TaskId, tip: Sha) -> RefUpdate {
         RefUpdate::Put {
-            name: format!("{LOCAL_REFS}salvage/{task}/landed"),
+            name: format!("{REFS}{task}/landed"),
             new: tip,
         }
     }
@@ -102,6 +116,8 @@ impl Camp {
             let path = path.trim_end_with(|c| c == '/').as_bstr();
             let target = folder.join(path.to_path()?);
             std::fs::create_dir_all(target.parent().context("no folder to salvage into")?)?;
+            self.open_way_to(path.to_path()?)?;
+            process::open_all_to_owner(&self.inside(path));
             if std::fs::rename(self.inside(path), &target).is_ok() {
                 continue;
             }
@@ -120,12 +136,32 @@ impl Camp {
     }
 }
 
-/// `<task>/<date>-<time>-<random>`, for a ref or a folder.
-fn unique_name(repo: &Repo, task: Option<TaskId>) -> Result<String> {
-    let owner = match task {
+/// Whether two commits differ only in when, and by whom, their latest `depth` generations were made.
+fn holds_the_same(repo: &Repo, one: Sha, other: Sha, depth: usize) -> bool {
+    if one == other {
+        return true;
+    }
+    let (Ok(one), Ok(other)) = (repo.commit(one), repo.commit(other)) else {
+        return false;
+    };
+    let mut parents = one.parents.iter().zip(&other.parents);
+    depth > 0
+        && one.tree == other.tree
+        && one.message == other.message
+        && one.parents.len() == other.parents.len()
+        && parents.all(|(one, other)| holds_the_same(repo, *one, *other, depth - 1))
+}
+
+fn owner(task: Option<TaskId>) -> String {
+    match task {
         Some(task) => task.to_string(),
         None => "idle".to_owned(),
-    };
+    }
+}
+
+/// `<task>/<date>-<time>-<random>`, for a ref or a folder.
+fn unique_name(repo: &Repo, task: Option<TaskId>) -> Result<String> {
+    let owner = owner(task);
     let time = repo.environment.now().strftime("%Y%m%d-%H%M%S");
     let process = std::process::id().to_string();
     let random = repo.environment.random_hex(2, &[&owner, &process])?;
@@ -169,6 +205,25 @@ mod tests {
         scratch.sh("git tag -d side; git reflog expire --expire=now --all; git gc -q --prune=now");
         assert_eq!(fixture.salvaged(&salvage, "notes"), "unsaved");
         assert_eq!(scratch.sh(&format!("git show {side}:side")), "side");
+    }
+
+    #[test]
+    fn the_same_work_gets_one_ref_however_often_it_is_salvaged_and_other_work_another() {
+        let mut fixture = Fixture::new();
+        let first = salvage_after(&fixture, "echo staged >a; git add a; echo later >a");
+        let salvage_again = |fixture: &Fixture| {
+            let camp = fixture.lease(1);
+            let contents = camp.contents().unwrap();
+            camp.salvage(&contents, &contents.tips).unwrap()
+        };
+        let later = fixture
+            .scratch
+            .with_variable("VEXILLUM_TEST_TIME", "2040-01-01T00:00:00Z");
+        fixture = Fixture::of(later);
+        assert_eq!(salvage_again(&fixture).reference, first.reference);
+
+        fixture.sh(&fixture.lease(1), "echo other >a; git add a; echo later >a");
+        assert_ne!(salvage_again(&fixture).reference, first.reference);
     }
 
     #[test]

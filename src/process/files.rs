@@ -1,7 +1,7 @@
 //! Reading and replacing files, with the path in every error.
 
 use std::{
-    fs::{File, Permissions},
+    fs::{File, Metadata, Permissions},
     io::{self, Read, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
@@ -56,30 +56,45 @@ pub fn remove(path: &Path) -> Result<()> {
 fn remove_folder(folder: &Path) -> io::Result<()> {
     match std::fs::remove_dir_all(folder) {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            open_all_to_owner(folder)?;
+            open_all_to_owner(folder);
             std::fs::remove_dir_all(folder)
         }
         removed => removed,
     }
 }
 
-fn open_all_to_owner(folder: &Path) -> io::Result<()> {
-    open_to_owner(folder)?;
-    for entry in folder.read_dir()? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            open_all_to_owner(&entry.path())?;
+/// `open_to_owner` for a folder and all that are in it, as far as they are this user's. It follows
+/// no link. Returns whether it changed any.
+pub fn open_all_to_owner(top: &Path) -> bool {
+    let mut has_changed = false;
+    let mut pending = vec![top.to_owned()];
+    while let Some(folder) = pending.pop() {
+        match folder.symlink_metadata() {
+            Ok(found) if found.is_dir() && is_open_to_owner(&found) => {}
+            Ok(found) if found.is_dir() => has_changed |= open_to_owner(&folder).is_ok(),
+            _ => continue,
+        }
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(entry.path());
+            }
         }
     }
-    Ok(())
+    has_changed
+}
+
+fn is_open_to_owner(folder: &Metadata) -> bool {
+    folder.permissions().mode() & 0o700 == 0o700
 }
 
 /// Lets a folder's owner list it, enter it and change it.
 pub fn open_to_owner(folder: &Path) -> io::Result<()> {
-    let mode = folder.symlink_metadata()?.permissions().mode();
-    if mode & 0o700 == 0o700 {
+    let found = folder.symlink_metadata()?;
+    // A change of mode would go through a link.
+    if !found.is_dir() || is_open_to_owner(&found) {
         return Ok(());
     }
+    let mode = found.permissions().mode();
     std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))
 }
 

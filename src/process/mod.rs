@@ -33,7 +33,9 @@ pub mod watch;
 
 pub use disk::free_space;
 pub use environment::{Environment, own_binary};
-pub use files::{open_to_owner, read_text, remove, write_atomically, write_if_changed};
+pub use files::{
+    open_all_to_owner, open_to_owner, read_text, remove, write_atomically, write_if_changed,
+};
 pub use holder::RUNNER_VERB;
 pub use invocation::Invocation;
 pub use job::{Job, Limits, Role, Streams};

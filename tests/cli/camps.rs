@@ -4,6 +4,7 @@ mod cargo;
 mod index_lock;
 mod leftovers;
 mod processes;
+mod read_only;
 mod salvage;
 
 use crate::support::Repo;

@@ -6,6 +6,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 use std::{
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::Arc,
@@ -17,6 +18,7 @@ use serde_json::Value;
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-vx");
 pub const SECRET: &str = concat!("ghp_", "q7Zr2Lm9Vc4Hd8Kw3Tn6", "Bp5Jq7Zr2Lm9Vc4H");
+const NOBODY: u32 = 65534;
 
 /// A soldier's or a test's shell line, from a format string.
 macro_rules! f {
@@ -41,6 +43,8 @@ pub struct Repo {
     scratch: Arc<Scratch>,
     pub path: PathBuf,
     env: Vec<(String, String)>,
+    /// Whom its commands run as, if not the caller.
+    user: Option<u32>,
 }
 
 pub struct Ran {
@@ -112,6 +116,7 @@ impl Repo {
                 path: top,
             }),
             env,
+            user: None,
         };
         repo.ok(f!("git init -q {init_options} && save README.md base"));
         repo
@@ -134,6 +139,22 @@ impl Repo {
         self
     }
 
+    /// From now on, permissions bind its commands as they do any user's. Root would ignore them, so
+    /// root hands the whole test over to a user that owns nothing else.
+    pub fn unprivileged(mut self) -> Self {
+        if self.ok("id -u") != "0" {
+            return self;
+        }
+        // That user may not be able to enter the folders of the project.
+        self.ok(f!(
+            "rm $T/bin/git-vx; cp {BINARY} {ROOT}/tests/support/bin/* $T/bin
+             chown -hR {NOBODY}:{NOBODY} $T"
+        ));
+        self.user = Some(NOBODY);
+        self.ok("mkdir $T/shut; chmod a-w $T/shut; if touch $T/shut/file; then exit 1; fi");
+        self
+    }
+
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command
@@ -141,6 +162,9 @@ impl Repo {
             .env_clear()
             .envs(self.env.iter().cloned())
             .stdin(Stdio::null());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         command
     }
 
