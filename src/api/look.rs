@@ -13,6 +13,7 @@ use super::{
 use crate::{
     flow::{
         accept::{pull_request, unattended},
+        camps::replace,
         facts::reconcile,
         look::{
             diff::{self, Diff, DiffOptions},
@@ -196,6 +197,7 @@ impl Commander {
     /// Like `wait` for one task, and answers with that task in full.
     pub fn wait_for(&self, id: TaskId) -> Result<Answer<TaskView>> {
         let waited = wait::for_tasks(&self.project, &[id], None)?;
+        replace::warn_of_camps_set_aside(&self.project);
         Ok(self.answer(self.view(id)?, waited.refusal))
     }
 

@@ -76,7 +76,7 @@ impl Camp {
     pub fn contents(&self) -> Result<Contents> {
         self.guard()?;
         let mut contents = Contents::default();
-        if self.was_never_checked_out()? {
+        if self.is_new() {
             return Ok(contents);
         }
         self.read_index(&mut contents)?;
@@ -85,9 +85,9 @@ impl Camp {
         Ok(contents)
     }
 
-    /// Such a camp has no index, and its folder holds only `.git`.
-    fn was_never_checked_out(&self) -> Result<bool> {
-        Ok(!self.file("index").exists() && self.path.read_dir()?.count() == 1)
+    /// Nothing was ever checked out in it: it has no index, and its folder holds only `.git`.
+    pub fn is_new(&self) -> bool {
+        !self.file("index").exists() && self.path.read_dir().is_ok_and(|it| it.count() == 1)
     }
 
     fn read_index(&self, contents: &mut Contents) -> Result<()> {
@@ -138,7 +138,7 @@ impl Camp {
         Ok(())
     }
 
-    fn tips(&self) -> Result<Vec<Sha>> {
+    pub(super) fn tips(&self) -> Result<Vec<Sha>> {
         let mut tips = Vec::from_iter(self.head()?);
         for name in PUT_ASIDE {
             if let Some(text) = self.worktree.state_file(name)

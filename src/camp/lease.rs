@@ -6,12 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Camp;
-use crate::{process, task::TaskId};
+use crate::{process, task::TaskId, text::headline};
 
 const LOCK_FILE: &str = "locked";
 
 /// `hooks/camp` reads the task's id from behind these words too.
 const TASK_REASON: &str = "git vx task ";
+
+const ASIDE_REASON: &str = "git vx set this aside: ";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lease {
@@ -19,6 +21,8 @@ pub enum Lease {
     Task(TaskId),
     /// It holds something that no ref can, and stays out of the pool until a person unlocks it.
     Kept,
+    /// It could not be reset, and is out of the pool until it is salvaged and removed.
+    SetAside,
 }
 
 impl Lease {
@@ -28,6 +32,7 @@ impl Lease {
         };
         match reason.trim_end().strip_prefix(TASK_REASON).map(str::parse) {
             Some(Ok(task)) => Self::Task(task),
+            _ if reason.starts_with(ASIDE_REASON) => Self::SetAside,
             _ => Self::Kept,
         }
     }
@@ -36,11 +41,21 @@ impl Lease {
     pub(super) fn reason(task: TaskId) -> String {
         format!("{TASK_REASON}{task}")
     }
+
+    pub(super) fn reason_to_set_aside(why: &str) -> String {
+        format!("{ASIDE_REASON}{}", headline(why, 300))
+    }
 }
 
 impl Camp {
     pub fn lease(&self) -> Lease {
         Lease::of(&self.worktree.git_dir)
+    }
+
+    /// Why it is set aside, if it is.
+    pub fn why_set_aside(&self) -> Option<String> {
+        let reason = self.worktree.state_file(LOCK_FILE)?;
+        Some(reason.strip_prefix(ASIDE_REASON)?.to_owned())
     }
 
     pub(super) fn lock(&self, reason: &str) -> Result<()> {

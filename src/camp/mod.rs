@@ -3,11 +3,12 @@
 //! The `pool` leases a camp to a task. `reset` brings it to the task's commit, and `include` adds
 //! what a checkout lacks. Before any reset, `contents` finds what would be lost and `salvage` saves
 //! it. `job` runs something in a camp, and `redirect` keeps that from running another worktree's
-//! code.
+//! code. `aside` replaces a camp that cannot be reset, and `retire` removes one for good.
 //!
 //! A camp for checks or reviews holds nobody's work, and `clean` leaves nothing over in it. `survey`
 //! finds what is there, and `trust` decides which of the paths in `camp.keep` may stay.
 
+mod aside;
 mod cargo;
 mod clean;
 mod contents;
@@ -24,6 +25,7 @@ mod pool;
 mod redirect;
 mod repair;
 mod reset;
+mod retire;
 mod salvage;
 mod siblings;
 mod snapshot;
@@ -35,12 +37,14 @@ mod work;
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf, rc::Rc};
 
 use anyhow::Result;
+pub use aside::Replacement;
 pub use clean::Wanted;
 pub use contents::{Contents, has_unpublished_commits};
 pub use include::Included;
 pub use lease::Lease;
 pub use pool::Pool;
 pub use redirect::{Lead, Way, python_leads, variable_leads};
+pub use retire::Unused;
 pub use salvage::Salvage;
 use serde::{Deserialize, Serialize};
 pub use siblings::{Sibling, Siblings};
@@ -109,6 +113,8 @@ pub enum Stage {
 #[serde(default)]
 pub struct Record {
     pub stage: Stage,
+    /// A setup has begun here, and no teardown has run to its end since.
+    pub owes_teardown: bool,
     /// Whose work it has, or last had.
     pub task: Option<TaskId>,
     /// Where it was left, so that commits made in it while idle can be told apart.

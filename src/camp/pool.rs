@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::{Camp, Lease, Purpose, RECORD, Stage};
 use crate::{
     git::{Repo, Worktree},
-    process::{self, Lock},
+    process::{self, Lock, OrTrace},
     task::{Sha, TaskId},
 };
 
@@ -17,7 +17,7 @@ pub struct Pool {
     /// Where new camps are made.
     pub folder: PathBuf,
     /// The folder of the pool's lock and of each borrowed camp's.
-    locks: PathBuf,
+    pub(super) locks: PathBuf,
 }
 
 impl Pool {
@@ -82,7 +82,7 @@ impl Pool {
         let camp = self.camp_at(self.repo.here.git_dir.clone())?;
         match camp.lease() {
             Lease::Task(task) => Some((task, camp)),
-            Lease::Free | Lease::Kept => None,
+            Lease::Free | Lease::Kept | Lease::SetAside => None,
         }
     }
 
@@ -105,9 +105,18 @@ impl Pool {
         if let Some(own) = self.camp_of(task) {
             return self.repair(own);
         }
-        let Some(idle) = self.unleased(Purpose::Soldiers).next() else {
-            return self.register(Purpose::Soldiers, Some(task), near);
-        };
+        for idle in self.unleased(Purpose::Soldiers) {
+            // One that cannot be mended or written must not stand in the way of every later task.
+            if !self.is_in_use(&idle)
+                && let Some(camp) = self.lease_idle(idle, task).or_trace("lease an idle camp")
+            {
+                return Ok(camp);
+            }
+        }
+        self.register(Purpose::Soldiers, Some(task), near)
+    }
+
+    fn lease_idle(&self, idle: Camp, task: TaskId) -> Result<Camp> {
         let camp = self.repair(idle)?;
         camp.update_record(|record| {
             record.stage = Stage::Idle;
@@ -121,8 +130,10 @@ impl Pool {
     pub fn borrow(&self, purpose: Purpose, near: Sha) -> Result<(Camp, Lock)> {
         let _lock = self.lock()?;
         for camp in self.unleased(purpose) {
-            if let Some(lock) = self.try_borrow(&camp)? {
-                return Ok((self.repair(camp)?, lock));
+            if let Some(lock) = self.try_borrow(&camp)?
+                && let Some(camp) = self.repair(camp).or_trace("mend an idle camp")
+            {
+                return Ok((camp, lock));
             }
         }
         let camp = self.register(purpose, None, near)?;
@@ -138,12 +149,27 @@ impl Pool {
             .filter(move |camp| camp.purpose == purpose && camp.lease() == Lease::Free)
     }
 
-    fn try_borrow(&self, camp: &Camp) -> Result<Option<Lock>> {
-        Lock::try_acquire(&self.locks.join(format!("{}.lock", camp.name)))
+    /// Call it under the pool's lock, since the lock's file is removed with its camp.
+    pub(super) fn try_borrow(&self, camp: &Camp) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.lock_file(camp))
+    }
+
+    /// Whether some process has borrowed it, or is removing it.
+    pub fn is_in_use(&self, camp: &Camp) -> bool {
+        Lock::is_held(&self.lock_file(camp))
+    }
+
+    pub(super) fn lock_file(&self, camp: &Camp) -> PathBuf {
+        self.locks.join(format!("{}.lock", camp.name))
     }
 
     /// Makes a new camp, leased to `task` if there is one.
-    fn register(&self, purpose: Purpose, task: Option<TaskId>, near: Sha) -> Result<Camp> {
+    pub(super) fn register(
+        &self,
+        purpose: Purpose,
+        task: Option<TaskId>,
+        near: Sha,
+    ) -> Result<Camp> {
         let name = purpose.camp_name(self.free_slot());
         std::fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot make {}", self.folder.display()))?;
@@ -180,25 +206,6 @@ impl Pool {
 
     fn git_dir(&self, name: &str) -> PathBuf {
         self.repo.common.join("worktrees").join(name)
-    }
-
-    /// Removes an idle camp, after salvaging anything left in it. Returns false if it is in use or
-    /// cannot be salvaged.
-    pub fn retire(&self, camp: &Camp) -> Result<bool> {
-        let _lock = self.lock()?;
-        let Some(_borrowed) = self.try_borrow(camp)? else {
-            return Ok(false);
-        };
-        if camp.lease() != Lease::Free {
-            return Ok(false);
-        }
-        let camp = self.repair(camp.clone())?;
-        if camp.salvage_leftovers()?.is_none() {
-            return Ok(false);
-        }
-        process::remove(&camp.path)?;
-        process::remove(&camp.worktree.git_dir)?;
-        Ok(true)
     }
 }
 
@@ -251,26 +258,11 @@ mod tests {
         let (second, _lock) = borrow(Purpose::Checks);
         assert_eq!(first.name, "vexillum-check-1");
         assert_eq!(second.name, "vexillum-check-2");
-        assert!(!fixture.pool.retire(&first).unwrap());
+        assert!(fixture.pool.take_unused(&first).unwrap().is_none());
 
         // The lock is dropped at once, so this camp is idle.
         let (review, _) = borrow(Purpose::Reviews);
         assert_eq!(review.name, "vexillum-review-3");
         assert_eq!(fixture.lease(1).name, "vexillum-camp-4");
-    }
-
-    #[test]
-    fn only_an_idle_camp_is_retired_and_what_was_left_in_it_is_salvaged() {
-        let fixture = Fixture::new();
-        let camp = fixture.camp(1);
-        fixture.sh(&camp, "echo left >notes");
-        assert!(!fixture.pool.retire(&camp).unwrap());
-
-        camp.give_up().unwrap();
-        assert!(fixture.pool.retire(&camp).unwrap());
-        assert!(!camp.path.exists());
-        assert!(fixture.pool.camps().is_empty());
-        let show = "git show $(git for-each-ref --format='%(refname)' refs/vexillum-local):notes";
-        assert_eq!(fixture.scratch.sh(show), "left");
     }
 }

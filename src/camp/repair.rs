@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Camp, Lease, Pool, Stage};
-use crate::process::{self, Job};
+use super::{Camp, Lease, Pool, Stage, retire::remove_leftovers};
+use crate::process;
 
 impl Pool {
     /// Reconnects the camps of a repository that was moved.
@@ -66,17 +66,9 @@ impl Camp {
     /// Gives a borrowed camp an empty folder, and removes what it can of the old one. Returns where
     /// the rest now is.
     pub(super) fn move_aside(&self) -> Result<Option<PathBuf>> {
-        let beside = self.path.parent().context("the camp is in no folder")?;
-        let aside = unused_path(beside, &format!("{}-leftovers", self.name));
-        std::fs::rename(&self.path, &aside)
-            .with_context(|| format!("cannot move {}", self.path.display()))?;
+        let leftovers = self.rename_to_leftovers()?;
         self.point_at_git_dir()?;
-        // Unlike our own removal, `rm` goes on past what it may not remove.
-        Job::tool(&self.repo.environment, "rm")
-            .arg("-rf")
-            .arg(&aside)
-            .output(b"")?;
-        Ok(aside.exists().then_some(aside))
+        Ok(remove_leftovers(&self.repo.environment, leftovers))
     }
 
     /// Fills a new folder from the index, which is in the git directory and so has survived.
@@ -89,6 +81,7 @@ impl Camp {
         process::write_atomically(&self.file("gitdir"), pointer, 0o666)?;
         self.point_at_git_dir()?;
         self.clear_stale_locks()?;
+        self.mend_index()?;
         self.git(["checkout-index", "--all", "--index", "--quiet"])
             .without_hooks()
             .run()?;
@@ -106,7 +99,7 @@ impl Camp {
 }
 
 /// The first of `name`, `name-2`, `name-3` and so on that `folder` does not have.
-fn unused_path(folder: &Path, name: &str) -> PathBuf {
+pub(super) fn unused_path(folder: &Path, name: &str) -> PathBuf {
     let mut path = folder.join(name);
     let mut number = 1;
     while path.symlink_metadata().is_ok() {

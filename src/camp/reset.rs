@@ -35,12 +35,12 @@ const SIGNS_OF_A_CACHE: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "husky.sh"];
 
 /// What was found in an idle camp, and where it has been saved.
 pub(super) struct Leftovers {
-    contents: Contents,
-    salvage: Salvage,
+    pub contents: Contents,
+    pub salvage: Salvage,
 }
 
 #[derive(Clone, Copy)]
-enum ResetFor<'a> {
+pub(super) enum ResetFor<'a> {
     /// With its branch, if it has one.
     NextTask(Option<&'a Branch>),
     /// The user's hooks have nothing to prepare, and one that fails must not keep a task from being
@@ -49,7 +49,7 @@ enum ResetFor<'a> {
 }
 
 #[derive(PartialEq)]
-enum Reset {
+pub(super) enum Reset {
     Done,
     /// New ignore rules uncovered a nested repository, for which the camp is out of the pool.
     CampKept,
@@ -150,7 +150,7 @@ impl Camp {
     /// A folder that ignores itself would pass unseen from one task to the next. A cache only loses
     /// its `.gitignore`, so that the reset cleans it away. Anything else is moved out, to the
     /// folder that is returned.
-    fn clear_self_ignoring(&self, contents: &Contents) -> Result<Option<PathBuf>> {
+    pub(super) fn clear_self_ignoring(&self, contents: &Contents) -> Result<Option<PathBuf>> {
         let mut worth_keeping = Vec::new();
         for rules in &contents.self_ignoring {
             let folder = rules.strip_suffix(b"/.gitignore").unwrap_or(b".");
@@ -174,7 +174,12 @@ impl Camp {
     }
 
     /// Destroys `contents`, and checks out `commit`.
-    fn reset(&self, contents: &Contents, commit: Sha, purpose: ResetFor) -> Result<Reset> {
+    pub(super) fn reset(
+        &self,
+        contents: &Contents,
+        commit: Sha,
+        purpose: ResetFor,
+    ) -> Result<Reset> {
         self.guard()?;
         self.forget_operations()?;
         self.open_tracked_folders()?;
@@ -255,7 +260,7 @@ impl Camp {
     }
 }
 
-fn is_ignore_file(path: &[u8]) -> bool {
+pub(super) fn is_ignore_file(path: &[u8]) -> bool {
     path.ends_with(b".gitignore")
 }
 

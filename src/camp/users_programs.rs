@@ -41,7 +41,9 @@ impl Camp {
         self.repo.waiter.control().check()?;
         let mark_file = match self.lease() {
             Lease::Task(task) => self.mark_file(task),
-            Lease::Free | Lease::Kept => family::mark_file(&self.repo.state_folder(), &self.name),
+            Lease::Free | Lease::Kept | Lease::SetAside => {
+                family::mark_file(&self.repo.state_folder(), &self.name)
+            }
         };
         Ok(git.running(programs).marked_in(mark_file))
     }

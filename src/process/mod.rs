@@ -31,7 +31,7 @@ pub mod trace;
 mod waiter;
 pub mod watch;
 
-pub use disk::free_space;
+pub use disk::{entries, free_space, space_taken};
 pub use environment::{Environment, own_binary};
 pub use files::{
     open_all_to_owner, open_to_owner, read_text, remove, write_atomically, write_if_changed,

@@ -6,6 +6,8 @@ mod leftovers;
 mod processes;
 mod read_only;
 mod salvage;
+mod set_aside;
+mod teardown;
 
 use crate::support::Repo;
 

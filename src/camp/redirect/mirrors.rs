@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{Redirection, checkouts::real};
+pub(super) use crate::process::entries;
 use crate::{camp::Camp, process, task::Sha};
 
 const FOLDER: &str = "vexillum-mirrors";
@@ -113,14 +114,6 @@ impl Redirection<'_> {
         let folder = real(folder);
         folder.starts_with(&self.camp.path) || folder.starts_with(self.camp.file(FOLDER))
     }
-}
-
-/// In order. What is no folder, or cannot be read, has none.
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let found = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = found.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
 }
 
 pub fn name_of(path: &Path) -> String {

@@ -182,7 +182,7 @@ impl<'a> Session<'a> {
         let fork = project.repo.merge_base(base, head)?;
         let fork = fork.context("it shares no history with its base")?;
         let changed = review_diff::changed_files(&project.repo, fork, head)?;
-        let borrowed = provision::borrow(project, Purpose::Reviews, task.id, head)?;
+        let borrowed = provision::borrow(context, Purpose::Reviews, head)?;
         let has_renamed = project_files::disable(&borrowed.camp.path)?;
 
         let mut said_later = Vec::new();

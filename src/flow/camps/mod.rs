@@ -3,4 +3,7 @@
 pub mod causes;
 pub mod equip;
 pub mod provision;
+pub mod replace;
+pub mod scripts;
+pub mod spare;
 pub mod strike;

@@ -1,29 +1,16 @@
 //! Makes a camp ready to work in, and winds it down.
 
-use std::fmt;
-
 use anyhow::Result;
 
-use super::causes;
+use super::{replace, scripts};
 use crate::{
-    camp::{Camp, Included, Purpose, Salvage, Stage, Wanted},
+    camp::{Camp, Included, Lease, Purpose, Salvage, Stage, Wanted},
     config::Keep,
     flow::project::{Held, Project, TaskContext},
-    gate::checks,
-    process::{Invocation, Lock, OrTrace, Role},
-    refusal::{Code, Refusal},
-    task::{Sha, Task, TaskId},
+    process::{Lock, OrTrace},
+    refusal::Refusal,
+    task::{Sha, Task},
 };
-
-/// Marks an error as the failure of `camp.setup` itself, as opposed to a fault of git vx.
-#[derive(Debug)]
-pub struct SetupFailed;
-
-impl fmt::Display for SetupFailed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the camp could not be set up")
-    }
-}
 
 /// The task's camp, leased, checked out and set up. Whatever of that was done before is not done
 /// again.
@@ -31,29 +18,48 @@ pub fn for_task(held: &Held) -> Result<Camp> {
     let context = held.context()?;
     let TaskContext { project, task, .. } = context;
     let start = first_checkout(project, task)?;
-    let mut camp = lease(project, task, start)?;
-    if camp.record().stage == Stage::Ready {
-        return Ok(camp);
+    let mut camp = project.pool.lease(task.id, start)?;
+    if camp.record().stage > Stage::Idle {
+        install_hooks(project, &camp)?;
+        if camp.record().stage == Stage::Ready {
+            return Ok(camp);
+        }
+        // Its setup or its teardown was cut short, or its folder was made anew.
+        scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
+        furnish(project, &camp, &included(context)?)?;
     }
-    let included = included(context)?;
     while camp.record().stage == Stage::Idle {
-        tell_of(project, &camp.remove_dropped_copies(&included)?);
-        match camp.occupy(task.id, start, task.branch().as_ref())? {
-            Some(salvage) => tell_of(project, &salvage),
-            // A camp that holds what cannot be salvaged leaves the pool, and another is leased.
-            None => camp = lease(project, task, start)?,
+        scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
+        let included = included(context)?;
+        let prepare = |camp: &Camp| occupy(context, camp, start, &included);
+        if let Some((new, _lock)) = replace::if_it_fails(project, &camp, start, prepare)? {
+            camp = new;
+        }
+        // A camp that holds what cannot be salvaged has left the pool, and another is leased.
+        if camp.lease() == Lease::Kept {
+            camp = project.pool.lease(task.id, start)?;
         }
     }
-    set_up(context, &camp, &included)?;
+    scripts::set_up(context, &camp)?;
     Ok(camp)
 }
 
-fn lease(project: &Project, task: &Task, near: Sha) -> Result<Camp> {
-    let camp = project.pool.lease(task.id, near)?;
+/// Brings an idle camp to `start` for the task, unless the camp has to be kept.
+fn occupy(context: TaskContext, camp: &Camp, start: Sha, included: &Included) -> Result<()> {
+    let TaskContext { project, task, .. } = context;
+    install_hooks(project, camp)?;
+    tell_of(project, &camp.remove_dropped_copies(included)?);
+    if let Some(salvage) = camp.occupy(task.id, start, task.branch().as_ref())? {
+        tell_of(project, &salvage);
+        furnish(project, camp, included)?;
+    }
+    Ok(())
+}
+
+fn install_hooks(project: &Project, camp: &Camp) -> Result<()> {
     project
         .camp_hooks()
-        .install(&camp.path, || project.pool.lock())?;
-    Ok(camp)
+        .install(&camp.path, || project.pool.lock())
 }
 
 /// What a new camp for the task begins with: its work so far, or else the commit that it starts
@@ -77,29 +83,32 @@ pub struct Borrowed {
 }
 
 /// The camp has exactly `commit` checked out, and is not set up.
-pub fn borrow(project: &Project, purpose: Purpose, task: TaskId, commit: Sha) -> Result<Borrowed> {
+pub fn borrow(context: TaskContext, purpose: Purpose, commit: Sha) -> Result<Borrowed> {
     let wanted = Wanted {
         commit,
         keep: Keep::nothing(),
         included: Included::default(),
         setup: None,
     };
-    borrow_clean(project, purpose, task, &wanted)
+    borrow_clean(context, purpose, &wanted)
 }
 
-fn borrow_clean(
-    project: &Project,
-    purpose: Purpose,
-    task: TaskId,
-    wanted: &Wanted,
-) -> Result<Borrowed> {
-    let (camp, lock) = project.pool.borrow(purpose, wanted.commit)?;
-    project.end_processes(&camp.mark_file(task))?;
-    if let Some(leftovers) = camp.clean(task, wanted)? {
-        project.progress.warn(&format!(
-            "an earlier check left files that only another user can remove; they are now in {}",
-            leftovers.display()
-        ));
+fn borrow_clean(context: TaskContext, purpose: Purpose, wanted: &Wanted) -> Result<Borrowed> {
+    let TaskContext { project, task, .. } = context;
+    let (mut camp, mut lock) = project.pool.borrow(purpose, wanted.commit)?;
+    project.end_processes(&camp.mark_file(task.id))?;
+    scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
+    let clean = |camp: &Camp| {
+        if let Some(leftovers) = camp.clean(task.id, wanted)? {
+            project.progress.warn(&format!(
+                "an earlier check left files that only another user can remove; they are now in {}",
+                leftovers.display()
+            ));
+        }
+        Ok(())
+    };
+    if let Some(new) = replace::if_it_fails(project, &camp, wanted.commit, clean)? {
+        (camp, lock) = new;
     }
     // A relative folder that git ignores, such as Husky's, exists only in the checkout.
     let hooks = project.repo.hooks_folder();
@@ -124,10 +133,10 @@ pub fn for_checks(
         included: included(context)?,
         setup: context.settings.camp.setup.as_deref(),
     };
-    let borrowed = borrow_clean(context.project, Purpose::Checks, context.task.id, &wanted)?;
+    let borrowed = borrow_clean(context, Purpose::Checks, &wanted)?;
     let camp = &borrowed.camp;
     let result = set_up_and_check(context, camp, &wanted, checks);
-    tear_down(context, camp)?;
+    scripts::tear_down(context, camp)?;
     // A stop that came during the teardown outweighs whatever the checks found.
     context.control.check()?;
     result
@@ -141,7 +150,8 @@ fn set_up_and_check(
     wanted: &Wanted,
     checks: impl FnOnce(&Camp) -> Result<Option<Refusal>>,
 ) -> Result<Option<Refusal>> {
-    set_up(context, camp, &wanted.included)?;
+    furnish(context.project, camp, &wanted.included)?;
+    scripts::set_up(context, camp)?;
     let installed = camp
         .installed_by_setup(wanted)
         .or_trace("list what the setup installed");
@@ -167,83 +177,18 @@ fn included(context: TaskContext) -> Result<Included> {
     }
 }
 
-fn set_up(context: TaskContext, camp: &Camp, included: &Included) -> Result<()> {
-    let project = context.project;
+/// Adds what a checkout lacks.
+fn furnish(project: &Project, camp: &Camp, included: &Included) -> Result<()> {
     camp.empty_mirrors()?;
     camp.copy_included(included)?;
-    camp.check_out_submodules(&project.pool)?;
-    if let Some(script) = &context.settings.camp.setup {
-        // From here on a teardown is owed, even if this process is killed.
-        camp.update_record(|record| record.stage = Stage::SettingUp)?;
-        if let Some(failure) = run_script(context, camp, "setup", script)? {
-            return Err(anyhow::Error::new(failure).context(SetupFailed));
-        }
-    }
-    camp.update_record(|record| record.stage = Stage::Ready)
+    camp.check_out_submodules(&project.pool)
 }
 
-/// Runs `camp.teardown` if it is owed, and returns whether it ran. Its failure is only a warning,
-/// so that it keeps no camp from being struck.
-pub fn tear_down(context: TaskContext, camp: &Camp) -> Result<bool> {
-    let Some(script) = &context.settings.camp.teardown else {
-        return Ok(false);
-    };
-    if camp.record().stage < Stage::SettingUp {
-        return Ok(false);
-    }
-    camp.update_record(|record| record.stage = Stage::CheckedOut)?;
-    // It is owed even after a stop. A stop that cuts it short stays remembered in `context.control`.
-    let control = context.control.for_cleanup();
-    let cleanup = TaskContext {
-        control: &control,
-        ..context
-    };
-    match run_script(cleanup, camp, "teardown", script) {
-        Ok(None) => {}
-        Ok(Some(failure)) => context.project.progress.warn(&failure.in_full()),
-        Err(error) => context
-            .project
-            .progress
-            .warn(&format!("camp.teardown: {error:#}")),
-    }
-    Ok(true)
-}
-
-/// Runs `camp.<name>`, and returns what went wrong if it did not exit with 0.
-fn run_script(
-    context: TaskContext,
-    camp: &Camp,
-    name: &str,
-    script: &str,
-) -> Result<Option<Refusal>> {
-    let TaskContext { project, task, .. } = context;
-    project.progress.step(&format!("camp.{name}: {script}"));
-    let suffix = if camp.is_borrowed() {
-        "-for-checks"
-    } else {
-        ""
-    };
-    let log = project
-        .paths
-        .transcripts(task.id)
-        .join(format!("{name}{suffix}.log"));
-    let job = camp.job(Role::Setup, task.id, Invocation::shell(script))?;
-    let max_size = context.settings.transcripts.max_size;
-    let ran = checks::run(
-        job,
-        context.control,
-        checks::DEFAULT_TIMEOUT,
-        &log,
-        max_size,
-    )?;
-    if ran.exit_code() == 0 {
-        return Ok(None);
-    }
-    if let Some(cause) = causes::outside_the_work(project, camp, script, &ran)? {
-        return Err(cause.into());
-    }
-    let failure = Code::Check.because(format!("camp.{name} {}", ran.how_it_ended()));
-    Ok(Some(failure.evidence(ran.evidence())))
+pub(super) fn tell_of_kept(project: &Project, camp: &Camp) {
+    project.progress.note(&format!(
+        "{} holds a repository that no ref can, and stays as it is",
+        camp.path.display()
+    ));
 }
 
 /// Says how to get salvaged work back. That is said at once, and not only in the verb's answer,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::provision;
+use super::{provision, scripts};
 use crate::{
     camp::{Camp, Contents, Salvage, Stage},
     flow::{
@@ -11,7 +11,7 @@ use crate::{
     },
     git::{RefUpdate, Repo},
     ledger::Transaction,
-    process::{self, OrTrace},
+    process::{self, OrTrace, control::Stopped},
     refusal::Refusal,
     task::{
         Action, Branch, EventId, Kind, Sha, Status, Task, TaskId, Text, WhyNot,
@@ -172,7 +172,7 @@ impl<'a> Striking<'a> {
 
         if let Some(camp) = self.occupied_camp() {
             camp.clear_stale_locks()?;
-            if provision::tear_down(self.held.context()?, camp)? {
+            if scripts::tear_down(self.held.context()?, camp)? {
                 // The teardown may have written or removed files.
                 inventory = self.take_inventory()?;
             }
@@ -208,7 +208,10 @@ impl<'a> Striking<'a> {
 
     fn take_inventory(&self) -> Result<Inventory> {
         let contents = match self.occupied_camp() {
-            Some(camp) => camp.contents()?,
+            Some(camp) => match camp.contents() {
+                Err(_) if camp.mend_index()? => camp.contents()?,
+                contents => contents?,
+            },
             None => Contents::default(),
         };
         let branch_tip = self.branch.iter().map(|branch| branch.tip);
@@ -276,7 +279,15 @@ impl<'a> Striking<'a> {
         }
         let salvage = camp.salvage(contents, unsaved)?;
         provision::tell_of(project, &salvage);
-        camp.release(contents, self.safe.first().copied())?;
+        if let Err(error) = camp.release(contents, self.safe.first().copied()) {
+            if error.is::<Stopped>() || camp.give_up_unreset().is_err() {
+                return Err(error);
+            }
+            let path = camp.path.display();
+            project
+                .progress
+                .warn(&format!("the camp {path} could not be reset: {error:#}"));
+        }
         Ok(salvage)
     }
 

@@ -9,10 +9,7 @@ use crate::{
     camp::Camp,
     config::{Check, Settings},
     flow::{
-        camps::{
-            causes,
-            provision::{self, SetupFailed},
-        },
+        camps::{causes, provision, scripts::SetupFailed},
         project::{Project, TaskContext},
     },
     gate::{

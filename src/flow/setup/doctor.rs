@@ -1,14 +1,12 @@
 //! Looks over everything that git vx depends on. Each finding names its fix.
 
-use std::path::Path;
-
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{
     init,
     readiness::{self, MissingProgram},
-    repair,
+    space,
 };
 use crate::{
     camp::{self, Camp, Lease},
@@ -25,7 +23,7 @@ use crate::{
         checkout::{self, Slot},
     },
     ledger::NotesRef,
-    process::{Environment, Job, OrTrace, thread},
+    process::{self, Environment, OrTrace, thread},
     refusal::{Hint, Refusal},
     soldier::probe,
     task::{Harness, Step, Task},
@@ -59,6 +57,7 @@ pub fn examine(project: &Project) -> Result<Vec<Diagnosis>> {
     let open = doctor.ledger();
     doctor.hooks()?;
     doctor.camps(open.as_deref());
+    doctor.findings.extend(space::findings(project));
     Ok(doctor.findings)
 }
 
@@ -359,7 +358,7 @@ impl Doctor<'_> {
                 let text = format!(
                     "{} ({}) is no camp of this repository",
                     path.display(),
-                    self.disk_use(&path)
+                    process::space_taken(&path)
                 );
                 self.note(
                     text,
@@ -374,10 +373,10 @@ impl Doctor<'_> {
         let summary = format!(
             "{}, {idle} idle, {} in {}",
             count(camps.len(), "camp"),
-            self.disk_use(&pool.folder),
+            process::space_taken(&pool.folder),
             pool.folder.display()
         );
-        if repair::surplus(self.project).is_empty() {
+        if !space::has_spare_camps(self.project) {
             self.ok(summary);
         } else {
             self.note(summary + "; more are idle than are needed", Step::Repair);
@@ -399,7 +398,7 @@ impl Doctor<'_> {
                 let why = camp.worktree.state_file("locked").unwrap_or_default();
                 let text = format!(
                     "{path} ({}) is out of the pool: {}",
-                    self.disk_use(&camp.path),
+                    process::space_taken(&camp.path),
                     why.trim()
                 );
                 let unlock = Step::shell(format!("git worktree unlock {path}"));
@@ -412,7 +411,7 @@ impl Doctor<'_> {
                 );
             }
             Lease::Task(id) if has_ended(id) => {
-                let size = self.disk_use(&camp.path);
+                let size = process::space_taken(&camp.path);
                 self.note(
                     format!(
                         "{path} ({size}) is leased to {}, which is not open",
@@ -421,26 +420,8 @@ impl Doctor<'_> {
                     Step::Repair,
                 );
             }
-            Lease::Task(_) | Lease::Free => {}
+            Lease::Task(_) | Lease::Free | Lease::SetAside => {}
         }
-    }
-
-    /// As `du` writes it, such as `1.2G`.
-    fn disk_use(&self, folder: &Path) -> String {
-        let output = Job::tool(self.project.environment(), "du")
-            .arg("-sh")
-            .arg(folder)
-            .output(b"");
-        let listing = output
-            .or_trace("run du")
-            .map(|output| output.stdout)
-            .unwrap_or_default();
-        let listing = String::from_utf8_lossy(&listing);
-        listing
-            .split_whitespace()
-            .next()
-            .unwrap_or("nothing")
-            .to_owned()
     }
 }
 

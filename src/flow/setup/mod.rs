@@ -9,4 +9,5 @@ pub mod manual;
 mod readiness;
 pub mod repair;
 pub mod repairs;
+mod space;
 pub mod stop_hook;

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::{doctor, repairs::Repairs};
+use super::{doctor, repairs::Repairs, space};
 use crate::{
-    camp::{Camp, Lease, Purpose},
+    camp::{Camp, Lease},
     flow::{camps::strike, project::Project},
     ledger::NotesRef,
     process::{Lock, OrTrace},
@@ -28,6 +28,10 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     ledger.reindex()?;
     for camp in pool.camps() {
         let pool_lock = pool.lock()?;
+        // Another process may have removed it meanwhile.
+        if !camp.worktree.git_dir.exists() {
+            continue;
+        }
         let was_sound = camp.is_sound();
         let camp = pool.repair(camp)?;
         drop(pool_lock);
@@ -38,11 +42,8 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
             mend_lease(project, &camp, id, repairs)?;
         }
     }
-    for camp in surplus(project) {
-        if pool.retire(&camp)? {
-            let path = camp.path.display();
-            repairs.add("camps", format!("removed the idle camp {path}"));
-        }
+    for line in space::clear_camps(project)? {
+        repairs.add("camps", line);
     }
     // The hooks are the same for all soldiers' camps, so any one of them will do.
     if let Some(camp) = pool.camps().iter().find(|camp| !camp.is_borrowed()) {
@@ -68,6 +69,11 @@ fn mend_lease(project: &Project, camp: &Camp, id: TaskId, repairs: &mut Repairs)
     let Some(held) = project.try_hold(id)? else {
         return Ok(());
     };
+    // If that fails, the findings still name the camp.
+    if camp.mend_index().or_trace("mend a camp's index") == Some(true) {
+        let path = camp.path.display();
+        repairs.add("camps", format!("rebuilt the index of {path}"));
+    }
     if !held.task().is_open() {
         strike::vacate(&held)?;
         let (path, id) = (camp.path.display(), id.short());
@@ -77,30 +83,4 @@ fn mend_lease(project: &Project, camp: &Camp, id: TaskId, repairs: &mut Repairs)
         );
     }
     Ok(())
-}
-
-/// The idle camps beyond one for each place in the queue, one for checks and one for reviews.
-pub(super) fn surplus(project: &Project) -> Vec<Camp> {
-    // With broken settings there is no telling how many are needed, so all are kept.
-    let settings = project
-        .settings_on(None)
-        .or_trace("read soldiers.max_parallel");
-    let places = settings.map_or(usize::MAX, |settings| settings.soldiers.max_parallel);
-    let mut surplus = Vec::new();
-    for (purpose, needed) in [
-        (Purpose::Soldiers, places),
-        (Purpose::Checks, 1),
-        (Purpose::Reviews, 1),
-    ] {
-        let is_idle = |camp: &Camp| camp.purpose == purpose && camp.lease() == Lease::Free;
-        surplus.extend(
-            project
-                .pool
-                .camps()
-                .into_iter()
-                .filter(is_idle)
-                .skip(needed),
-        );
-    }
-    surplus
 }

@@ -1,0 +1,200 @@
+//! Removes a camp for good, after saving all the work that is in it.
+
+use std::{os::unix::ffi::OsStrExt, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use gix::bstr::BString;
+
+use super::{
+    Camp, Lease, Pool, Salvage,
+    repair::unused_path,
+    reset::{Leftovers, ResetFor, is_ignore_file},
+};
+use crate::process::{self, Environment, Job, Lock, OrTrace};
+
+/// Follows a camp's name in that of a folder that holds nobody's work and is on its way out.
+const LEFTOVERS: &str = "-leftovers";
+
+/// A camp that is idle or set aside. Nobody else gets it until this is dropped.
+pub struct Unused {
+    pub camp: Camp,
+    pub(super) _lock: Lock,
+}
+
+impl Pool {
+    /// None if it is leased, kept or borrowed, or has gone.
+    pub fn take_unused(&self, camp: &Camp) -> Result<Option<Unused>> {
+        let _lock = self.lock()?;
+        if !camp.worktree.git_dir.exists() || !camp.is_unleased() {
+            return Ok(None);
+        }
+        let Some(lock) = self.try_borrow(camp)? else {
+            return Ok(None);
+        };
+        let camp = self.repair(camp.clone())?;
+        Ok(Some(Unused { camp, _lock: lock }))
+    }
+
+    /// The caller has salvaged it. Returns where any files now are that this user may not remove.
+    pub fn remove(&self, unused: Unused) -> Result<Option<PathBuf>> {
+        let camp = &unused.camp;
+        let old_git_dir = self.locks.join(format!(".tmp-{}", camp.name));
+        let pool_lock = self.lock()?;
+        camp.guard()?;
+        ensure!(camp.is_unleased(), "{} is in use", camp.path.display());
+        // Both are only renamed under the lock. So no git sees half a worktree, and no task waits
+        // for a large build to be deleted.
+        let leftovers = camp.rename_to_leftovers()?;
+        process::remove(&old_git_dir)?;
+        std::fs::rename(&camp.worktree.git_dir, &old_git_dir)?;
+        process::remove(&self.lock_file(camp))?;
+        drop(pool_lock);
+
+        process::remove(&old_git_dir)?;
+        Ok(remove_leftovers(&self.repo.environment, leftovers))
+    }
+}
+
+/// Returns the folder if any of it remains.
+pub(super) fn remove_leftovers(environment: &Environment, folder: PathBuf) -> Option<PathBuf> {
+    if process::remove(&folder).is_err() {
+        // Unlike our own removal, `rm` goes on past what it may not remove.
+        let mut rm = Job::tool(environment, "rm");
+        rm.arg("-rf").arg(&folder).output(b"").or_trace("run rm");
+    }
+    folder.exists().then_some(folder)
+}
+
+impl Camp {
+    fn is_unleased(&self) -> bool {
+        matches!(self.lease(), Lease::Free | Lease::SetAside)
+    }
+
+    pub(super) fn rename_to_leftovers(&self) -> Result<PathBuf> {
+        let beside = self.path.parent().context("the camp is in no folder")?;
+        let leftovers = unused_path(beside, &format!("{}{LEFTOVERS}", self.name));
+        std::fs::rename(&self.path, &leftovers)
+            .with_context(|| format!("cannot move {}", self.path.display()))?;
+        Ok(leftovers)
+    }
+
+    /// Saves all of an unused camp but its ignored files. None if it holds a repository, for which
+    /// it is now kept.
+    pub fn salvage_everything(&self) -> Result<Option<Salvage>> {
+        if self.is_borrowed() {
+            return Ok(Some(Salvage::default()));
+        }
+        match self.salvage_with_git() {
+            // In a sound camp the cause may pass, and its builds are not worth a place in salvage.
+            Err(_) if self.lease() == Lease::SetAside || self.contents().is_err() => {
+                self.salvage_every_file().map(Some)
+            }
+            salvaged => salvaged,
+        }
+    }
+
+    fn salvage_with_git(&self) -> Result<Option<Salvage>> {
+        self.clear_stale_locks()?;
+        self.mend_index()?;
+        let Some(Leftovers {
+            contents,
+            mut salvage,
+        }) = self.salvage_leftovers()?
+        else {
+            return Ok(None);
+        };
+        if let Some(folder) = self.clear_self_ignoring(&contents)? {
+            salvage.folder = Some(folder);
+        }
+        // A reset moves out the files that uncommitted rules hide.
+        if contents.files().any(|path| is_ignore_file(path)) {
+            let head = self.head()?.context("the camp is at no commit")?;
+            self.reset(&contents, head, ResetFor::Pool)?;
+        }
+        Ok(self.is_unleased().then_some(salvage))
+    }
+
+    /// Where git cannot tell work from build output, all is saved.
+    fn salvage_every_file(&self) -> Result<Salvage> {
+        self.guard()?;
+        ensure!(
+            !self.file("modules").exists(),
+            "git cannot read it, and its submodules may hold work"
+        );
+        let mut salvage = Salvage::of_commits(&self.repo, self.record().task, &self.tips()?)?;
+        let mut names = Vec::new();
+        for entry in self.path.read_dir()? {
+            names.push(BString::from(entry?.file_name().as_bytes()));
+        }
+        names.retain(|name| name != ".git");
+        salvage.folder = self.move_out(&names)?;
+        Ok(salvage)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::camp::fixture::Fixture;
+
+    fn retire(fixture: &Fixture, camp: &Camp) -> Option<Salvage> {
+        let unused = fixture.pool.take_unused(camp).unwrap()?;
+        let salvage = camp.salvage_everything().unwrap()?;
+        assert_eq!(fixture.pool.remove(unused).unwrap(), None);
+        assert!(fixture.pool.camps().is_empty());
+        assert_eq!(fixture.scratch.sh("ls -A ../camps"), "");
+        Some(salvage)
+    }
+
+    #[test]
+    fn only_an_idle_camp_is_retired_and_what_was_left_in_it_is_salvaged() {
+        for damage in ["true", ": >$(git rev-parse --git-dir)/index"] {
+            let fixture = Fixture::new();
+            let camp = fixture.camp(1);
+            fixture.sh(&camp, &format!("echo left >notes; {damage}"));
+            assert!(retire(&fixture, &camp).is_none());
+
+            camp.give_up().unwrap();
+            let salvage = retire(&fixture, &camp).unwrap();
+            assert_eq!(fixture.salvaged(&salvage, "notes"), "left");
+        }
+    }
+
+    #[test]
+    fn files_that_git_does_not_show_or_cannot_read_go_to_a_folder() {
+        for work in [
+            "echo '*' >notes/.gitignore",
+            "echo notes >>.gitignore",
+            ": >$(git rev-parse --git-dir)/HEAD",
+        ] {
+            let fixture = Fixture::new();
+            let camp = fixture.idle_camp();
+            fixture.sh(
+                &camp,
+                &format!("mkdir notes; echo mine >notes/plan; {work}"),
+            );
+            retire(&fixture, &camp).unwrap();
+            let saved = fixture
+                .scratch
+                .sh("cat .git/vexillum/salvage/*/*/notes/plan");
+            assert_eq!(saved, "mine", "{work}");
+        }
+    }
+
+    #[test]
+    fn a_camp_with_a_nested_repository_stays() {
+        let fixture = Fixture::new();
+        let camp = fixture.idle_camp();
+        fixture.sh(&camp, "git init -q nested");
+        assert!(retire(&fixture, &camp).is_none());
+        assert_eq!(camp.lease(), Lease::Kept);
+    }
+
+    #[test]
+    fn no_task_gets_a_camp_that_is_being_retired() {
+        let fixture = Fixture::new();
+        let camp = fixture.idle_camp();
+        let _unused = fixture.pool.take_unused(&camp).unwrap().unwrap();
+        assert_ne!(fixture.lease(2).path, camp.path);
+    }
+}
