@@ -16,7 +16,7 @@ use crate::{
         camps::strike::{self, Unlanded},
         facts::reconcile,
         look::task_view::TaskView,
-        run::queue,
+        run::{queue, upkeep},
         steer::{
             ship_with_fixes,
             verify_on_request::{self, VerifyOptions},
@@ -68,6 +68,9 @@ impl Commander {
         let tasks = self.select(which, land::is_due)?;
         let ids: Vec<TaskId> = tasks.iter().map(|task| task.id).collect();
         let landings = queue::changing(project, || land::land(project, &ids, options))?;
+        if !options.dry_run {
+            upkeep::start_if_due(project);
+        }
         Ok(self.answer_batch(&landings.batch)?.map(|tasks| Landed {
             tasks,
             would_land: landings.rehearsals,
@@ -92,6 +95,7 @@ impl Commander {
         let batch = queue::changing(project, || {
             strike::strike(project, &reconcile::find_each(project, names)?, unlanded)
         })?;
+        upkeep::start_if_due(project);
         Ok(self.answer_batch(&batch)?.map(|tasks| Struck {
             tasks,
             salvaged: Salvaged::of(&batch.salvages),

@@ -12,6 +12,7 @@ mod internal;
 mod lane;
 mod log_line;
 mod look;
+mod prune;
 mod setup;
 mod share;
 mod steer;
@@ -35,6 +36,7 @@ pub use self::{
     lane::{LaneMetadata, LaneRan},
     log_line::LogLine,
     look::{Listing, StatusOptions, WaitFor},
+    prune::Pruned,
     setup::{Diagnoses, Initialised, Models, install_manual},
     share::{SyncOptions, SyncResult},
 };
@@ -58,7 +60,8 @@ pub use crate::flow::{
         watcher::Watcher,
     },
     progress::Progress,
-    run::{notify::NOTIFY_VERB, queue::Place, runner::PANE_VERB},
+    prune::{Item, PruneOptions, Sort},
+    run::{notify::NOTIFY_VERB, queue::Place, runner::PANE_VERB, upkeep::UPKEEP_VERB},
     setup::{
         doctor::Level,
         git_hooks::{Hook, gates_did_not_run},

@@ -143,6 +143,14 @@ impl Pool {
         Ok((camp, lock))
     }
 
+    /// At least as many as there are camps that are idle or set aside. It reads only the leases.
+    pub fn count_unleased(&self) -> usize {
+        let leases = self.repo.linked_git_dirs().map(|it| Lease::of(&it));
+        leases
+            .filter(|lease| matches!(lease, Lease::Free | Lease::SetAside))
+            .count()
+    }
+
     fn unleased(&self, purpose: Purpose) -> impl Iterator<Item = Camp> {
         self.camps()
             .into_iter()

@@ -1,12 +1,15 @@
 //! Removes a camp for good, after saving all the work that is in it.
 
-use std::{os::unix::ffi::OsStrExt, path::PathBuf};
+use std::{
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use gix::bstr::BString;
 
 use super::{
-    Camp, Lease, Pool, Salvage,
+    Camp, Lease, Pool, Purpose, Salvage,
     repair::unused_path,
     reset::{Leftovers, ResetFor, is_ignore_file},
 };
@@ -53,6 +56,19 @@ impl Pool {
         process::remove(&old_git_dir)?;
         Ok(remove_leftovers(&self.repo.environment, leftovers))
     }
+
+    /// What is left of camps whose removal was cut short, or was not allowed.
+    pub fn leftovers(&self) -> Vec<PathBuf> {
+        let mut folders = process::entries(&self.folder);
+        folders.retain(|folder| is_leftovers(folder));
+        folders
+    }
+}
+
+fn is_leftovers(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_named_after_a_camp = Purpose::ALL.iter().any(|it| name.starts_with(it.prefix()));
+    is_named_after_a_camp && name.contains(LEFTOVERS)
 }
 
 /// Returns the folder if any of it remains.

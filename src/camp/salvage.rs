@@ -71,6 +71,20 @@ impl Salvage {
         }
     }
 
+    pub fn all_refs(repo: &Repo) -> Result<Vec<(String, Sha)>> {
+        repo.refs_under(REFS)
+    }
+
+    /// None for what was found in a camp that no task had.
+    pub fn task_of_ref(name: &str) -> Option<TaskId> {
+        name.strip_prefix(REFS)?.split('/').next()?.parse().ok()
+    }
+
+    /// Has a folder for each task with salvaged files.
+    pub fn top_folder(repo: &Repo) -> PathBuf {
+        repo.state_folder().join("salvage")
+    }
+
     /// How to get it back, for people.
     pub fn directions(&self) -> Vec<String> {
         let mut lines = Vec::new();
@@ -111,7 +125,7 @@ impl Camp {
             return Ok(None);
         }
         let name = unique_name(&self.repo, self.record().task)?;
-        let folder = self.repo.state_folder().join("salvage").join(name);
+        let folder = Salvage::top_folder(&self.repo).join(name);
         for path in paths {
             let path = path.trim_end_with(|c| c == '/').as_bstr();
             let target = folder.join(path.to_path()?);

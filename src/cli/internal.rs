@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{completions, context::Context, log::Log};
 use crate::{
-    api::{NOTIFY_VERB, PANE_VERB},
+    api::{NOTIFY_VERB, PANE_VERB, UPKEEP_VERB},
     process::RUNNER_VERB,
     task::TaskId,
 };
@@ -19,6 +19,8 @@ pub enum Internal {
     Pane { id: TaskId },
     #[command(name = NOTIFY_VERB, hide = true)]
     Notify { id: TaskId },
+    #[command(name = UPKEEP_VERB, hide = true)]
+    Upkeep,
     #[command(name = "__complete", hide = true)]
     Complete {
         #[arg(last = true, required = true)]
@@ -35,6 +37,7 @@ impl Internal {
                 Log::following(id).run(context)
             }
             Self::Notify { id } => context.commander()?.notify(id),
+            Self::Upkeep => context.commander()?.upkeep(),
             Self::Complete { words } => context
                 .ui
                 .print_raw(completions::complete(words, context.environment)?.as_bytes()),

@@ -101,6 +101,7 @@ mod models;
 mod path;
 mod pause;
 mod prompt;
+mod prune;
 mod redispatch;
 mod report;
 mod resume;
@@ -120,8 +121,8 @@ verbs! {
     diff::Diff, report::Report, path::Path, wait::Wait, board::Board, decide::Decide,
     prompt::Prompt, resume::Resume, redispatch::Redispatch, attach::Attach, stop::Stop, finish::Finish,
     ask::Ask, pause::Pause, verify::Verify, land::Land, ship::Ship, strike::Strike,
-    lane::Lane, sync::Sync, work::Work, init::Init, doctor::Doctor, models::Models,
-    completions::Completions, hook::Hook,
+    lane::Lane, sync::Sync, work::Work, init::Init, doctor::Doctor, prune::Prune,
+    models::Models, completions::Completions, hook::Hook,
 }
 
 /// Parses the command line, runs its verb, and reports how that went.

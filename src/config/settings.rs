@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{Keep, Layer, keep};
 use crate::{
     refusal::{Code, Refusal},
-    task::Limit,
+    task::{Age, Limit},
     text::{Globs, Size, words},
 };
 
@@ -132,12 +132,14 @@ pub struct Notify {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Transcripts {
+    pub keep: Age,
     pub max_size: Size,
 }
 
 impl Default for Transcripts {
     fn default() -> Self {
         Self {
+            keep: Age::days(30),
             max_size: Size::mebibytes(256),
         }
     }

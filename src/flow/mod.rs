@@ -19,6 +19,8 @@ pub mod accept;
 
 pub mod examine;
 
+pub mod prune;
+
 pub mod camps;
 
 pub mod facts;

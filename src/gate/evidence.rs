@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::checks;
 use crate::{
     config::Check,
+    git::Repo,
     process,
     task::{
         Notice, NoticeKind, Sha, Task,
@@ -85,12 +86,37 @@ impl Evidence {
     }
 
     fn read(&self, subject: &Subject) -> Option<String> {
-        std::fs::read_to_string(self.folder.join(subject.file_name().to_string())).ok()
+        std::fs::read_to_string(self.file(subject)).ok()
     }
 
     fn write(&self, subject: &Subject, content: &str) -> Result<()> {
-        let file = self.folder.join(subject.file_name().to_string());
-        process::write_atomically(&file, content, 0o666)
+        process::write_atomically(&self.file(subject), content, 0o666)
+    }
+
+    fn file(&self, subject: &Subject) -> PathBuf {
+        self.folder.join(subject.file_name().to_string())
+    }
+
+    /// The files that vouch for a task's waivers, its review and its latest checks.
+    pub fn files_of(&self, repo: &Repo, task: &Task) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for waiver in &task.waivers {
+            files.push(self.file(&Subject::Waiver(waiver)));
+        }
+        if let Some(review) = &task.review {
+            files.push(self.file(&Subject::Review { task, review }));
+        }
+        // A commit that this clone does not have was not checked here.
+        if let Some(checked) = &task.checked
+            && let Some(commit) = checked.commit
+            && let Ok(tree) = repo.tree_of(commit)
+        {
+            for run in &checked.checks {
+                let check = &Check::unnamed(&run.command);
+                files.push(self.file(&Subject::Check { tree, check }));
+            }
+        }
+        files
     }
 
     fn result(&self, tree: Sha, check: &Check) -> Option<CheckResult> {

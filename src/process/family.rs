@@ -92,12 +92,16 @@ const MARK_FOLDER: &str = "rolls";
 /// Where the mark of `owner`'s running job is kept. The file exists only while some of its
 /// processes may be alive.
 pub fn mark_file(state_folder: &Path, owner: impl std::fmt::Display) -> PathBuf {
-    state_folder.join(MARK_FOLDER).join(owner.to_string())
+    mark_folder(state_folder).join(owner.to_string())
+}
+
+pub fn mark_folder(state_folder: &Path) -> PathBuf {
+    state_folder.join(MARK_FOLDER)
 }
 
 /// For a copy of a repository: the processes of the original are not the copy's to end.
 pub fn forget_marks(state_folder: &Path) -> Result<()> {
-    super::remove(&state_folder.join(MARK_FOLDER))
+    super::remove(&mark_folder(state_folder))
 }
 
 /// Ends what is left of the job whose mark is in `mark_file`.

@@ -16,6 +16,10 @@ use crate::{
     text::{PROMPT_LIMIT, REPORT_LIMIT, headline},
 };
 
+const REPORTS: &str = "reports";
+const PAUSES: &str = "pauses";
+const QUESTIONS: &str = "questions";
+
 pub struct Mailbox {
     pub report: PathBuf,
     pub pause: PathBuf,
@@ -27,9 +31,9 @@ impl Mailbox {
     pub fn of(project_home: &Path, task: &Task) -> Self {
         let name = format!("{}-{}.md", task.order.agent, task.id);
         Self {
-            report: project_home.join("reports").join(&name),
-            pause: project_home.join("pauses").join(&name),
-            question: project_home.join("questions").join(&name),
+            report: project_home.join(REPORTS).join(&name),
+            pause: project_home.join(PAUSES).join(&name),
+            question: project_home.join(QUESTIONS).join(&name),
         }
     }
 
@@ -43,6 +47,17 @@ impl Mailbox {
             mailbox.question.set_file_name(&old_name);
         }
         mailbox
+    }
+
+    /// Those of every task.
+    pub fn all_files(project_home: &Path) -> Vec<PathBuf> {
+        let folders = [REPORTS, PAUSES, QUESTIONS].map(|name| project_home.join(name));
+        folders.iter().flat_map(|it| process::entries(it)).collect()
+    }
+
+    pub fn is_report(file: &Path) -> bool {
+        file.parent()
+            .is_some_and(|folder| folder.ends_with(REPORTS))
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {

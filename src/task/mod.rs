@@ -23,7 +23,7 @@ pub mod verdict;
 pub use event::Text;
 pub use harness::{Harness, Protocol};
 pub use ids::{AgentName, Branch, CloneId, ConversationId, EventId, Sha, TaskId};
-pub use limit::Limit;
+pub use limit::{Age, Limit};
 pub use next::next;
 pub use notice::{Notice, NoticeKind};
 pub use order::{Kind, LaneMode, LaneOrder, Order, Pane, Soldier, Start};

@@ -135,6 +135,7 @@ pub enum Step {
     Init,
     Doctor,
     Repair,
+    Prune,
     Models,
     Ask,
     /// Change to a task's camp.

@@ -9,6 +9,7 @@ pub mod lane;
 mod output;
 pub mod page;
 mod progress;
+pub mod prune;
 pub mod results;
 pub mod setup;
 pub mod step;

@@ -80,6 +80,7 @@ impl fmt::Display for Step {
             Self::Init => "init",
             Self::Doctor => "doctor",
             Self::Repair => "doctor --repair",
+            Self::Prune => "prune",
             Self::Models => "models",
             Self::Ask => "ask \"<question>\"",
         };

@@ -32,6 +32,7 @@ const FLOWS: &[&[&str]] = &[
     &["run"],
     &["accept"],
     &["examine"],
+    &["prune"],
     &["camps"],
     &["facts"],
     &["project"],
@@ -229,7 +230,7 @@ fn commands_are_spelled_for_people_in_one_place() {
         "flow/setup/kit.rs",
         "flow/examine/examined.rs",
     ];
-    let verbs = "land|ship|resume|start|strike|show|status|wait|sync|doctor|dispatch|init|stop|prompt|lane|hook";
+    let verbs = "land|ship|resume|start|strike|show|status|wait|sync|prune|doctor|dispatch|init|stop|prompt|lane|hook";
     assert_only_in(&format!(r"git vx (\{{|({verbs})\b)"), &owners);
 }
 

@@ -30,6 +30,7 @@ mod model;
 mod outputs;
 mod own_code;
 mod proof;
+mod prune;
 mod queue;
 mod required_review;
 mod rules_of_the_base;

@@ -62,11 +62,11 @@ fn warn_of(project: &Project, camp: &Camp) {
     ));
     project
         .progress
-        .advise(&Hint::new("salvage and remove it", Step::Repair));
+        .advise(&Hint::new("salvage and remove it", Step::Prune));
 }
 
 fn naming_the_camp(camp: &Camp, cause: Refusal) -> Refusal {
-    let hint = Hint::new("no other camp could be made; to clear some", Step::Repair);
+    let hint = Hint::new("no other camp could be made; to clear some", Step::Prune);
     cause
         .evidence([format!("in the camp {}", camp.path.display())])
         .hint(hint)

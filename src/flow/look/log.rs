@@ -9,8 +9,11 @@ use super::{prospects::Prospects, watcher::Watcher};
 use crate::{
     brief::Brief,
     flow::{facts::reconcile, project::Project},
-    process::capped::{self, Piece},
-    refusal::{Hint, Refusal},
+    process::{
+        self,
+        capped::{self, Piece},
+    },
+    refusal::{Code, Hint, Refusal},
     soldier::{
         Signal,
         transcript::{self, Decoder},
@@ -191,10 +194,19 @@ pub fn require_transcript(project: &Project, task: &Task) -> Result<(), Refusal>
         return Ok(());
     }
     let events = Step::shell(format!("git notes --ref=vexillum show {}", task.id));
-    let refusal = Refusal::not_allowed(task, Action::Log, WhyNot::NoTranscript);
-    Err(refusal
-        .evidence(&task.detail)
-        .hint(Hint::new("its events", events)))
+    // Every runner leaves a log of its own, even if no turn began.
+    let had_a_runner_here = task.run.is_some() && !task.is_manual() && project.is_home_of(task);
+    let refusal = if had_a_runner_here && !task.is_open() && process::entries(&folder).is_empty() {
+        Code::NotFound
+            .because(format!(
+                "the transcripts of {} have been pruned",
+                task.id.short()
+            ))
+            .evidence(["transcripts.keep says how long those of a struck task stay"])
+    } else {
+        Refusal::not_allowed(task, Action::Log, WhyNot::NoTranscript).evidence(&task.detail)
+    };
+    Err(refusal.hint(Hint::new("its events", events)))
 }
 
 fn follow(project: &Project, id: TaskId, reader: &mut LogReader, sink: LogSink) -> Result<()> {

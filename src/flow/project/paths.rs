@@ -12,7 +12,7 @@ use anyhow::Result;
 use crate::{
     config,
     git::Repo,
-    process::family,
+    process::{self, family},
     task::{AgentName, Sha, TaskId},
 };
 
@@ -101,9 +101,50 @@ impl Paths {
         ]
     }
 
+    /// The folders in which each file is named after a task.
+    pub fn folders_by_task(&self) -> Vec<PathBuf> {
+        let names = [
+            "runners",
+            "providers",
+            "safeguards",
+            "notified",
+            "leftovers",
+        ];
+        let mut folders = Vec::from(names.map(|name| self.state.join(name)));
+        folders.push(self.landed_with_notices());
+        folders.push(family::mark_folder(&self.state));
+        folders
+    }
+
+    /// What is being written, merged or deleted now, or was when its process was killed.
+    pub fn temporary_files(&self) -> Vec<PathBuf> {
+        let mut folders = self.folders_by_task();
+        folders.push(self.state.clone());
+        let mut files: Vec<PathBuf> = folders.iter().flat_map(|it| process::entries(it)).collect();
+        files.retain(|file| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with(".tmp") || name.starts_with("merge-")
+        });
+        files
+    }
+
+    /// Held by whoever is pruning.
+    pub fn prune_lock(&self) -> PathBuf {
+        self.state.join("prune.lock")
+    }
+
+    /// Holds the time at which old logs last went by themselves.
+    pub fn last_upkeep(&self) -> PathBuf {
+        self.state.join("pruned")
+    }
+
+    pub fn all_transcripts(&self) -> PathBuf {
+        self.state.join("transcripts")
+    }
+
     /// The folder with the task's transcripts, and the logs of its setup and checks.
     pub fn transcripts(&self, id: TaskId) -> PathBuf {
-        self.state.join(format!("transcripts/{id}"))
+        self.all_transcripts().join(id.to_string())
     }
 
     /// Says in a line what its soldier is doing.

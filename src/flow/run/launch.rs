@@ -70,8 +70,12 @@ impl Launch {
 
 /// This program again, in the background, with a hidden `verb` for a task.
 pub(super) fn own_job(project: &Project, verb: &str, id: TaskId) -> Result<Job> {
+    background_job(project, &[verb, &id.to_string()])
+}
+
+pub(super) fn background_job(project: &Project, arguments: &[&str]) -> Result<Job> {
     let mut invocation = Invocation::new(process::own_binary());
-    invocation.args([verb, &id.to_string()]);
+    invocation.args(arguments);
     let mut job = Job::new(project.environment(), Role::Background, invocation);
     // A relative path would mean another folder from where the job starts.
     job.env("VEXILLUM_HOME", config::home(project.environment())?);

@@ -12,5 +12,6 @@ pub mod runner;
 mod straying;
 mod test_runs;
 mod turn;
+pub mod upkeep;
 
 pub use oversight::Oversight;

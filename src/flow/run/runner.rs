@@ -11,6 +11,7 @@ use super::{
     straying::Outside,
     test_runs,
     turn::{self, TakenTurn},
+    upkeep,
 };
 use crate::{
     brief::news,
@@ -56,6 +57,7 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
         .and_then(|held| run_held(held, oversight, &scheduler_lock));
     // The task's lock has been dropped, so its place in the queue is free.
     queue::advance(project)?;
+    upkeep::start_if_due(project);
     result
 }
 

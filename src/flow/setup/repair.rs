@@ -28,7 +28,7 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     ledger.reindex()?;
     for camp in pool.camps() {
         let pool_lock = pool.lock()?;
-        // Another process may have removed it meanwhile.
+        // The upkeep may have removed it meanwhile.
         if !camp.worktree.git_dir.exists() {
             continue;
         }

@@ -1,18 +1,33 @@
-//! What `doctor` says of bad and spare camps, and what `doctor --repair` does about those.
+//! What `doctor` says of disk space and of bad camps, and what `doctor --repair` does about those.
 
 use anyhow::Result;
 
 use super::doctor::{Diagnosis, Level};
 use crate::{
     camp::{Camp, Lease},
-    flow::{camps::spare, project::Project},
+    flow::{
+        camps::spare,
+        project::Project,
+        prune::usage::{self, DiskUsage},
+    },
     process::{self, OrTrace},
     refusal::Hint,
     task::Step,
+    text::{Size, count},
 };
 
+/// Less than this is not worth a remark.
+const WORTH_A_REMARK: Size = Size::mebibytes(1);
+
 pub(super) fn findings(project: &Project) -> Vec<Diagnosis> {
-    project.pool.camps().iter().filter_map(bad_camp).collect()
+    let mut findings: Vec<Diagnosis> = project.pool.camps().iter().filter_map(bad_camp).collect();
+    // Broken settings, or a ledger that cannot be read, have a finding of their own.
+    let settings = project.settings_on(None).unwrap_or_default();
+    let measured = usage::measure(project, settings.transcripts.keep);
+    if let Some(usage) = measured.or_trace("measure the use of the disk") {
+        findings.extend(disk(&usage));
+    }
+    findings
 }
 
 pub(super) fn has_spare_camps(project: &Project) -> bool {
@@ -31,7 +46,7 @@ fn bad_camp(camp: &Camp) -> Option<Diagnosis> {
         (
             Level::Note,
             text,
-            Hint::new("salvage and remove it", Step::Repair),
+            Hint::new("salvage and remove it", Step::Prune),
         )
     } else if is_leased && camp.is_sound() && camp.has_damaged_index() {
         let text = format!("the index of {path} is damaged");
@@ -45,6 +60,34 @@ fn bad_camp(camp: &Camp) -> Option<Diagnosis> {
         text,
         fix: Some(fix),
     })
+}
+
+fn disk(usage: &DiskUsage) -> Vec<Diagnosis> {
+    let finding = |level, text: String, fix: Option<Hint>| Diagnosis {
+        topic: "disk",
+        level,
+        text,
+        fix,
+    };
+    let mut summary = format!("transcripts and logs {}", usage.logs);
+    if let Some((id, size)) = usage.largest
+        && size >= WORTH_A_REMARK
+    {
+        summary += &format!(" ({size} of {})", id.short());
+    }
+    summary += &format!(
+        ", evidence {}, reports {}, salvage {} and {}",
+        usage.evidence,
+        usage.mailboxes,
+        usage.salvaged_files,
+        count(usage.salvage_refs, "ref")
+    );
+    let mut findings = vec![finding(Level::Ok, summary, None)];
+    if usage.old >= WORTH_A_REMARK {
+        let text = format!("{} of that is older than transcripts.keep", usage.old);
+        findings.push(finding(Level::Note, text, Some(Step::Prune.into())));
+    }
+    findings
 }
 
 /// Removes the camps that are set aside or spare, and runs the teardowns that the other idle ones

@@ -23,7 +23,7 @@ fn with_idle_camp(r: Repo) -> (Repo, Repo) {
 
 #[test]
 fn a_bad_camp_is_named_and_replaced_and_its_work_is_salvaged_when_it_is_cleared() {
-    for clear in ["doctor --repair"] {
+    for clear in ["prune", "doctor --repair"] {
         let (r, bad) = with_idle_camp(Repo::new());
         bad.ok("save committed; echo mine >draft");
         r.ok(EMPTY_THE_INDEXES);
@@ -31,7 +31,7 @@ fn a_bad_camp_is_named_and_replaced_and_its_work_is_salvaged_when_it_is_cleared(
         let said = r.exits(0, "git vx dispatch next --wait --run 'save b'");
 
         let path = bad.path.display();
-        assert_has!(said, path, "set aside", "git vx doctor --repair");
+        assert_has!(said, path, "set aside", "git vx prune");
         assert_has!(r.run("git vx doctor").stdout, path, "set aside");
         assert_eq!(bad.ok("cat draft"), "mine");
 
@@ -55,10 +55,7 @@ fn a_task_starts_whatever_is_wrong_with_the_idle_camp() {
     ] {
         let (r, bad) = with_idle_camp(Repo::new());
         bad.ok(spoil);
-        r.ok(f!(
-            "git vx land {}; git vx doctor --repair",
-            r.done("save b")
-        ));
+        r.ok(f!("git vx land {}; git vx prune", r.done("save b")));
         assert_eq!((camps(&r), set_aside(&r)), (1, 0), "{spoil}");
     }
 }
@@ -74,7 +71,7 @@ fn a_check_takes_another_camp_too() {
     let said = r.exits(0, f!("git vx land {id}"));
 
     assert_has!(said, "vexillum-check-2", "set aside", "1 check passed");
-    r.ok("git vx doctor --repair; test ! -e .git/worktrees/vexillum-check-2");
+    r.ok("git vx prune; test ! -e .git/worktrees/vexillum-check-2");
 }
 
 #[test]
@@ -107,6 +104,17 @@ fn a_cause_that_fails_in_every_camp_makes_no_more_camps() {
         "git config filter.gone.smudge cat; git vx land {waiting}"
     ));
     r.done("save b");
+}
+
+#[test]
+fn a_cause_that_spoils_every_camp_that_is_used_does_not_pile_them_up() {
+    let r = Repo::new();
+    r.ok("save .gitignore made/");
+    r.script(".git/hooks/post-checkout", "mkdir made");
+    for _ in 0..7 {
+        r.ok(f!("git vx land {}", r.done("save $VEXILLUM_TASK")));
+    }
+    crate::support::eventually("the upkeep", || set_aside(&r) <= 4);
 }
 
 #[test]
@@ -145,10 +153,7 @@ fn files_of_another_user_stop_neither_a_strike_nor_the_next_task() {
         "could not be reset"
     );
     assert_ne!(r.camp(&r.done("save b")).path, bad.path);
-    assert_has!(
-        r.exits(0, "git vx doctor --repair"),
-        "only another user can remove"
-    );
+    assert_has!(r.exits(0, "git vx prune"), "only another user can remove");
 
     assert_eq!(set_aside(&r), 0);
     let salvage = r.ok("git for-each-ref --format='%(refname)' refs/vexillum-local/salvage");

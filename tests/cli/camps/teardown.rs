@@ -42,11 +42,12 @@ fn a_check_that_was_killed_is_torn_down_for_its_own_task_before_the_next_setup()
 }
 
 #[test]
-fn repair_runs_what_an_idle_camp_owes() {
-    for verb in ["doctor --repair"] {
+fn prune_and_repair_run_what_an_idle_camp_owes() {
+    for verb in ["prune", "doctor --repair"] {
         let r = with_database();
         let id = r.done("save a");
         kill_in(&r, "check", f!("verify {id}"));
+        r.ok("git vx prune --dry-run");
         assert_eq!(databases(&r), 2);
 
         r.ok(f!("git vx {verb}"));
@@ -88,7 +89,7 @@ fn a_spare_camp_is_torn_down_before_it_is_removed() {
     let spare = r.camp(&ids[1]);
     // That ends the leases, and nothing else.
     r.ok("rm .git/worktrees/*/locked");
-    r.ok("git vx doctor --repair");
+    r.ok("git vx prune");
     assert_eq!(databases(&r), 0);
     assert!(!spare.path.exists());
 }
