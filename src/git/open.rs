@@ -13,6 +13,9 @@ use crate::{
     refusal::{Code, Refusal},
 };
 
+/// One verb reads the same few commits and trees many times, and opening a loose object is slow.
+const OBJECT_CACHE_BYTES: usize = 512 << 10;
+
 struct Found {
     /// Opened at the common git directory, so that it sees the primary checkout's configuration.
     gix: gix::Repository,
@@ -28,6 +31,7 @@ impl Repo {
             None => discover(folder)?,
         };
         found.gix.objects.ignore_replacements = true;
+        found.gix.object_cache_size(OBJECT_CACHE_BYTES);
         let primary = found.gix.workdir().and_then(|path| real(path).ok());
         Ok(Self {
             environment: environment.clone(),
