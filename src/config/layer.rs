@@ -9,6 +9,7 @@ use super::FILE_LIMIT;
 use crate::{
     process,
     refusal::{Code, Refusal},
+    text::LineNumbers,
 };
 
 pub struct Layer {
@@ -32,7 +33,7 @@ impl Layer {
     pub(super) fn toml<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
         toml::from_str(&self.text).map_err(|error| {
             let offset = error.span().unwrap_or_default().start;
-            self.refuse(self.line_numbers().at(offset), error.message())
+            self.refuse(LineNumbers::of(&self.text).at(offset), error.message())
         })
     }
 
@@ -43,11 +44,6 @@ impl Layer {
             let (message, _place) = text.split_once(" at line ").unwrap_or((&text, ""));
             self.refuse(error.line(), message)
         })
-    }
-
-    pub(super) fn line_numbers(&self) -> LineNumbers {
-        let line_ends = self.text.match_indices('\n').map(|(at, _)| at).collect();
-        LineNumbers { line_ends }
     }
 
     pub(super) fn place(&self, line: usize) -> String {
@@ -90,27 +86,9 @@ impl Layer {
     }
 }
 
-/// Finds the line of many offsets without reading the text again for each.
-pub(super) struct LineNumbers {
-    line_ends: Vec<usize>,
-}
-
-impl LineNumbers {
-    /// The line, counted from 1, that holds the byte at `offset`.
-    pub(super) fn at(&self, offset: usize) -> usize {
-        self.line_ends.partition_point(|end| *end < offset) + 1
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_line_includes_its_newline() {
-        let numbers = Layer::of_text("a\n\nb").line_numbers();
-        assert_eq!([0, 1, 2, 3].map(|offset| numbers.at(offset)), [1, 1, 2, 3]);
-    }
 
     #[test]
     fn a_character_that_only_looks_like_a_space_is_named() {

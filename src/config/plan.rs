@@ -10,7 +10,7 @@ use crate::{
     process,
     refusal::{Code, Refusal},
     task::{Harness, Kind, Limit, Pane, event::Gate},
-    text::PROMPT_LIMIT,
+    text::{LineNumbers, PROMPT_LIMIT},
 };
 
 pub const MOST_TASKS: usize = 100_000;
@@ -136,7 +136,7 @@ pub fn read(path: &Path) -> Result<Vec<Request>> {
         name: path.display().to_string(),
         text: process::read_text(path, SIZE_LIMIT)?,
     };
-    let line_numbers = file.line_numbers();
+    let line_numbers = LineNumbers::of(&file.text);
     let mut requests = Vec::new();
     for task in parse(&file)?.task {
         let line = line_numbers.at(task.span().start);

@@ -9,10 +9,15 @@ use super::finding::Problem;
 use crate::{
     git::{Entry, Repo},
     task::event::Gate,
-    text::secret::{self, Secret},
+    text::{
+        LineNumbers,
+        secret::{self, Secret},
+    },
 };
 
 const LARGEST_READ: u64 = 64 << 20;
+/// Each search reads a whole earlier version, so only this many of a file's secrets get one.
+const MOST_SEARCHES: usize = 100;
 
 /// A line that git writes around a conflict.
 struct Marker<'a> {
@@ -37,13 +42,7 @@ pub fn added(repo: &Repo, new: Entry, before: &[Entry]) -> Result<Vec<Problem>> 
         old_texts.extend(read(repo, *entry)?);
     }
 
-    let mut problems = Vec::new();
-    for secret in &secrets {
-        let value = &text[secret.at.clone()];
-        if !old_texts.iter().any(|old| old.contains(value)) {
-            problems.push(describe(&text, secret));
-        }
-    }
+    let mut problems = describe(&text, &not_in(&old_texts, &text, secrets));
     let old_markers: HashSet<&str> = old_texts
         .iter()
         .flat_map(|old| conflict_markers(old))
@@ -58,11 +57,31 @@ pub fn added(repo: &Repo, new: Entry, before: &[Entry]) -> Result<Vec<Problem>> 
     Ok(problems)
 }
 
+/// Those of the `secrets` of `text` whose values are in none of `old_texts`.
+fn not_in(old_texts: &[String], text: &str, secrets: Vec<Secret>) -> Vec<Secret> {
+    let mut old_secrets = HashSet::new();
+    for old in old_texts {
+        old_secrets.extend(secret::find(old).into_iter().map(|secret| &old[secret.at]));
+    }
+    let mut new_secrets = Vec::new();
+    let mut searches = 0;
+    for secret in secrets {
+        let value = &text[secret.at.clone()];
+        if old_secrets.contains(value) {
+            continue;
+        }
+        // The value may have been there under a name that did not mark it as a secret.
+        searches += 1;
+        if searches <= MOST_SEARCHES && old_texts.iter().any(|old| old.contains(value)) {
+            continue;
+        }
+        new_secrets.push(secret);
+    }
+    new_secrets
+}
+
 pub fn secrets_in(text: &str) -> Vec<Problem> {
-    secret::find(text)
-        .iter()
-        .map(|secret| describe(text, secret))
-        .collect()
+    describe(text, &secret::find(text))
 }
 
 /// None if the file is too large. A byte order mark decides the encoding, which is otherwise UTF-8.
@@ -77,9 +96,14 @@ fn read(repo: &Repo, entry: Entry) -> Result<Option<String>> {
     Ok(Some(text.into_owned()))
 }
 
-fn describe(text: &str, secret: &Secret) -> Problem {
-    let line = text[..secret.at.start].matches('\n').count() + 1;
-    Problem::new(Gate::Secrets, format!("holds a secret ({})", secret.kind)).at_line(line)
+fn describe(text: &str, secrets: &[Secret]) -> Vec<Problem> {
+    let lines = LineNumbers::of(text);
+    let mut problems = Vec::new();
+    for secret in secrets {
+        let problem = Problem::new(Gate::Secrets, format!("holds a secret ({})", secret.kind));
+        problems.push(problem.at_line(lines.at(secret.at.start)));
+    }
+    problems
 }
 
 /// One marker for each conflict: the opening one, or the closing one if that is all that is left.
@@ -104,6 +128,22 @@ fn conflict_markers(text: &str) -> Vec<Marker<'_>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn however_many_secrets_a_file_had_only_the_added_one_is_new() {
+        let key =
+            |number: usize| format!("{}Q7W3E9R2T8Y4{number:04}\n", "AKIA").replace(['0', '1'], "X");
+        let old: String = (2000..3000).map(key).collect();
+        let text = format!("{old}{}", key(9999));
+        let secrets = secret::find(&text);
+        assert!(secrets.len() > 2 * MOST_SEARCHES);
+        let problems = describe(&text, &not_in(&[old], &text, secrets));
+        let findings: Vec<_> = problems
+            .into_iter()
+            .map(|it| it.found_in(None, "f").line)
+            .collect();
+        assert_eq!(findings, [Some(1001)]);
+    }
 
     #[test]
     fn each_conflict_is_reported_once() {

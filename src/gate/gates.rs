@@ -99,11 +99,7 @@ impl<'a> Gates<'a> {
         base: Sha,
         changes: &[OwnChange],
     ) -> Result<Vec<Finding>> {
-        let files = Files {
-            repo: self.repo,
-            commit: commit.unwrap_or(base),
-            changes,
-        };
+        let files = Files::new(self.repo, commit.unwrap_or(base), changes);
         let mut findings = Vec::new();
         for change in changes {
             let path = change.path.to_string();

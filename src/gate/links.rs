@@ -3,7 +3,10 @@
 //! `git add -A` takes in a link named `data`, although `data/` is ignored. Once that has landed, a
 //! checkout replaces the user's own folder with it, without asking.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Component, Path, PathBuf},
+};
 
 use anyhow::Result;
 use gix::{
@@ -23,16 +26,28 @@ const LARGEST_READ: u64 = 1 << 20;
 
 /// The files of a commit, with any changes that are only staged on top of it.
 pub struct Files<'a> {
-    pub repo: &'a Repo,
-    pub commit: Sha,
-    pub changes: &'a [OwnChange],
+    repo: &'a Repo,
+    commit: Sha,
+    /// None for a file that is deleted.
+    changed: HashMap<&'a [u8], Option<Entry>>,
 }
 
-impl Files<'_> {
+impl<'a> Files<'a> {
+    pub fn new(repo: &'a Repo, commit: Sha, changes: &'a [OwnChange]) -> Self {
+        let changed = changes
+            .iter()
+            .map(|change| (change.path.as_slice(), change.new));
+        Self {
+            repo,
+            commit,
+            changed: changed.collect(),
+        }
+    }
+
     fn entry(&self, path: &Path) -> Result<Option<Entry>> {
         let path = path.as_os_str().as_encoded_bytes();
-        match self.changes.iter().find(|change| change.path == path) {
-            Some(change) => Ok(change.new),
+        match self.changed.get(path) {
+            Some(new) => Ok(*new),
             None => self.repo.entry_at(self.repo.tree_of(self.commit)?, path),
         }
     }
@@ -74,11 +89,7 @@ pub fn problem(files: &Files, base: Sha, change: &OwnChange) -> Result<Option<Pr
     if !is_new || (!leads_outside && files.entry(&target)?.is_some()) {
         return Ok(None);
     }
-    let on_base = Files {
-        repo: files.repo,
-        commit: base,
-        changes: &[],
-    };
+    let on_base = Files::new(files.repo, base, &[]);
     if is_ignored_folder(&on_base, path)? || is_ignored_folder(files, path)? {
         return refuse("is a link in the place of an ignored folder");
     }

@@ -15,6 +15,11 @@ use crate::task::Sha;
 /// A few small objects can spell a tree with billions of paths.
 const MOST_ENTRIES: usize = 4_000_000;
 const DEEPEST: usize = 256;
+/// More than the deepest path has, so that the files of one folder find all of theirs.
+const MOST_FOLDERS_KEPT: usize = 2 * DEEPEST;
+
+/// What a tree holds, by name.
+pub(super) type Folder = BTreeMap<BString, Entry>;
 
 /// What a tree holds under one name.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -105,10 +110,20 @@ impl Repo {
         Ok(found.strip_prefix("blob ").and_then(|id| id.parse().ok()))
     }
 
+    /// Callers look up each file of a change. So a folder is kept once it is parsed, or one of
+    /// 5,000 files would be parsed 5,000 times.
     fn entry_named(&self, tree: Sha, name: &[u8]) -> Result<Option<Entry>> {
-        let mut entries = self.entries(tree)?.into_iter();
-        let found = entries.find(|(found, _)| found == name);
-        Ok(found.map(|(_, entry)| entry))
+        let mut folders = self.searched_folders.borrow_mut();
+        if let Some(folder) = folders.get(&tree) {
+            return Ok(folder.get(name.as_bstr()).copied());
+        }
+        let folder: Folder = self.entries(tree)?.into_iter().collect();
+        let entry = folder.get(name.as_bstr()).copied();
+        if folders.len() >= MOST_FOLDERS_KEPT {
+            folders.clear();
+        }
+        folders.insert(tree, folder);
+        Ok(entry)
     }
 
     /// Between two trees, sorted by path.
@@ -125,8 +140,12 @@ impl Repo {
             for (name, sides) in self.differing_entries(folders.old, folders.new)? {
                 visited += 1;
                 ensure!(
-                    visited < MOST_ENTRIES && folders.depth < DEEPEST,
-                    "tree {new} has too many paths to read"
+                    visited < MOST_ENTRIES,
+                    "tree {new} has too many paths to read: the limit is {MOST_ENTRIES}"
+                );
+                ensure!(
+                    folders.depth < DEEPEST,
+                    "tree {new} has too many paths to read: its folders are over {DEEPEST} deep"
                 );
                 let path = BString::from([folders.prefix.as_slice(), &name].concat());
                 // A name can be a folder on one side and a file on the other, and then both count.
@@ -288,6 +307,6 @@ mod tests {
         let scratch = Scratch::new();
         let commit = scratch.commit(&format!("{}file", "a/".repeat(DEEPEST)), "text");
         let error = scratch.repo().changes(None, commit).unwrap_err();
-        assert!(error.to_string().ends_with("has too many paths to read"));
+        assert!(error.to_string().ends_with("its folders are over 256 deep"));
     }
 }

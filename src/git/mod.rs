@@ -55,6 +55,8 @@ pub struct Repo {
     gix: gix::Repository,
     /// Objects made and not yet written.
     staged: RefCell<HashMap<Sha, objects::Object>>,
+    /// The folders in which a name was last looked up. See `entry_named`.
+    searched_folders: RefCell<HashMap<Sha, diff::Folder>>,
     ref_storage: RefStorage,
     /// The real path of the common git directory.
     pub common: PathBuf,

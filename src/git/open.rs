@@ -39,6 +39,7 @@ impl Repo {
             ref_storage: ref_storage(&found.gix),
             gix: found.gix,
             staged: RefCell::default(),
+            searched_folders: RefCell::default(),
             common: found.common,
             primary,
             here: found.here,

@@ -1,6 +1,7 @@
 //! Text from people, soldiers and other clones.
 
 mod globs;
+mod line_numbers;
 mod script;
 pub mod secret;
 mod size;
@@ -10,6 +11,7 @@ mod words;
 use std::borrow::Cow;
 
 pub use globs::{BadGlob, Globs};
+pub use line_numbers::LineNumbers;
 pub use script::{Command, commands};
 pub use size::Size;
 pub use visible::{visible, visible_name};

@@ -1,5 +1,7 @@
 //! The commit that landing a mission would make the base, built without touching any checkout.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::Failure;
@@ -221,6 +223,7 @@ impl Builder<'_> {
 
 /// Those of `commits` that `ids` names, in the order of `commits`.
 fn among<'a>(commits: &'a [Commit], ids: &[Sha]) -> Vec<&'a Commit> {
+    let ids: HashSet<&Sha> = ids.iter().collect();
     commits
         .iter()
         .filter(|commit| ids.contains(&commit.id))
