@@ -94,7 +94,7 @@ impl Commander {
         };
         let mut forecast = None;
         if options.forecast {
-            forecast = Some(forecast::forecast(project, &tasks)?);
+            forecast = Some(forecast::forecast(project, &tasks));
         }
         let usage = tasks
             .iter()

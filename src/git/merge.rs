@@ -1,6 +1,6 @@
 //! Builds merges and copies of commits without touching any checkout.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gix::{
     bstr::ByteSlice,
     objs::{CommitRef, Kind},
@@ -51,6 +51,35 @@ impl Repo {
             (Some(1), Some(_)) => Ok(Merge::Conflict(fields.map(String::from).collect())),
             _ => Err(git.failure(&output.stderr)),
         }
+    }
+
+    /// For each of `others`, the files that conflict if it is merged into `ours`, or None if it
+    /// merges cleanly. All are children of `base`. One git does all the merges, and stores nothing.
+    pub fn conflicts_with_each(&self, base: Sha, ours: Sha, others: &[Sha]) -> Result<Vec<Option<Vec<String>>>> {
+        if others.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut pairs = String::new();
+        for other in others {
+            pairs += &format!("{ours} {other}\n");
+        }
+        let folder = MergeFolder::for_trials(self, base, ours, others)?;
+        let stdout = folder
+            .git(["merge-tree", "--stdin", "--name-only", "--no-messages"])
+            .input(pairs)
+            .bytes()?;
+
+        // For each merge git prints whether it is clean, the tree, each path that conflicts, and
+        // an empty field.
+        let mut conflicts = Vec::new();
+        for answer in stdout.to_str_lossy().split_terminator("\0\0") {
+            let mut fields = answer.split('\0');
+            let is_clean = fields.next() == Some("1");
+            let files = fields.skip(1).map(String::from).collect();
+            conflicts.push(if is_clean { None } else { Some(files) });
+        }
+        ensure!(conflicts.len() == others.len(), "git merge-tree left out a merge");
+        Ok(conflicts)
     }
 
     /// Merges into the tree of `onto` only what `commit` changed, by the attributes and merge drivers

@@ -4,7 +4,10 @@
 //! driver there. The user's checkout may be on another branch, be sparse, or not exist. Git 2.39
 //! cannot be told to read them from a commit, so a stand-in for the worktree is made.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use gix::{
@@ -22,6 +25,8 @@ pub(super) struct MergeFolder<'a> {
     repo: &'a Repo,
     /// Holds the stand-in's files in `top`, and its index.
     folder: TempDir,
+    /// Where git writes the objects of a merge.
+    objects: PathBuf,
 }
 
 impl<'a> MergeFolder<'a> {
@@ -33,30 +38,56 @@ impl<'a> MergeFolder<'a> {
         base: Option<Sha>,
         [ours, theirs]: [Sha; 2],
     ) -> Result<Option<Self>> {
-        let changed_in = |side| -> Result<BTreeSet<BString>> {
-            let changes = repo.changes(base, side)?;
-            Ok(changes.into_iter().map(|change| change.path).collect())
-        };
-        let by_us = changed_in(ours)?;
-        let by_them = changed_in(theirs)?;
+        let by_us = changed_in(repo, base, &[ours])?;
+        let by_them = changed_in(repo, base, &[theirs])?;
         if by_us.is_disjoint(&by_them) {
             return Ok(None);
         }
+        Ok(Some(Self::new(repo, rules, &by_us, &by_them)?))
+    }
+
+    /// For merging each of `others` into `ours`, only to learn what conflicts. The objects that
+    /// those merges make go with the folder.
+    pub fn for_trials(repo: &'a Repo, base: Sha, ours: Sha, others: &[Sha]) -> Result<Self> {
+        let by_us = changed_in(repo, Some(base), &[ours])?;
+        let by_them = changed_in(repo, Some(base), others)?;
+        let mut this = Self::new(repo, ours, &by_us, &by_them)?;
+
+        // The file of alternates cannot hold every path, so it names a link.
+        let objects = this.folder.path().join("objects");
+        std::fs::create_dir_all(objects.join("info"))?;
+        std::os::unix::fs::symlink(&this.objects, this.folder.path().join("stored"))?;
+        std::fs::write(objects.join("info/alternates"), "../stored\n")?;
+        this.objects = objects;
+        Ok(this)
+    }
+
+    fn new(
+        repo: &'a Repo,
+        rules: Sha,
+        by_us: &BTreeSet<BString>,
+        by_them: &BTreeSet<BString>,
+    ) -> Result<Self> {
         // The folder for temporary files may forbid running a driver's script.
         std::fs::create_dir_all(repo.state_folder())?;
         let folder = TempDir::with_prefix_in("merge-", repo.state_folder())?;
-        let this = Self { repo, folder };
+        let objects = repo.common.join("objects");
+        let this = Self {
+            repo,
+            folder,
+            objects,
+        };
         std::fs::create_dir(this.top())?;
         // After a rename, the merged file has a path that only one side has changed.
-        let changed: Vec<&BString> = by_us.union(&by_them).collect();
+        let changed: Vec<&BString> = by_us.union(by_them).collect();
         this.write_attributes(rules, &changed)?;
-        if this.needs_driver(by_us.intersection(&by_them))? {
+        if this.needs_driver(by_us.intersection(by_them))? {
             this.check_out(rules)?;
         }
-        Ok(Some(this))
+        Ok(this)
     }
 
-    fn top(&self) -> std::path::PathBuf {
+    fn top(&self) -> PathBuf {
         self.folder.path().join("top")
     }
 
@@ -64,6 +95,7 @@ impl<'a> MergeFolder<'a> {
         self.repo
             .git_in(&self.top(), arguments)
             .env("GIT_DIR", &self.repo.common)
+            .env("GIT_OBJECT_DIRECTORY", &self.objects)
             .env("GIT_WORK_TREE", self.top())
             .env("GIT_INDEX_FILE", self.folder.path().join("index"))
     }
@@ -133,6 +165,16 @@ impl<'a> MergeFolder<'a> {
         }
         Ok(())
     }
+}
+
+/// The files in which any of `sides` differs from `base`.
+fn changed_in(repo: &Repo, base: Option<Sha>, sides: &[Sha]) -> Result<BTreeSet<BString>> {
+    let mut paths = BTreeSet::new();
+    for side in sides {
+        let changes = repo.changes(base, *side)?;
+        paths.extend(changes.into_iter().map(|change| change.path));
+    }
+    Ok(paths)
 }
 
 /// A tree that was made by hand can hold names such as `..`.

@@ -12,6 +12,7 @@ mod diff;
 mod docs;
 mod evidence;
 mod floods;
+mod forecast;
 mod fresh_clones;
 mod gates;
 mod git_locks;

@@ -1,14 +1,14 @@
 //! Which open missions would land cleanly, and which collide. They are merged to find out, without
 //! touching any checkout.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
     flow::project::Project,
-    git::{Merge, Repo},
+    git::Merge,
     process::OrTrace,
     task::{Branch, Sha, Task, TaskId},
 };
@@ -27,93 +27,136 @@ pub struct Collision {
     pub files: Vec<String>,
 }
 
-/// A mission that merges cleanly into its base.
-struct Clean {
-    /// Where its forecast stands in the list.
-    position: usize,
-    target: Branch,
-    /// The base with the mission merged in.
-    result: Sha,
-    paths: HashSet<String>,
+/// The missions so far that merge cleanly into one target. Each is known by where its forecast
+/// stands in the list.
+#[derive(Default)]
+struct CleanMissions {
+    /// The base with that mission merged in.
+    results: HashMap<usize, Sha>,
+    by_file: HashMap<String, Vec<usize>>,
+    /// Those that change something inside each folder.
+    by_folder: HashMap<String, Vec<usize>>,
 }
 
-pub fn forecast(project: &Project, tasks: &[Task]) -> Result<Vec<Forecast>> {
-    let repo = &project.repo;
-    let mut forecasts = Vec::new();
-    let mut all_clean: Vec<Clean> = Vec::new();
+struct Forecaster<'a> {
+    project: &'a Project,
+    forecasts: Vec<Forecast>,
+    /// By their target and its tip, which may move while the forecast is made.
+    clean: HashMap<(Branch, Sha), CleanMissions>,
+}
+
+pub fn forecast(project: &Project, tasks: &[Task]) -> Vec<Forecast> {
+    let mut forecaster = Forecaster {
+        project,
+        forecasts: Vec::new(),
+        clean: HashMap::new(),
+    };
     for task in tasks {
         if !task.is_open() || task.is_wholly_landed() || task.branch().is_none() {
             continue;
         }
-        let base = project
+        // One mission that cannot be merged leaves the others their forecast.
+        if let Err(error) = forecaster.add(task) {
+            let id = task.id.short();
+            project
+                .progress
+                .warn(&format!("{id} has no forecast: {error:#}"));
+        }
+    }
+    forecaster.forecasts
+}
+
+impl Forecaster<'_> {
+    fn add(&mut self, task: &Task) -> Result<()> {
+        let repo = &self.project.repo;
+        let base = self
+            .project
             .base_of(task)
             .or_trace("find the base for a forecast");
-        let (Some(tip), Some(base)) = (project.tip_of(task)?, base) else {
-            continue;
+        let (Some(tip), Some(base)) = (self.project.tip_of(task)?, base) else {
+            return Ok(());
         };
         if repo.contains(base, tip)? {
-            continue;
+            return Ok(());
         }
-        let position = forecasts.len();
-        forecasts.push(Forecast {
+        let mut forecast = Forecast {
             id: task.id,
             conflicts: Vec::new(),
             collisions: Vec::new(),
-        });
-        let tree = match repo.merge(base, tip)? {
-            Merge::Clean(tree) => tree,
-            Merge::Conflict(files) => {
-                forecasts[position].conflicts = files;
-                continue;
-            }
         };
+        match repo.merge(base, tip)? {
+            Merge::Clean(tree) => forecast.collisions = self.collide(task, base, tree)?,
+            Merge::Conflict(files) => forecast.conflicts = files,
+        }
+        self.forecasts.push(forecast);
+        Ok(())
+    }
+
+    /// The collisions of `task`, whose landing would give `tree`, with the missions before it. It
+    /// adds each to the other mission's forecast too.
+    fn collide(&mut self, task: &Task, base: Sha, tree: Sha) -> Result<Vec<Collision>> {
+        let repo = &self.project.repo;
         let result = repo.scratch_commit(tree, &[base])?;
         let changes = repo.changes(Some(base), result)?;
-        let clean = Clean {
-            position,
-            target: project.target_of(task)?,
-            result,
-            paths: changes
-                .iter()
-                .map(|change| change.path.to_string())
-                .collect(),
-        };
-        for earlier in &all_clean {
-            note_collision(repo, &mut forecasts, earlier, &clean)?;
+        let files: Vec<String> = changes.iter().map(|it| it.path.to_string()).collect();
+
+        let target = self.project.target_of(task)?;
+        let earlier = self.clean.entry((target, base)).or_default();
+        let rivals = earlier.overlapping(&files);
+        let their_results: Vec<Sha> = rivals.iter().map(|rival| earlier.results[rival]).collect();
+        let conflicts = repo.conflicts_with_each(base, result, &their_results)?;
+        earlier.add(self.forecasts.len(), result, &files);
+
+        let mut collisions = Vec::new();
+        for (rival, files) in rivals.into_iter().zip(conflicts) {
+            let Some(files) = files else { continue };
+            let rival = &mut self.forecasts[rival];
+            rival.collisions.push(Collision {
+                with: task.id,
+                files: files.clone(),
+            });
+            collisions.push(Collision {
+                with: rival.id,
+                files,
+            });
         }
-        all_clean.push(clean);
+        Ok(collisions)
     }
-    Ok(forecasts)
 }
 
-fn note_collision(
-    repo: &Repo,
-    forecasts: &mut [Forecast],
-    earlier: &Clean,
-    later: &Clean,
-) -> Result<()> {
-    // A merge costs a process, so it is tried only where it could conflict.
-    let overlap = reaches(&earlier.paths, &later.paths) || reaches(&later.paths, &earlier.paths);
-    if earlier.target != later.target || !overlap {
-        return Ok(());
+impl CleanMissions {
+    fn add(&mut self, position: usize, result: Sha, files: &[String]) {
+        self.results.insert(position, result);
+        for file in files {
+            self.by_file.entry(file.clone()).or_default().push(position);
+        }
+        for folder in folders_above(files) {
+            self.by_folder
+                .entry(folder.to_owned())
+                .or_default()
+                .push(position);
+        }
     }
-    let Merge::Conflict(files) = repo.merge(later.result, earlier.result)? else {
-        return Ok(());
-    };
-    for (one, other) in [(earlier, later), (later, earlier)] {
-        let collision = Collision {
-            with: forecasts[other.position].id,
-            files: files.clone(),
-        };
-        forecasts[one.position].collisions.push(collision);
+
+    /// Those that could conflict with a change of `files`: they change one of them too, or have a
+    /// folder where it has a file, or the other way round.
+    fn overlapping(&self, files: &[String]) -> BTreeSet<usize> {
+        let mut found = BTreeSet::new();
+        for file in files {
+            found.extend(self.by_file.get(file).into_iter().flatten());
+            found.extend(self.by_folder.get(file).into_iter().flatten());
+        }
+        for folder in folders_above(files) {
+            found.extend(self.by_file.get(folder).into_iter().flatten());
+        }
+        found
     }
-    Ok(())
 }
 
-/// Whether any of `paths`, or any folder above one, is a file among `others`.
-fn reaches(paths: &HashSet<String>, others: &HashSet<String>) -> bool {
-    paths.iter().any(|path| {
-        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        others.contains(path) || folders.any(|folder| others.contains(folder))
-    })
+fn folders_above(files: &[String]) -> BTreeSet<&str> {
+    let mut folders = BTreeSet::new();
+    for file in files {
+        folders.extend(file.match_indices('/').map(|(end, _)| &file[..end]));
+    }
+    folders
 }
