@@ -9,13 +9,14 @@ mod support;
 
 mod camps;
 mod fixtures;
+mod growth;
 mod ledger;
 mod runners;
 mod table;
 mod timing;
 mod turns;
 
-const GROUPS: [(&str, fn()); 8] = [
+const GROUPS: &[(&str, fn())] = &[
     ("ledger", ledger::sizes),
     ("writers", ledger::writers),
     ("land", camps::land),
@@ -24,6 +25,7 @@ const GROUPS: [(&str, fn()); 8] = [
     ("wait", runners::wait),
     ("memory", runners::memory),
     ("turns", turns::sizes),
+    ("growth", growth::all),
 ];
 
 fn main() {

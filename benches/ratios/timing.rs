@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use crate::support::Repo;
+use crate::support::{Repo, quote};
 
 /// The numbers of `count` rounds, after round 0, which only warms the caches.
 pub fn rounds(count: usize) -> RangeInclusive<usize> {
@@ -78,6 +78,14 @@ pub fn time_script(r: &Repo, script: &str) -> f64 {
     let began = Instant::now();
     r.ok(script);
     milliseconds_since(began)
+}
+
+/// The CPU time of a command and of all that it waits for, whatever its exit code.
+pub fn cpu_time(r: &Repo, line: &str) -> f64 {
+    let script = format!("TIMEFORMAT='%3U %3S'; time {line} >/dev/null 2>&1");
+    let said = r.run(f!("bash -c {}", quote(&script))).stderr;
+    let seconds = said.split(' ').map(|part| part.parse::<f64>().unwrap());
+    seconds.sum::<f64>() * 1000.0
 }
 
 pub fn time_f(r: &Repo) -> f64 {
