@@ -9,6 +9,7 @@ use super::{Camp, Lease, Purpose, RECORD, Stage};
 use crate::{
     git::{Repo, Worktree},
     process::{self, Lock, OrTrace},
+    refusal::{Code, Refusal},
     task::{Sha, TaskId},
 };
 
@@ -171,6 +172,23 @@ impl Pool {
         self.locks.join(format!("{}.lock", camp.name))
     }
 
+    /// The paths of a camp go into JSON, into hook scripts and into what a soldier is told.
+    pub fn refuse_paths_that_are_not_text(&self) -> Result<(), Refusal> {
+        for (path, hint) in [
+            (&self.repo.common, "rename the repository's folder"),
+            (&self.folder, "set VEXILLUM_HOME to another folder"),
+        ] {
+            if path.to_str().is_none() {
+                let message = format!(
+                    "no camp can be made: the path {} is not UTF-8",
+                    path.display()
+                );
+                return Err(Code::Refused.because(message).hint(hint));
+            }
+        }
+        Ok(())
+    }
+
     /// Makes a new camp, leased to `task` if there is one.
     pub(super) fn register(
         &self,
@@ -178,6 +196,7 @@ impl Pool {
         task: Option<TaskId>,
         near: Sha,
     ) -> Result<Camp> {
+        self.refuse_paths_that_are_not_text()?;
         let name = purpose.camp_name(self.free_slot());
         std::fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot make {}", self.folder.display()))?;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use encoding_rs::{Encoding, UTF_8};
 use gix::objs::{CommitRef, Kind};
 
 use super::Repo;
@@ -36,11 +37,16 @@ impl Repo {
     pub fn commit(&self, id: Sha) -> Result<Commit> {
         let data = self.read(id, Kind::Commit)?;
         let commit = CommitRef::from_bytes(&data, self.hash_kind())?;
+        // A commit names its encoding only where that is not UTF-8.
+        let encoding = commit.encoding.and_then(|name| Encoding::for_label(name));
+        let (message, _is_malformed) = encoding
+            .unwrap_or(UTF_8)
+            .decode_without_bom_handling(commit.message);
         Ok(Commit {
             id,
             tree: Sha(commit.tree()),
             parents: commit.parents().map(Sha).collect(),
-            message: commit.message.to_string(),
+            message: message.into_owned(),
         })
     }
 

@@ -9,6 +9,8 @@ use gix::{
 use super::{Change, Commit, Git, Repo, merge_folder::MergeFolder};
 use crate::task::Sha;
 
+const UTF_8: &str = "UTF-8";
+
 #[derive(Debug, PartialEq)]
 pub enum Merge {
     /// The tree that results.
@@ -55,7 +57,12 @@ impl Repo {
 
     /// For each of `others`, the files that conflict if it is merged into `ours`, or None if it
     /// merges cleanly. All are children of `base`. One git does all the merges, and stores nothing.
-    pub fn conflicts_with_each(&self, base: Sha, ours: Sha, others: &[Sha]) -> Result<Vec<Option<Vec<String>>>> {
+    pub fn conflicts_with_each(
+        &self,
+        base: Sha,
+        ours: Sha,
+        others: &[Sha],
+    ) -> Result<Vec<Option<Vec<String>>>> {
         if others.is_empty() {
             return Ok(Vec::new());
         }
@@ -78,7 +85,10 @@ impl Repo {
             let files = fields.skip(1).map(String::from).collect();
             conflicts.push(if is_clean { None } else { Some(files) });
         }
-        ensure!(conflicts.len() == others.len(), "git merge-tree left out a merge");
+        ensure!(
+            conflicts.len() == others.len(),
+            "git merge-tree left out a merge"
+        );
         Ok(conflicts)
     }
 
@@ -113,7 +123,7 @@ impl Repo {
 
     /// A commit as the user would make it: their identity, and their signature if they sign.
     pub fn user_commit(&self, tree: Sha, parents: &[Sha], message: &str) -> Result<Sha> {
-        self.commit_tree(tree, parents)
+        self.commit_tree(tree, parents, UTF_8)
             .input(format!("{}\n", message.trim_end()))
             .sha()
     }
@@ -123,7 +133,8 @@ impl Repo {
         let data = self.read(original, Kind::Commit)?;
         let commit = CommitRef::from_bytes(&data, self.hash_kind())?;
         let author = commit.author()?;
-        self.commit_tree(tree, &[parent])
+        let encoding = commit.encoding.map(|name| name.to_str_lossy());
+        self.commit_tree(tree, &[parent], encoding.as_deref().unwrap_or(UTF_8))
             .env("GIT_AUTHOR_NAME", author.name.to_os_str()?)
             .env("GIT_AUTHOR_EMAIL", author.email.to_os_str()?)
             .env("GIT_AUTHOR_DATE", format!("@{}", author.time))
@@ -131,8 +142,12 @@ impl Repo {
             .sha()
     }
 
-    fn commit_tree(&self, tree: Sha, parents: &[Sha]) -> Git {
-        let mut git = self.git(["commit-tree"]).with_caller_config();
+    /// `encoding` is that of the message, which may not be the one in which the user types.
+    fn commit_tree(&self, tree: Sha, parents: &[Sha], encoding: &str) -> Git {
+        let setting = format!("i18n.commitEncoding={encoding}");
+        let mut git = self
+            .git(["-c", &setting, "commit-tree"])
+            .with_caller_config();
         // Unlike `git commit`, it does not read this setting itself.
         if self.switch("commit.gpgSign") == Some(true) {
             git = git.arg("-S").running("your signing program");

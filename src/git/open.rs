@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{RefStorage, Repo, Worktree};
+use super::{RefStorage, Repo, Worktree, worktree::read_pointer};
 use crate::{
     process::{Environment, Waiter},
     refusal::{Code, Refusal},
@@ -53,10 +53,10 @@ fn named_by_git(environment: &Environment) -> Result<Option<Found>> {
         return Ok(None);
     };
     // Only a linked worktree has this file.
-    let Ok(pointer) = std::fs::read_to_string(git_dir.join("commondir")) else {
+    let Some(pointer) = read_pointer(&git_dir.join("commondir"), "") else {
         return Ok(None);
     };
-    let Ok(common) = real(&git_dir.join(pointer.trim_end())) else {
+    let Ok(common) = real(&git_dir.join(pointer)) else {
         return Ok(None);
     };
     Ok(Some(Found {

@@ -1,8 +1,13 @@
 //! The worktrees of a repository, and what each has checked out.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
+use gix::bstr::{BString, ByteSlice};
 
 use super::{Git, RefStorage, Repo};
 use crate::{
@@ -30,8 +35,7 @@ impl Worktree {
     /// `git_dir`.
     pub fn points_at(&self) -> Option<PathBuf> {
         let path = self.path.as_ref()?;
-        let pointer = std::fs::read_to_string(path.join(".git")).ok()?;
-        let target = path.join(pointer.trim_end().strip_prefix("gitdir: ")?);
+        let target = path.join(read_pointer(&path.join(".git"), "gitdir: ")?);
         if target == self.git_dir {
             return Some(target);
         }
@@ -68,10 +72,17 @@ pub(super) fn on_this_thread() -> gix::index::decode::Options {
     }
 }
 
+/// The path that `file` holds after `prefix`. Like any path, it need not be UTF-8.
+pub(super) fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let line = std::fs::read(file).ok()?;
+    let path = line.trim_ascii_end().strip_prefix(prefix.as_bytes())?;
+    Some(OsStr::from_bytes(path).into())
+}
+
 /// The file `gitdir` holds the path of the worktree's `.git` file.
 fn recorded_path(git_dir: &Path) -> Option<PathBuf> {
-    let pointer = std::fs::read_to_string(git_dir.join("gitdir")).ok()?;
-    let recorded = Path::new(pointer.trim_end()).parent()?;
+    let pointer = read_pointer(&git_dir.join("gitdir"), "")?;
+    let recorded = pointer.parent()?;
     if recorded.is_absolute() {
         return Some(recorded.to_owned());
     }
@@ -100,29 +111,45 @@ impl Repo {
         entries.flatten().flatten().map(|entry| entry.path())
     }
 
-    /// None when it is detached.
+    /// None when it is detached, or on a branch whose name is not UTF-8.
     pub fn branch_in(&self, worktree: &Worktree) -> Result<Option<Branch>> {
-        let target = match self.ref_storage {
-            RefStorage::Files => worktree
-                .state_file("HEAD")
-                .and_then(|head| Some(head.trim_end().strip_prefix("ref: ")?.to_owned())),
-            // A worktree that is half made or half removed has no branch.
-            RefStorage::Reftable => worktree
-                .git(self, ["symbolic-ref", "--quiet", "HEAD"])
-                .answer()
-                .or_trace("read a worktree's HEAD")
-                .flatten(),
+        let Some(name) = self.ref_of_head(worktree) else {
+            return Ok(None);
         };
-        Ok(target.as_deref().and_then(Branch::from_ref))
+        Ok(name.to_str().ok().and_then(Branch::from_ref))
+    }
+
+    /// The full name of the ref that its HEAD points at. A worktree that is detached, half made or
+    /// half removed has none.
+    pub fn ref_of_head(&self, worktree: &Worktree) -> Option<BString> {
+        let line = match self.ref_storage {
+            RefStorage::Files => {
+                let head = std::fs::read(worktree.git_dir.join("HEAD")).ok()?;
+                head.strip_prefix(b"ref: ")?.to_vec()
+            }
+            RefStorage::Reftable => {
+                let git = worktree.git(self, ["symbolic-ref", "--quiet", "HEAD"]);
+                git.output().or_trace("read a worktree's HEAD")?.stdout
+            }
+        };
+        let name = line.trim_ascii_end();
+        (!name.is_empty()).then(|| name.into())
     }
 
     /// None when it is at no commit.
     pub fn head_in(&self, worktree: &Worktree) -> Result<Option<Sha>> {
-        let head = match self.ref_storage {
-            RefStorage::Files => worktree.state_file("HEAD"),
-            RefStorage::Reftable => worktree
+        let ask_git = || {
+            worktree
                 .git(self, ["rev-parse", "--quiet", "--verify", "HEAD"])
-                .answer()?,
+                .answer()
+        };
+        let head = match self.ref_storage {
+            RefStorage::Files => match worktree.state_file("HEAD") {
+                // It is on a branch whose name is not UTF-8.
+                None if self.ref_of_head(worktree).is_some() => ask_git()?,
+                head => head,
+            },
+            RefStorage::Reftable => ask_git()?,
         };
         let Some(head) = head else { return Ok(None) };
         let head = head.trim_end();

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    process::{self, Environment, Lock, OrTrace, family},
+    process::{self, Environment, Lock, family},
     task::{CloneId, Sha, Task},
 };
 
@@ -23,6 +23,9 @@ pub struct Identity {
     /// The repository was found at a new path just now.
     #[serde(skip)]
     pub moved: bool,
+    /// Why this clone could not be given an id.
+    #[serde(skip)]
+    failure: Option<String>,
 }
 
 impl Identity {
@@ -33,9 +36,15 @@ impl Identity {
             return found;
         }
         // A repository that cannot be written has started nothing as this clone.
-        Self::establish(folder, environment)
-            .or_trace("give this clone an id")
-            .unwrap_or_else(|| Self::nobody(folder))
+        Self::establish(folder, environment).unwrap_or_else(|error| Self::nobody(folder, &error))
+    }
+
+    /// A task that is queued on a clone with no id would never start.
+    pub fn refuse_if_nameless(&self) -> Result<()> {
+        match &self.failure {
+            Some(failure) => bail!("this clone cannot be given an id: {failure}"),
+            None => Ok(()),
+        }
     }
 
     /// None if the file is missing or damaged.
@@ -76,15 +85,17 @@ impl Identity {
             key: environment.random_hex(16, &["key", copied])?,
             place: folder.to_owned(),
             moved: false,
+            failure: None,
         })
     }
 
-    fn nobody(folder: &Path) -> Self {
+    fn nobody(folder: &Path, error: &anyhow::Error) -> Self {
         Self {
             clone: CloneId::nobody(),
             key: String::new(),
             place: folder.to_owned(),
             moved: false,
+            failure: Some(format!("{error:#}")),
         }
     }
 

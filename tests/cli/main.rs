@@ -10,6 +10,7 @@ mod contract;
 mod crashes;
 mod diff;
 mod docs;
+mod encodings;
 mod evidence;
 mod floods;
 mod forecast;

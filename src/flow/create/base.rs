@@ -48,8 +48,17 @@ pub(super) fn resolve(project: &Project, given: Option<&str>) -> Result<Base> {
 
 fn checked_out_branch(project: &Project) -> Result<Branch> {
     let Some(branch) = project.current_branch()? else {
-        let refusal = Code::Refused.because("no branch is checked out here");
-        return Err(refusal.hint("name one: --base main").into());
+        let refusal = match project.repo.ref_of_head(&project.repo.here) {
+            Some(name) => Code::Refused
+                .because(format!(
+                    "{name} cannot be a base: git vx needs a branch whose name is UTF-8"
+                ))
+                .hint("rename it, or name another: --base main"),
+            None => Code::Refused
+                .because("no branch is checked out here")
+                .hint("name one: --base main"),
+        };
+        return Err(refusal.into());
     };
     if project.repo.tip(&branch)?.is_none() {
         let refusal = Code::Refused.because(format!("{branch} has no commits yet"));

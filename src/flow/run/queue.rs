@@ -134,6 +134,8 @@ impl Place {
 pub fn enqueue(project: &Project, tx: &mut Transaction, id: TaskId, place: Place) -> Result<()> {
     let on = match place {
         Place::Here => {
+            project.pool.refuse_paths_that_are_not_text()?;
+            project.ledger.identity().refuse_if_nameless()?;
             provider::remember(project, id)?;
             Some(project.me().clone())
         }
