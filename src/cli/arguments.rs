@@ -35,7 +35,7 @@ pub fn filled(text: &str) -> Result<String, &'static str> {
 /// A prompt that is given either as an argument or in a file.
 pub fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
     match file {
-        Some(file) => process::read_text(file, PROMPT_LIMIT),
+        Some(file) => process::read_argument(file, PROMPT_LIMIT),
         None => Ok(text.unwrap_or_default()),
     }
 }

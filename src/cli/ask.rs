@@ -22,8 +22,8 @@ pub struct Ask {
 impl Ask {
     pub fn run(self, context: &Context) -> Result<()> {
         let task = context.commander()?.ask(Question {
-            question: self.question,
-            options: self.options,
+            question: self.question.trim().to_owned(),
+            options: self.options.iter().map(|it| it.trim().to_owned()).collect(),
         })?;
         context.print(&task, |_| {
             Page::of("Asked. End your turn now; the answer will start the next.")

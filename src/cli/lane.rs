@@ -161,7 +161,10 @@ impl Run {
         request.choice.model = self.model;
         request.choice.effort = self.effort;
         let card = match &self.card {
-            Some(file) => Some(BoardCard::parse(&process::read_text(file, LARGEST_CARD)?)?),
+            Some(file) => Some(BoardCard::parse(&process::read_argument(
+                file,
+                LARGEST_CARD,
+            )?)?),
             None => None,
         };
         Ok(LaneOptions {

@@ -127,7 +127,7 @@ verbs! {
 
 /// Parses the command line, runs its verb, and reports how that went.
 pub fn run(words: Vec<OsString>, environment: &Environment) -> ExitCode {
-    let cli = match Cli::try_parse_from(&words) {
+    let cli = match parse(&words) {
         Ok(cli) => cli,
         Err(error) => exit_without_verb(&error, &words, environment),
     };
@@ -138,6 +138,26 @@ pub fn run(words: Vec<OsString>, environment: &Environment) -> ExitCode {
         .unwrap_or_else(|| Verb::Status(status::Status::default()));
     let result = verb.run(&Context::new(&ui, environment));
     report_outcome(&ui, result)
+}
+
+/// A prompt such as `- fix the list` begins like an option, but no option has a space in its name.
+/// Where the parser takes it for one, it is given again behind a newline, which verbs leave out.
+fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    let error = match Cli::try_parse_from(words) {
+        Ok(cli) => return Ok(cli),
+        Err(error) => error,
+    };
+    let mut guarded = Vec::new();
+    for word in words {
+        let text = word.to_str().unwrap_or_default();
+        let name = text.split('=').next().unwrap_or_default();
+        if name.starts_with('-') && name.contains(char::is_whitespace) {
+            guarded.push(format!("\n{text}").into());
+        } else {
+            guarded.push(word.clone());
+        }
+    }
+    Cli::try_parse_from(guarded).map_err(|_| error)
 }
 
 pub fn report_outcome(ui: &Ui, result: Result<()>) -> ExitCode {

@@ -55,7 +55,7 @@ impl Ship {
             ..ShipOptions::default()
         };
         if let Some(file) = &self.body_file {
-            options.description = Some(process::read_text(file, LARGEST_BODY_FILE)?);
+            options.description = Some(process::read_argument(file, LARGEST_BODY_FILE)?);
         }
         if self.no_review {
             options.no_review = options.adjustments.reason.clone();

@@ -69,7 +69,7 @@ mod tests {
 
     #[test]
     fn a_chain_as_long_as_the_largest_plan_is_followed_to_its_end() {
-        let length = crate::config::plan::MOST_TASKS;
+        let length = crate::config::plan::size::MOST_TASKS;
         // Each link is doubled, so a search that forgot what it had cleared would never end.
         let mut chain: Vec<_> = (1..length).map(|next| vec![next, next]).collect();
         chain.push(Vec::new());

@@ -1,10 +1,13 @@
 //! A plan: a TOML file with one `[[task]]` for each task.
 
+pub(super) mod size;
+
 use std::{collections::HashMap, path::Path};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Deserializer, de::IntoDeserializer};
 
+use self::size::SIZE_LIMIT;
 use super::{Choice, Layer, Request, cycle};
 use crate::{
     process,
@@ -12,9 +15,6 @@ use crate::{
     task::{Harness, Kind, Limit, Pane, event::Gate},
     text::{LineNumbers, PROMPT_LIMIT},
 };
-
-pub const MOST_TASKS: usize = 100_000;
-const SIZE_LIMIT: u64 = 64 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -134,9 +134,10 @@ impl PlannedTask {
 pub fn read(path: &Path) -> Result<Vec<Request>> {
     let file = Layer {
         name: path.display().to_string(),
-        text: process::read_text(path, SIZE_LIMIT)?,
+        text: process::read_argument(path, SIZE_LIMIT)?,
     };
     let line_numbers = LineNumbers::of(&file.text);
+    let mut size = file.text.len();
     let mut requests = Vec::new();
     for task in parse(&file)?.task {
         let line = line_numbers.at(task.span().start);
@@ -144,6 +145,13 @@ pub fn read(path: &Path) -> Result<Vec<Request>> {
         let Some(prompt) = task.read_prompt(path)? else {
             bail!(file.refuse(line, "a task needs either `prompt` or `file`"));
         };
+        if task.file.is_some() {
+            size += prompt.len();
+        }
+        if size as u64 > SIZE_LIMIT {
+            let name = format!("{}, with the files that it names,", file.name);
+            bail!(Refusal::too_large(&name, SIZE_LIMIT));
+        }
         requests.push(task.into_request(prompt, file.place(line)));
     }
     refuse_cycles(&requests)?;
@@ -151,24 +159,12 @@ pub fn read(path: &Path) -> Result<Vec<Request>> {
 }
 
 fn parse(file: &Layer) -> Result<Plan, Refusal> {
-    // Parsing takes many times the file's size in memory, so the tasks are counted before it too.
-    let headers = file.text.lines().filter(|line| line.trim() == "[[task]]");
-    refuse_too_many(file, headers.count())?;
+    size::refuse_too_many(file)?;
     let plan: Plan = file.toml()?;
-    refuse_too_many(file, plan.task.len())?;
     if plan.task.is_empty() {
         return Err(Code::Settings.because(format!("{} has no [[task]]", file.name)));
     }
     Ok(plan)
-}
-
-fn refuse_too_many(file: &Layer, count: usize) -> Result<(), Refusal> {
-    if count > MOST_TASKS {
-        let name = &file.name;
-        let message = format!("{name} has more than the limit of {MOST_TASKS} tasks");
-        return Err(Code::TooLarge.because(message));
-    }
-    Ok(())
 }
 
 /// Where each named task stands in the list.
@@ -253,7 +249,10 @@ mod tests {
             ("[[task]]\nprompt = 'x'\nfile = 'prompt.md'", needs_one),
             ("[[task]]\nharness = 'x'", "line 2: unknown harness `x`"),
             (&named.repeat(2), "line 4: the name `a` is used twice"),
-            (&"[[task]]\n".repeat(MOST_TASKS + 1), "more than the limit"),
+            (
+                &"[[task]]\n".repeat(size::MOST_TASKS + 1),
+                "more than the limit",
+            ),
         ] {
             let message = read_plan(text).unwrap_err().message;
             assert!(message.contains(expected), "{message}");

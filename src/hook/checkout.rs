@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::tracked_folder;
-use crate::git::Repo;
+use crate::{git::Repo, process};
 
 pub const SCRIPT: &str = include_str!("../../hooks/checkout");
 pub const NAMES: [&str; 2] = ["post-merge", "post-commit"];
@@ -13,6 +13,9 @@ pub const NAMES: [&str; 2] = ["post-merge", "post-commit"];
 /// names it. A file is ours only if it is one of these byte for byte, since any difference is an
 /// edit of the user's. When the script changes, add its new id and remove none.
 const RELEASED_SCRIPTS: &[&str] = &["c4bb5f762eb342e5a048e714342dafd97910ec41"];
+
+/// A larger hook is a compiled program.
+const LARGEST_SCRIPT: u64 = 1 << 20;
 
 /// What is at the place of one hook.
 #[derive(Debug, PartialEq)]
@@ -35,7 +38,7 @@ pub fn slot(repo: &Repo, name: &str) -> Slot {
     if is_ours(&path) || is_ours(&renamed(&path)) {
         return Slot::Ours;
     }
-    if std::fs::read_to_string(&path).is_ok_and(|script| calls_git_vx(&script)) {
+    if process::read_text(&path, LARGEST_SCRIPT).is_ok_and(|script| calls_git_vx(&script)) {
         return Slot::Wired;
     }
     // Any other folder belongs to a hook manager, or is shared with other repositories.
@@ -80,7 +83,7 @@ fn renamed(hook: &Path) -> PathBuf {
 }
 
 fn is_ours(path: &Path) -> bool {
-    std::fs::read(path).is_ok_and(|script| is_released(&script))
+    process::read_bytes(path, LARGEST_SCRIPT).is_ok_and(|script| is_released(&script))
 }
 
 fn is_released(script: &[u8]) -> bool {

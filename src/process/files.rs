@@ -3,13 +3,16 @@
 use std::{
     fs::{File, Metadata, Permissions},
     io::{self, Read, Write},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{FileTypeExt, PermissionsExt},
     path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use crate::{refusal::Refusal, text};
+use crate::{
+    refusal::{Code, Refusal},
+    text,
+};
 
 /// Replaces a file in one step, so that no reader and no crash sees half of it. Missing folders are
 /// made, and the umask applies to `mode`.
@@ -98,17 +101,38 @@ pub fn open_to_owner(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))
 }
 
-/// The text of a file that a person or a soldier wrote, refused past `limit` bytes. `-` is stdin.
+/// The text of a file that a person wrote, refused past `limit` bytes.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    if path == Path::new("-") {
-        return read_text_from(io::stdin(), "stdin", limit);
-    }
-    let name = path.display().to_string();
-    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-    read_text_from(file, &name, limit)
+    as_text(&read_bytes(path, limit)?, &path.display().to_string())
 }
 
-fn read_text_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
+/// Refused past `limit` bytes. A named pipe is refused too, since nobody may ever write to it.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let name = path.display().to_string();
+    if path
+        .metadata()
+        .is_ok_and(|found| found.file_type().is_fifo())
+    {
+        bail!(Code::Refused.because(format!("{name} is a named pipe, not a file")));
+    }
+    read_within(open(path)?, &name, limit)
+}
+
+/// Like `read_text`, for a file that is named on the command line. That may be a pipe, as `<(cmd)`
+/// is, and `-` is stdin.
+pub fn read_argument(path: &Path, limit: u64) -> Result<String> {
+    if path == Path::new("-") {
+        return as_text(&read_within(io::stdin(), "stdin", limit)?, "stdin");
+    }
+    let name = path.display().to_string();
+    as_text(&read_within(open(path)?, &name, limit)?, &name)
+}
+
+fn open(path: &Path) -> Result<File> {
+    File::open(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_within(source: impl Read, name: &str, limit: u64) -> Result<Vec<u8>> {
     // One byte past the limit shows that there is too much, however much more would follow.
     let mut bytes = Vec::new();
     source
@@ -118,7 +142,11 @@ fn read_text_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
     if bytes.len() as u64 > limit {
         return Err(Refusal::too_large(name, limit).into());
     }
-    text::decode(&bytes).ok_or_else(|| Refusal::not_text(name).into())
+    Ok(bytes)
+}
+
+fn as_text(bytes: &[u8], name: &str) -> Result<String> {
+    text::decode(bytes).ok_or_else(|| Refusal::not_text(name).into())
 }
 
 #[cfg(test)]
@@ -201,16 +229,16 @@ mod tests {
 
     #[test]
     fn text_may_reach_its_limit_and_an_endless_source_is_refused() {
-        assert_eq!(read_text_from(&b"four"[..], "it", 4).unwrap(), "four");
+        assert_eq!(read_within(&b"four"[..], "it", 4).unwrap(), b"four");
         let too_large = Refusal::too_large("it", 4).to_string();
-        let error = read_text_from(io::repeat(b'a'), "it", 4).unwrap_err();
+        let error = read_within(io::repeat(b'a'), "it", 4).unwrap_err();
         assert_eq!(error.to_string(), too_large);
     }
 
     #[test]
     fn what_is_not_text_or_not_there_is_refused_by_name() {
         for bytes in [&b"caf\xe9"[..], b"a\0b"] {
-            let error = read_text_from(bytes, "it", 100).unwrap_err();
+            let error = as_text(bytes, "it").unwrap_err();
             assert_eq!(error.to_string(), Refusal::not_text("it").to_string());
         }
         let error = read_text(Path::new("/no/such/file"), 100).unwrap_err();

@@ -13,7 +13,7 @@ use crate::{
         event::{Pause, Question},
         pause,
     },
-    text::{PROMPT_LIMIT, REPORT_LIMIT, headline},
+    text::{PROMPT_LIMIT, REPORT_LIMIT, decode_leniently, headline},
 };
 
 const REPORTS: &str = "reports";
@@ -126,5 +126,9 @@ fn read(path: &Path, limit: u64) -> Option<Result<String, String>> {
     if !path.symlink_metadata().ok()?.is_file() {
         return Some(Err(format!("{} is not a plain file", path.display())));
     }
-    Some(process::read_text(path, limit).map_err(|error| format!("{error:#}")))
+    let text = match process::read_bytes(path, limit) {
+        Ok(bytes) => decode_leniently(&bytes).ok_or(format!("{} is not text", path.display())),
+        Err(error) => Err(format!("{error:#}")),
+    };
+    Some(text)
 }

@@ -4,6 +4,9 @@ use std::fmt;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
+/// In bytes. The time that a pattern takes to compile grows with the square of its length.
+const LONGEST_PATTERN: usize = 4096;
+
 /// Patterns start at the top of the repository, and one that names a folder covers everything in
 /// it. A wildcard with no slash, such as `*.md`, applies at any depth.
 pub struct Globs {
@@ -60,6 +63,10 @@ impl Globs {
         let mut set = GlobSet::builder();
         let mut folders_above = GlobSet::builder();
         for pattern in patterns {
+            if pattern.len() > LONGEST_PATTERN {
+                let message = format!("a glob is over the limit of {LONGEST_PATTERN} bytes");
+                return Err(BadGlob(message));
+            }
             let pattern = case.normalize(pattern);
             set.add(compile(&pattern)?);
             for (end, _) in pattern.match_indices('/') {

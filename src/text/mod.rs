@@ -10,6 +10,8 @@ mod words;
 
 use std::borrow::Cow;
 
+use unicode_width::UnicodeWidthStr;
+
 pub use globs::{BadGlob, Globs};
 pub use line_numbers::LineNumbers;
 pub use script::{Command, commands};
@@ -28,7 +30,21 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     if is_malformed || text.contains('\0') {
         return None;
     }
-    Some(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Some(with_plain_line_ends(&text))
+}
+
+/// Like `decode`, for what a soldier wrote and cannot be asked to save again. A byte that is not
+/// UTF-8 becomes U+FFFD.
+pub fn decode_leniently(bytes: &[u8]) -> Option<String> {
+    let (text, _encoding, _is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return None;
+    }
+    Some(with_plain_line_ends(&text))
+}
+
+fn with_plain_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// `text` without anything that a terminal would act on. Tabs and newlines stay.
@@ -59,7 +75,7 @@ pub fn headline(text: &str, length: usize) -> String {
     let first = text
         .lines()
         .map(printable)
-        .find(|line| !line.trim().is_empty())
+        .find(|line| line.trim().width() > 0)
         .unwrap_or_default();
     let line = first.trim().replace('\t', " ");
     if line.chars().count() <= length {
@@ -129,6 +145,7 @@ mod tests {
         for (text, shown) in [
             ("", ""),
             ("\n  \n\x1b[0m\n  abc  \nrest", "abc"),
+            ("\u{200b}\nabc", "abc"),
             ("a\tb", "a b"),
             ("éééé", "éééé"),
             ("ééééé", "ééé…"),

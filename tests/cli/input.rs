@@ -100,6 +100,82 @@ fn what_is_past_a_limit_is_refused_under_a_memory_cap() {
         "over the limit of 64 MiB"
     );
     r.exits(2, "git vx add ' ' --run true");
+
+    r.write("../plan", "[[task]] #\nprompt = 'p'\n".repeat(1_000_000));
+    assert_has!(capped("git vx add --plan ../plan"), "limit of 100000 tasks");
+    r.write(
+        "../plan",
+        format!("[[task]]\nscope = [{}]", "1,".repeat(4_000_001)),
+    );
+    assert_has!(capped("git vx add --plan ../plan"), "words and marks");
+    r.write("../spec", "a b ".repeat(1 << 18));
+    r.write("../plan", "[[task]]\nfile = 'spec'\n".repeat(3000));
+    assert_has!(
+        capped("git vx add --plan ../plan"),
+        "with the files that it names, is over the limit of 64 MiB"
+    );
+    let glob = "**/".repeat(2000);
+    assert_has!(
+        r.exits(2, f!("git vx add x --run true --scope '{glob}'")),
+        "limit of 4096 bytes"
+    );
+}
+
+#[test]
+fn a_named_pipe_is_read_only_where_the_command_line_names_it() {
+    let r = Repo::new();
+    r.ok("mkdir .vexillum; printf '[[task]]\\nfile = \"pipe\"' >../plan");
+    for (pipe, verb) in [
+        (".vexillum/config.toml", "add x --run true"),
+        (".vexillum/models.json", "models"),
+        ("../pipe", "add --plan ../plan"),
+        (".worktreeinclude", "dispatch --harness manual x"),
+    ] {
+        let ran = r.run(f!(
+            "mkfifo {pipe}; trap 'rm {pipe}' EXIT; git vx {verb} 2>&1"
+        ));
+        assert_has!(ran.stdout, "is a named pipe, not a file");
+    }
+    // A hook that cannot be read is the user's, and is left alone.
+    r.ok("mkfifo .git/hooks/post-commit; git vx init; test -p .git/hooks/post-commit");
+    let id = r.ok("mkfifo ../pipe; echo Piped >../pipe & git vx add --run true --file ../pipe");
+    assert_eq!(r.show(&id)["prompt"], "Piped");
+}
+
+#[test]
+fn a_task_always_has_a_title_that_shows() {
+    let r = Repo::new();
+    for (prompt, title) in [
+        ("#", "Untitled task"),
+        ("\x1b[2J", "Untitled task"),
+        ("##\n\u{200b}\nThe third line", "The third line"),
+    ] {
+        let id = r.ok(f!("git vx add --run true --title '\x07' {}", quote(prompt)));
+        assert_eq!(r.show(&id)["title"], title);
+    }
+}
+
+#[test]
+fn text_that_begins_with_a_dash_is_no_option_once_it_has_a_space() {
+    let r = Repo::new();
+    for prompt in [
+        "- fix the list\n- and the table",
+        "--force is ignored",
+        "-h prints nothing",
+    ] {
+        let id = r.ok(f!("git vx add {} --run true", quote(prompt)));
+        assert_eq!(r.show(&id)["prompt"], prompt);
+    }
+    assert_has!(r.exits(2, "git vx dispatch --wiat --run true"), "'--wait'");
+
+    let id = r.ended(
+        "",
+        "[ $VEXILLUM_TURN = 1 ] && git vx ask '-v or -q?' --option '-v only' || cat >$T/told",
+    );
+    assert_has!(r.ok(f!("git vx show {id}")), "-v or -q?", "1. -v only");
+    r.ok(f!("git vx decide {id} '-q is enough'"));
+    r.settle(&id);
+    assert_has!(r.ok("cat $T/told"), "-q is enough");
 }
 
 #[test]

@@ -152,21 +152,21 @@ impl<'a> Drafter<'a> {
     }
 }
 
-/// The title that was given, or else the first line of the prompt.
+/// The title that was given, or else the first line of the prompt. It is never empty.
 fn title(request: &Request) -> String {
-    if let Some(given) = &request.title
-        && !given.trim().is_empty()
-    {
-        return headline(&secret::mask(given), LONGEST_GIVEN_TITLE);
-    }
+    let given = request.title.as_deref().unwrap_or_default();
     let without_heading_marks = request.prompt.trim_start().trim_start_matches('#');
-    let first_line = without_heading_marks
-        .lines()
-        .find(|line| !line.trim().is_empty());
-    headline(
-        &secret::mask(first_line.unwrap_or_default()),
-        LONGEST_DERIVED_TITLE,
-    )
+    for (text, length) in [
+        (given, LONGEST_GIVEN_TITLE),
+        (without_heading_marks, LONGEST_DERIVED_TITLE),
+    ] {
+        // A secret is masked before the line is cut, which might leave too little to know it by.
+        let first_line = headline(text, usize::MAX);
+        if !first_line.is_empty() {
+            return headline(&secret::mask(&first_line), length);
+        }
+    }
+    "Untitled task".to_owned()
 }
 
 /// Refuses flags that make no sense together.

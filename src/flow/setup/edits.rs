@@ -3,15 +3,17 @@
 
 use std::{os::unix::fs::PermissionsExt, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::{flow::project::Project, process};
+use crate::{flow::project::Project, process, refusal::Refusal};
 
 pub(super) const SHOWN_NOTES_KEY: &str = "notes.displayRef";
 /// A pattern, so that `git log` does not complain before the first receipt exists.
 pub(super) const SHOWN_NOTES: &str = "refs/vexillum/receipt[s]";
 /// The most folders that are made for one file, as for `.claude/skills/git-vx/SKILL.md`.
 const DEEPEST_NEW_FOLDERS: usize = 3;
+/// In bytes, for a file of the user's that is to be edited.
+const LARGEST_FILE: u64 = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Intent {
@@ -81,8 +83,9 @@ impl Plan {
         let path = path.canonicalize().unwrap_or(path);
         let mut before = None;
         if path.exists() {
-            let text = std::fs::read_to_string(&path);
-            before = Some(text.with_context(|| format!("cannot read {}", path.display()))?);
+            // The file is written back, so its line endings stay as they are.
+            let text = String::from_utf8(process::read_bytes(&path, LARGEST_FILE)?);
+            before = Some(text.map_err(|_| Refusal::not_text(&path.display().to_string()))?);
         }
         let after = change(before.as_deref())?;
         let is_script = after.as_ref().is_some_and(|text| text.starts_with("#!"));

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::{
-    config::{Settings, draft},
-    process::{Environment, Invocation, Job, OrTrace, Role},
+    config::{FILE_LIMIT, Settings, draft},
+    process::{self, Environment, Invocation, Job, OrTrace, Role},
     text::{commands, quoted},
 };
 
@@ -70,7 +70,8 @@ pub fn missing_setup(
     if settings.camp.setup.is_some() {
         return None;
     }
-    let list = std::fs::read_to_string(checkout.join(".worktreeinclude")).unwrap_or_default();
+    let list =
+        process::read_text(&checkout.join(".worktreeinclude"), FILE_LIMIT).unwrap_or_default();
     let are_copied = list.contains("node_modules") || list.contains("venv");
     (!are_copied).then(|| draft::draft(checkout, environment))
 }
