@@ -17,8 +17,8 @@ impl<'a> Suspended<'a> {
     /// Runs `git-vx` with `arguments`, and suspends it once `$T/<sign>` exists.
     fn at(r: &'a Repo, arguments: &[&str], sign: &str) -> Self {
         let mut command = r.command(r.top().join("bin/git-vx"));
-        let verb = command.args(arguments).stderr(Stdio::null()).spawn();
-        let verb = verb.unwrap();
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let verb = command.args(arguments).spawn().unwrap();
         r.ok(f!("await {sign}; kill -STOP {}", verb.id()));
         Self { r, verb }
     }
@@ -76,8 +76,13 @@ fn looking_never_hangs_on_the_ledger_and_a_write_gives_up() {
     r.kill_runner(&id);
 
     assert_has!(r.ok("git vx status"), "interrupted");
-    let waited = r.exits(1, f!("git vx wait {id} --timeout 1s"));
-    assert_has!(waited, "cannot record", "the ledger's lock");
+    let waited = r.exits(3, f!("git vx wait {id} --timeout 1s"));
+    assert_has!(
+        waited,
+        "cannot record",
+        "the ledger's lock",
+        "is interrupted"
+    );
     assert_has!(r.run("git vx doctor").stderr, "the ledger's lock");
     let added = r.exits(1, "VEXILLUM_TEST_LIMIT=1s git vx add Task --run true");
     assert_has!(added, "waited 1s for the ledger's lock");

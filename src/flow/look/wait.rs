@@ -159,6 +159,11 @@ fn until(
         if project.ledger.read()?.tip != snapshot.tip {
             continue;
         }
+        // A lost runner has been noticed even if the ledger was too busy to record it.
+        let tasks = as_noticed(tasks, &open);
+        if !tasks.is_empty() && tasks.iter().all(has_settled) {
+            return Ok(end(tasks, None));
+        }
 
         if let Some(refusal) = refuse_unstarted(&tasks) {
             return Ok(end(tasks, Some(refusal)));
@@ -190,6 +195,18 @@ fn until(
             return Ok(end(tasks, refusal));
         }
     }
+}
+
+/// Each of `tasks` that is running, as `open` has it.
+fn as_noticed(mut tasks: Vec<Task>, open: &[Task]) -> Vec<Task> {
+    for task in &mut tasks {
+        if task.status == Status::Running
+            && let Some(noticed) = open.iter().find(|it| it.id == task.id)
+        {
+            task.clone_from(noticed);
+        }
+    }
+    tasks
 }
 
 /// Whether someone works by hand on a task that could end the wait.
