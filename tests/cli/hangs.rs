@@ -3,7 +3,8 @@
 use crate::support::{Repo, eventually};
 
 /// A repository with the command `hang`. For as long as `$T/stuck` exists, it starts a child and an
-/// orphan, notes all three process ids, makes `$T/hanging`, and waits to be ended.
+/// orphan, notes all three process ids, makes `$T/hanging`, and waits to be ended. If nothing ends it,
+/// it gives up in the end, and makes `$T/outwaited`.
 fn repo() -> Repo {
     let r = Repo::new();
     r.script(
@@ -13,7 +14,8 @@ fn repo() -> Repo {
          await never &
          echo $$ $! >>$T/pids
          touch $T/hanging
-         wait",
+         wait $!
+         test $? -gt 128 || touch $T/outwaited",
     );
     r
 }
@@ -27,6 +29,7 @@ fn with_hook(name: &str, body: &str) -> Repo {
 
 #[track_caller]
 fn assert_none_is_left(r: &Repo) {
+    r.ok("test ! -e $T/outwaited");
     for pid in r.ok("cat $T/pids").split_whitespace() {
         assert!(!r.is_alive(pid), "{}", r.ok(f!("ps -o args= -p {pid}")));
     }
@@ -207,6 +210,10 @@ fn a_forge_that_never_answers_is_given_up() {
     let id = r.done("save a");
     let ship = format!("VEXILLUM_TEST_LIMIT=3s git vx ship {id} --no-review --reason none");
     r.ok("touch $T/stuck");
-    assert_has!(r.exits(1, &ship), "gh got no answer for GET");
+    assert_has!(
+        r.exits(1, &ship),
+        "gh got no answer for GET",
+        "made no progress for 3s"
+    );
     assert_none_is_left(&r);
 }
