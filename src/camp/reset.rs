@@ -94,6 +94,12 @@ impl Camp {
             .head()?
             .or(fallback)
             .context("the camp is at no commit")?;
+        // This comes first, so that after a kill the task's next turn checks its branch out again.
+        self.update_record(|record| {
+            record.stage = Stage::Idle;
+            record.left_at = Some(head);
+            record.conversation = None;
+        })?;
         let is_rebasing = self.file("rebase-merge").exists() || self.file("rebase-apply").exists();
         if contents.is_dirty() || is_rebasing {
             self.reset(contents, head, ResetFor::Pool)?;
@@ -101,16 +107,13 @@ impl Camp {
             self.repo.detach_head(&self.worktree, head)?;
             self.repo.clear_reflog(&self.worktree)?;
         }
-        self.update_record(|record| {
-            record.stage = Stage::Idle;
-            record.left_at = Some(head);
-            record.conversation = None;
-        })?;
         self.give_up()
     }
 
     /// Takes the camp out of the pool, as it stands.
     pub fn keep(&self, contents: &Contents) -> Result<()> {
+        // As in `release`, no turn may take it for ready once it is off its branch.
+        self.update_record(|record| record.stage = Stage::Idle)?;
         // Its branch must be free for another camp.
         if let Some(head) = self.head()? {
             self.repo.detach_head(&self.worktree, head)?;

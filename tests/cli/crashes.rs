@@ -198,6 +198,30 @@ fn land() {
 }
 
 #[test]
+fn strike_and_then_another_turn() {
+    let prepare = || {
+        let repo = Repo::new();
+        repo.ok(
+            "git vx dispatch job --wait --run 'save turn-$VEXILLUM_TURN; echo more >>README.md'",
+        );
+        let verb = "strike job --discard".to_owned();
+        Scene { repo, verb }
+    };
+    matrix("strike, then a turn", prepare, |r, _| {
+        let task = r.show("job");
+        if task["open"] == false {
+            return;
+        }
+        r.ok("git vx prompt job more; git vx wait job");
+        let branch = task["branch"].as_str().unwrap();
+        assert_eq!(r.camp("job").ok("git branch --show-current"), branch);
+        r.ok(f!(
+            "git cat-file -e {branch}:turn-1; git cat-file -e {branch}:turn-2"
+        ));
+    });
+}
+
+#[test]
 fn strike() {
     let prepare = || {
         let repo = Repo::new();
@@ -272,4 +296,21 @@ fn sync() {
         mate.ok("git vx sync; git vx land do-the-work");
         assert_eq!(mate.ok("cat a"), "a");
     });
+}
+
+/// The point at which the matrix finds a camp that is off its branch and still the task's.
+#[test]
+fn a_turn_after_a_strike_that_was_killed_once_it_had_left_the_branch() {
+    let r = Repo::new();
+    let id = r.done("save turn-$VEXILLUM_TURN");
+    r.script(
+        "$T/bin/git",
+        r#"$REAL_GIT "$@"; code=$?
+           case "$*" in *"update-ref --no-deref HEAD"*) kill -9 $PPID ;; esac; exit $code"#,
+    );
+    r.exits(137, f!("git-vx strike {id} --discard; true"));
+    r.ok(f!(
+        "ln -sf $REAL_GIT $T/bin/git
+         git vx prompt {id} more; git vx wait {id}; git vx land {id}; cat turn-1 turn-2"
+    ));
 }

@@ -199,11 +199,13 @@ impl<'a> Striking<'a> {
         })
     }
 
-    /// Until its checkout is complete, whatever is in a camp is not this task's.
+    /// Until its checkout is complete, whatever is in a camp is not this task's. But an idle camp
+    /// that still names the task is one whose release was cut short.
     fn occupied_camp(&self) -> Option<&Camp> {
-        self.camp
-            .as_ref()
-            .filter(|camp| camp.record().stage > Stage::Idle)
+        self.camp.as_ref().filter(|camp| {
+            let record = camp.record();
+            record.stage > Stage::Idle || record.task == Some(self.task.id)
+        })
     }
 
     fn take_inventory(&self) -> Result<Inventory> {
