@@ -23,7 +23,6 @@ use crate::{
         },
     },
     refusal::Code,
-    task::TaskId,
 };
 
 #[derive(Serialize)]
@@ -66,8 +65,7 @@ impl Commander {
         }
         let project = &self.project;
         let tasks = self.select(which, land::is_due)?;
-        let ids: Vec<TaskId> = tasks.iter().map(|task| task.id).collect();
-        let landings = queue::changing(project, || land::land(project, &ids, options))?;
+        let landings = queue::changing(project, || land::land(project, &tasks, options))?;
         if !options.dry_run {
             upkeep::start_if_due(project);
         }

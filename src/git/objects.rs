@@ -65,7 +65,11 @@ impl Repo {
         }
         match self.gix.try_find_header(id.0)? {
             Some(header) => Ok(header.size()),
-            None => Ok(self.git(["cat-file", "-s"]).arg(id).text()?.parse()?),
+            None => {
+                let fetched = self.git(["cat-file", "-s"]).arg(id).text();
+                let size = fetched.with_context(|| format!("object {id} is missing"))?;
+                Ok(size.parse()?)
+            }
         }
     }
 

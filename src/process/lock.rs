@@ -149,6 +149,14 @@ impl Lock {
     }
 }
 
+/// How many locks a command that is given many tasks holds at a time. Each is an open file, and
+/// most of the files that a process may have are left for its other work.
+pub fn most_held_at_once() -> usize {
+    const MOST: u64 = 256;
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.map_or(MOST, |limit| (limit / 4).clamp(1, MOST)) as usize
+}
+
 fn await_onlooker() {
     std::thread::sleep(Duration::from_millis(1));
 }

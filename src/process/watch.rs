@@ -100,9 +100,13 @@ impl Watch {
     /// `Lock::await_vacancy`.
     ///
     /// Asking again before then does nothing, so a caller can ask at every look.
-    pub fn lock(&mut self, lock: PathBuf, wait: fn(&Path)) -> Result<()> {
+    pub fn lock(&mut self, lock: PathBuf, mut wait: fn(&Path)) -> Result<()> {
         if self.awaited_locks.contains(&lock) {
             return Ok(());
+        }
+        // Each wait takes an open file. With none to spare, the caller looks again soon.
+        if self.awaited_locks.len() >= super::most_held_at_once() {
+            wait = |_| std::thread::sleep(Duration::from_secs(1));
         }
         let sender = self.sender.clone();
         let awaited = lock.clone();

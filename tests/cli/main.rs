@@ -28,6 +28,7 @@ mod layers;
 mod ledger;
 mod lifecycle;
 mod locks;
+mod many_tasks;
 mod model;
 mod outputs;
 mod own_code;

@@ -1,5 +1,7 @@
 //! Decides what `land` does for each task. The merge queue does the landing itself.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use serde::Serialize;
 
@@ -16,9 +18,10 @@ use crate::{
         examine::{Adjustments, Attendance, Failure, Remedy, candidate, gating},
         project::{Held, Project},
     },
+    process::{self, OrTrace},
     refusal::{Code, Hint, Refusal},
     task::{
-        Action, Branch, Kind, Phase, Status, Step, Task, TaskId,
+        Action, Branch, Kind, Phase, Sha, Status, Step, Task, TaskId,
         event::{Ended, Landed},
     },
 };
@@ -73,17 +76,49 @@ pub fn is_due(task: &Task) -> bool {
         && task.landed.as_ref().is_none_or(Landed::is_whole)
 }
 
-pub fn land(project: &Project, ids: &[TaskId], options: &LandOptions) -> Result<Landings> {
+pub fn land(project: &Project, tasks: &[Task], options: &LandOptions) -> Result<Landings> {
     let mut landings = Landings {
-        batch: Batch::of(ids.iter().copied()),
+        batch: Batch::of(tasks.iter().map(|task| task.id)),
         ..Landings::default()
     };
+    for some in in_landing_order(project, tasks).chunks(process::most_held_at_once()) {
+        land_together(project, some, options, &mut landings)?;
+    }
+    Ok(landings)
+}
+
+/// A task that is based on another goes after it, since that landing changes its target. So does
+/// one that has merged another. Otherwise they stay as they were given.
+fn in_landing_order(project: &Project, tasks: &[Task]) -> Vec<TaskId> {
+    let heads: HashSet<Sha> = tasks.iter().filter_map(Task::head).collect();
+    let heads_within = |task: &Task| {
+        let base = project.base_of(task).or_trace("order the queue")?;
+        let commits = project.repo.range(task.head()?, &[base]);
+        let commits = commits.or_trace("order the queue")?;
+        Some(commits.iter().filter(|it| heads.contains(&it.id)).count())
+    };
+    let mut ordered: Vec<&Task> = tasks.iter().collect();
+    ordered.sort_by_cached_key(|task| {
+        let target = project.target_of(task).or_trace("order the queue");
+        let parent = target.and_then(|target| TaskId::of_branch(&target));
+        let age_if_based_on_another = parent.map(|_| task.age_key());
+        (age_if_based_on_another, heads_within(task))
+    });
+    ordered.iter().map(|task| task.id).collect()
+}
+
+fn land_together(
+    project: &Project,
+    ids: &[TaskId],
+    options: &LandOptions,
+    landings: &mut Landings,
+) -> Result<()> {
     let mut all_held = hold_all(project, ids, options, &mut landings.batch);
     let mut entries = Vec::new();
     for held in &mut all_held {
         let id = held.id();
-        let entry = route(held, options, &mut landings)
-            .map_err(|failure| refuse(project, id, failure, options));
+        let entry =
+            route(held, options, landings).map_err(|failure| refuse(project, id, failure, options));
         entries.extend(landings.batch.attempt(entry).flatten());
     }
     let report = merge_queue::run(project, &entries, options, Camps::Strike)?;
@@ -93,7 +128,7 @@ pub fn land(project: &Project, ids: &[TaskId], options: &LandOptions) -> Result<
     }
     landings.batch.salvages.extend(report.salvages);
     landings.rehearsals.extend(report.rehearsals);
-    Ok(landings)
+    Ok(())
 }
 
 /// Where nobody attends and no soldier could mend it, the task is held for a person too.
@@ -146,7 +181,7 @@ fn hold_all<'a>(
     for id in sorted {
         all_held.extend(batch.attempt(project.hold(id, action)));
     }
-    all_held.sort_by_key(|held| ids.iter().position(|id| *id == held.id()));
+    all_held.sort_by_cached_key(|held| ids.iter().position(|id| *id == held.id()));
     all_held
 }
 
@@ -239,8 +274,6 @@ fn strike_landed(held: &Held, options: &LandOptions) -> Result<Vec<Salvage>> {
     if options.dry_run {
         return Ok(Vec::new());
     }
-    match merge_queue::free_if_clean(held, landed.clone()) {
-        Some(freed) => strike::record(project, vec![freed]),
-        None => Ok(Vec::new()),
-    }
+    let freed = strike::free_landed(project, &[(held, landed.clone())]);
+    strike::record(project, freed)
 }

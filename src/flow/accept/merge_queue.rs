@@ -4,7 +4,7 @@
 //! passes, the base moves there in one step. If it fails, the stack is halved and each half is tried
 //! by itself, until the task at fault stands alone.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use anyhow::Result;
 
@@ -52,6 +52,18 @@ pub(super) struct Report {
     pub salvages: Vec<Salvage>,
 }
 
+impl Report {
+    /// For a fault that lies with none of them.
+    fn refuse_all(&mut self, entries: &[&Entry], error: &anyhow::Error) {
+        let refusal = Refusal::of(error);
+        for entry in entries {
+            self.failures
+                .push((entry.held.id(), refusal.clone().into()));
+        }
+    }
+}
+
+/// Lands `entries` in their order. What is wrong with one task or one base stops no other.
 pub(super) fn run(
     project: &Project,
     entries: &[Entry],
@@ -60,18 +72,26 @@ pub(super) fn run(
 ) -> Result<Report> {
     let mut report = Report::default();
     let mut remaining: Vec<&Entry> = entries.iter().collect();
-    // A task that is based on another goes after it, since that landing changes its target.
-    remaining.sort_by_key(|entry| {
-        let task = entry.held.task();
-        task.order.parent().map(|_| task.age_key())
-    });
     while let Some(first) = remaining.first().copied() {
         let _turn = await_turn(first.held)?;
-        let base = project.target_of(first.held.task())?;
-        let group = take_bound_for(project, &base, &mut remaining)?;
+        let base = match project.target_of(first.held.task()) {
+            Ok(base) => base,
+            Err(error) => {
+                report.refuse_all(&[remaining.remove(0)], &error);
+                continue;
+            }
+        };
+        let group = take_bound_for(project, &base, &mut remaining);
+        let settings = match project.settings_on(Some(&base)) {
+            Ok(settings) => settings,
+            Err(error) => {
+                report.refuse_all(&group, &error);
+                continue;
+            }
+        };
         let queue = Queue {
             project,
-            settings: project.settings_on(Some(&base))?,
+            settings,
             base,
             options,
             camps,
@@ -94,38 +114,18 @@ fn await_turn(held: &Held) -> Result<Lock> {
     })
 }
 
-/// Takes the entries whose target is `base` out of `remaining`, in the order in which to land them.
+/// Takes the first of `remaining`, whose target is `base`, and every other with that target.
 fn take_bound_for<'a>(
     project: &Project,
     base: &Branch,
     remaining: &mut Vec<&'a Entry<'a>>,
-) -> Result<Vec<&'a Entry<'a>>> {
-    let mut group = Vec::new();
-    for entry in std::mem::take(remaining) {
-        if project.target_of(entry.held.task())? == *base {
-            group.push(entry);
-        } else {
-            remaining.push(entry);
-        }
-    }
-    if group.len() > 1
-        && let Some(tip) = project.repo.tip(base)?
-    {
-        // A task that has merged another goes after it.
-        let heads: HashSet<Sha> = group.iter().map(|entry| entry.head).collect();
-        group.sort_by_cached_key(|entry| {
-            let commits = project
-                .repo
-                .range(entry.head, &[tip])
-                .or_trace("order the queue");
-            commits
-                .iter()
-                .flatten()
-                .filter(|commit| heads.contains(&commit.id))
-                .count()
-        });
-    }
-    Ok(group)
+) -> Vec<&'a Entry<'a>> {
+    let mut group = vec![remaining.remove(0)];
+    group.extend(remaining.extract_if(.., |entry| {
+        let target = project.target_of(entry.held.task());
+        target.is_ok_and(|target| target == *base)
+    }));
+    group
 }
 
 /// The landings on one base.
@@ -150,48 +150,48 @@ struct Stacked<'a> {
 impl<'a> Queue<'a> {
     fn run(mut self) -> Result<()> {
         while let Some(group) = self.waiting.pop_front() {
-            match self.project.repo.tip(&self.base)? {
-                None => self.refuse_without_base(&group),
-                Some(from) if self.options.dry_run => self.rehearse(&group, from)?,
-                Some(from) => self.land_group(&group, from)?,
+            match self.project.repo.tip(&self.base) {
+                Err(error) => self.report.refuse_all(&group, &error),
+                Ok(None) => self.refuse_without_base(&group),
+                Ok(Some(from)) if self.options.dry_run => self.rehearse(&group, from)?,
+                Ok(Some(from)) => self.land_group(&group, from)?,
             }
         }
         Ok(())
     }
 
     fn land_group(&mut self, group: &[&'a Entry<'a>], from: Sha) -> Result<()> {
-        let stack = self.stack(group, from)?;
+        let stack = self.stack(group, from);
         let mut entries: Vec<&Entry> = stack.iter().map(|stacked| stacked.entry).collect();
         if entries.is_empty() {
             return Ok(());
         }
         match self.examine_and_advance(&stack, from) {
-            Ok(Some(examined)) => self.record(&stack, &examined),
+            Ok(Some(examined)) => self.record(&stack, &examined)?,
             Ok(None) => self.start_over(entries),
-            Err(Failure::Stopped(stopped)) => Err(stopped.into()),
+            Err(Failure::Stopped(stopped)) => return Err(stopped.into()),
             Err(failure) if entries.len() == 1 => self.refuse(entries[0], from, failure),
             Err(_) => {
                 // The failure will come again, and be reported, once its task stands alone.
                 let second_half = entries.split_off(entries.len() / 2);
                 self.waiting.push_front(second_half);
                 self.waiting.push_front(entries);
-                Ok(())
             }
         }
+        Ok(())
     }
 
-    fn start_over(&mut self, entries: Vec<&'a Entry<'a>>) -> Result<()> {
+    fn start_over(&mut self, entries: Vec<&'a Entry<'a>>) {
         if self.restarts == MOST_RESTARTS {
-            return Err(Code::CheckoutBusy
-                .because(format!("{} keeps moving", self.base))
-                .into());
+            let refusal = Code::CheckoutBusy.because(format!("{} keeps moving", self.base));
+            self.report.refuse_all(&entries, &refusal.into());
+            return;
         }
         self.project
             .progress
             .note(&format!("{} moved meanwhile; starting over", self.base));
         self.restarts += 1;
         self.waiting.push_front(entries);
-        Ok(())
     }
 
     /// Every task of one landing is judged by the same settings.
@@ -223,7 +223,7 @@ impl<'a> Queue<'a> {
 
     /// Builds each task's result on top of the one before. A task that cannot be built, or that
     /// fails a gate, drops out.
-    fn stack(&mut self, group: &[&'a Entry<'a>], from: Sha) -> Result<Vec<Stacked<'a>>> {
+    fn stack(&mut self, group: &[&'a Entry<'a>], from: Sha) -> Vec<Stacked<'a>> {
         let mut stack = Vec::new();
         let mut later = Vec::new();
         let mut onto = from;
@@ -236,7 +236,7 @@ impl<'a> Queue<'a> {
                     continue;
                 }
                 Err(failure) => {
-                    self.refuse(entry, from, failure)?;
+                    self.refuse(entry, from, failure);
                     continue;
                 }
             };
@@ -246,13 +246,13 @@ impl<'a> Queue<'a> {
                     stack.push(Stacked { entry, gated });
                     onto = candidate.commit;
                 }
-                Err(failure) => self.refuse(entry, from, failure)?,
+                Err(failure) => self.refuse(entry, from, failure),
             }
         }
         if !later.is_empty() {
             self.waiting.push_back(later);
         }
-        Ok(stack)
+        stack
     }
 
     fn checks_for(&self, entries: impl Iterator<Item = &'a Entry<'a>>) -> Vec<Check> {
@@ -343,7 +343,6 @@ impl<'a> Queue<'a> {
             passed => format!("{} passed", count(passed, "check")),
         };
         let mut landings = Vec::new();
-        let mut all_freed = Vec::new();
         for stacked in stack {
             let held = stacked.entry.held;
             let landed = self.landed(stacked)?;
@@ -353,14 +352,47 @@ impl<'a> Queue<'a> {
                 self.base,
                 landed.commit.short()
             ));
-            if self.camps == Camps::Strike {
-                all_freed.extend(free_if_clean(held, landed.clone()));
-            }
-            landings.push((held.task(), landed));
+            landings.push((held, landed));
         }
-        project.ledger.write(|tx| {
-            for (task, landed) in &landings {
-                tx.receipt(examined.receipt(project, task)?);
+        let all_freed = match self.camps {
+            Camps::Strike => strike::free_landed(project, &landings),
+            Camps::Keep => Vec::new(),
+        };
+        match self.write_landings(&landings, examined, &all_freed) {
+            Ok(()) => {
+                let tidied = all_freed.into_iter().map(|freed| freed.tidy(project));
+                self.report.salvages.extend(tidied);
+            }
+            Err(error) if all_freed.is_empty() => return Err(error),
+            // One branch that cannot be deleted fails the whole write.
+            Err(_) => {
+                self.write_landings(&landings, examined, &[])?;
+                for result in strike::record_one_by_one(project, all_freed) {
+                    match result {
+                        Ok(salvage) => self.report.salvages.push(salvage),
+                        Err(error) => project.progress.warn(&Refusal::of(&error).in_full()),
+                    }
+                }
+            }
+        }
+        if self.options.adjustments.attendance == Attendance::Nobody {
+            for (held, _) in &landings {
+                unattended::remember(project, held.id()).or_trace("note a landing for the inbox");
+            }
+        }
+        Ok(())
+    }
+
+    fn write_landings(
+        &self,
+        landings: &[(&Held, Landed)],
+        examined: &Examined,
+        all_freed: &[Freed],
+    ) -> Result<()> {
+        self.project.ledger.write(|tx| {
+            for (held, landed) in landings {
+                let task = held.task();
+                tx.receipt(examined.receipt(self.project, task)?);
                 // A `sync` may have brought in another clone's record of the same landing.
                 if !tx.task(task.id)?.is_wholly_landed() {
                     tx.append(task.id, landed.clone())?;
@@ -369,20 +401,11 @@ impl<'a> Queue<'a> {
                     }
                 }
             }
-            for freed in &all_freed {
+            for freed in all_freed {
                 freed.record(tx)?;
             }
             Ok(())
-        })?;
-        if self.options.adjustments.attendance == Attendance::Nobody {
-            for (task, _) in &landings {
-                unattended::remember(project, task.id).or_trace("note a landing for the inbox");
-            }
-        }
-        for freed in all_freed {
-            self.report.salvages.push(freed.tidy(project));
-        }
-        Ok(())
+        })
     }
 
     /// A dry run builds and gates the same stack, and then only says what would happen.
@@ -427,14 +450,16 @@ impl<'a> Queue<'a> {
         Ok(candidate)
     }
 
-    fn refuse(&mut self, entry: &Entry, base: Sha, failure: Failure) -> Result<()> {
+    fn refuse(&mut self, entry: &Entry, base: Sha, mut failure: Failure) {
         let id = entry.held.id();
-        if let Failure::Work(problem) = &failure {
-            self.project
-                .record(id, problem.as_checked(entry.head, base))?;
+        if let Failure::Work(problem) = &failure
+            && let Err(error) = self
+                .project
+                .record(id, problem.as_checked(entry.head, base))
+        {
+            failure = error.into();
         }
         self.report.failures.push((id, failure));
-        Ok(())
     }
 
     fn refuse_without_base(&mut self, group: &[&Entry]) {
@@ -469,22 +494,4 @@ fn part_landed(repo: &Repo, entry: &Entry, commit: Sha) -> Result<Vec<Sha>> {
         return Ok(Vec::new());
     }
     Ok(part)
-}
-
-/// Frees the camp of a task that has landed. A camp that holds more stays, and the landing is no
-/// less good for that.
-pub(super) fn free_if_clean(held: &Held, landed: Landed) -> Option<Freed> {
-    let mut refusal = match strike::free_after(held, landed) {
-        Ok(freed) => return Some(freed),
-        Err(error) => Refusal::of(&error),
-    };
-    if refusal.code == Code::UnlandedWork {
-        refusal.message = format!("{} keeps its camp, which holds more", held.id().short());
-    }
-    let progress = &held.project.progress;
-    progress.note(&refusal.in_full());
-    if let Some(hint) = &refusal.hint {
-        progress.advise(hint);
-    }
-    None
 }

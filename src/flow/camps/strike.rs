@@ -1,5 +1,7 @@
 //! Returns camps to the pool. No work is ever destroyed.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 
 use super::{provision, scripts};
@@ -9,10 +11,10 @@ use crate::{
         batch::Batch,
         project::{Held, Project},
     },
-    git::{RefUpdate, Repo},
+    git::{RefUpdate, Repo, Worktree},
     ledger::Transaction,
     process::{self, OrTrace, control::Stopped},
-    refusal::Refusal,
+    refusal::{Code, Refusal},
     task::{
         Action, Branch, EventId, Kind, Sha, Status, Task, TaskId, Text, WhyNot,
         event::{Landed, Outcome, Reason, Struck},
@@ -53,23 +55,41 @@ pub fn strike(project: &Project, tasks: &[Task], unlanded: Unlanded) -> Result<B
     tasks.sort_by_key(|task| task.id);
 
     let leases = project.pool.leases();
-    let mut all_held = Vec::new();
-    let mut all_freed = Vec::new();
-    for task in tasks {
-        // A plan can have more such tasks than a process can have locks.
-        if !leases.contains_key(&task.id) && has_nothing_to_free(task, unlanded) {
-            all_freed.push(Freed::never_started(task));
-            continue;
+    // A plan can have thousands of such tasks. They need no lock, so one write serves for all.
+    let (unstarted, started): (Vec<&Task>, Vec<&Task>) = tasks
+        .into_iter()
+        .partition(|task| !leases.contains_key(&task.id) && has_nothing_to_free(task, unlanded));
+    let all_freed = unstarted.into_iter().map(Freed::never_started).collect();
+    record_in(&mut batch, project, all_freed);
+
+    for some in started.chunks(process::most_held_at_once()) {
+        let mut all_held = Vec::new();
+        for task in some {
+            // What a plain strike refuses depends on what is in the camp, so `free` decides that.
+            all_held.extend(batch.attempt(project.hold(task.id, Action::Discard)));
         }
-        // What a plain strike refuses depends on what is in the camp, so `free` decides that.
-        let Some(held) = batch.attempt(project.hold(task.id, Action::Discard)) else {
-            continue;
-        };
-        all_freed.extend(batch.attempt(free(&held, unlanded)));
-        all_held.push(held);
+        let each = all_held.iter().map(|held| (held, held.task().clone()));
+        let mut all_freed = Vec::new();
+        for result in free_each(project, each.collect(), unlanded) {
+            all_freed.extend(batch.attempt(result));
+        }
+        record_in(&mut batch, project, all_freed);
     }
-    batch.salvages = record(project, all_freed)?;
     Ok(batch)
+}
+
+/// One task that cannot be recorded, as when its branch is locked, keeps no other open.
+fn record_in(batch: &mut Batch, project: &Project, all_freed: Vec<Freed>) {
+    let results = if all_freed.len() > 1 && write(project, &all_freed).is_ok() {
+        let tidied = all_freed.into_iter().map(|freed| Ok(freed.tidy(project)));
+        tidied.collect()
+    } else {
+        record_one_by_one(project, all_freed)
+    };
+    for result in results {
+        let salvage = batch.attempt(result);
+        batch.salvages.extend(salvage);
+    }
 }
 
 fn has_nothing_to_free(task: &Task, unlanded: Unlanded) -> bool {
@@ -79,16 +99,29 @@ fn has_nothing_to_free(task: &Task, unlanded: Unlanded) -> bool {
 
 /// Records that the tasks are struck, and returns what was salvaged from them.
 pub fn record(project: &Project, all_freed: Vec<Freed>) -> Result<Vec<Salvage>> {
-    project.ledger.write(|tx| {
-        for freed in &all_freed {
-            freed.record(tx)?;
-        }
-        Ok(())
-    })?;
+    write(project, &all_freed)?;
     Ok(all_freed
         .into_iter()
         .map(|freed| freed.tidy(project))
         .collect())
+}
+
+/// Like `record`, with a write for each.
+pub fn record_one_by_one(project: &Project, all_freed: Vec<Freed>) -> Vec<Result<Salvage>> {
+    let record_one = |freed: Freed| match write(project, std::slice::from_ref(&freed)) {
+        Ok(()) => Ok(freed.tidy(project)),
+        Err(error) => Err(Refusal::of(&error).about(Action::Strike, freed.id).into()),
+    };
+    all_freed.into_iter().map(record_one).collect()
+}
+
+fn write(project: &Project, all_freed: &[Freed]) -> Result<()> {
+    project.ledger.write(|tx| {
+        for freed in all_freed {
+            freed.record(tx)?;
+        }
+        Ok(())
+    })
 }
 
 /// Frees a task's camp and branch, and leaves the task open. What has not landed is salvaged.
@@ -104,16 +137,75 @@ pub fn vacate(held: &Held) -> Result<Salvage> {
 
 /// Salvages and releases the task's camp. Nothing is written to the ledger yet.
 pub fn free(held: &Held, unlanded: Unlanded) -> Result<Freed> {
-    Striking::begin(held, held.task())?.free(unlanded)
+    free_each(held.project, vec![(held, held.task().clone())], unlanded).remove(0)
 }
 
-/// Like `free`, for a task whose landing has happened but is not recorded yet.
-pub fn free_after(held: &Held, landed: Landed) -> Result<Freed> {
-    let task = Task {
-        landed: Some(landed),
-        ..held.task().clone()
-    };
-    Striking::begin(held, &task)?.free(Unlanded::Refuse)
+/// Like `free`, for tasks whose landings have happened but may not be recorded yet. A camp that
+/// holds more stays, and the landing is no less good for that.
+pub fn free_landed(project: &Project, landings: &[(&Held, Landed)]) -> Vec<Freed> {
+    let mut each = Vec::new();
+    for (held, landed) in landings {
+        let task = Task {
+            landed: Some(landed.clone()),
+            ..held.task().clone()
+        };
+        each.push((*held, task));
+    }
+    let mut all_freed = Vec::new();
+    let results = free_each(project, each, Unlanded::Refuse);
+    for ((held, _), result) in landings.iter().zip(results) {
+        match result {
+            Ok(freed) => all_freed.push(freed),
+            Err(error) => tell_why_camp_stays(held, &error),
+        }
+    }
+    all_freed
+}
+
+fn tell_why_camp_stays(held: &Held, error: &anyhow::Error) {
+    let mut refusal = Refusal::of(error);
+    if refusal.code == Code::UnlandedWork {
+        refusal.message = format!("{} keeps its camp, which holds more", held.id().short());
+    }
+    let progress = &held.project.progress;
+    progress.note(&refusal.in_full());
+    if let Some(hint) = &refusal.hint {
+        progress.advise(hint);
+    }
+}
+
+/// Each task comes as it is to be taken. The worktrees are looked through once for all of them.
+fn free_each(
+    project: &Project,
+    each: Vec<(&Held, Task)>,
+    unlanded: Unlanded,
+) -> Vec<Result<Freed>> {
+    let ids: HashSet<TaskId> = each.iter().map(|(held, _)| held.id()).collect();
+    let leases = project.pool.leases_of(|id| ids.contains(&id));
+    let mut camps: HashMap<TaskId, Camp> = leases.take(ids.len()).collect();
+    let mut results = Vec::new();
+    for (held, task) in &each {
+        let striking = Striking::begin(held, task, camps.remove(&task.id));
+        results.push(striking.and_then(|striking| striking.free(unlanded)));
+    }
+
+    // A branch that some worktree has checked out stays, and so does one that may be.
+    let repo = &project.repo;
+    let mut checkouts: HashMap<Branch, Vec<Worktree>> = HashMap::new();
+    for worktree in repo.worktrees() {
+        if let Some(Some(branch)) = repo.branch_in(&worktree).or_trace("read a HEAD") {
+            checkouts.entry(branch).or_default().push(worktree);
+        }
+    }
+    for freed in results.iter_mut().flatten() {
+        if let Some(BranchTip { branch, .. }) = &freed.branch
+            && let Some(worktrees) = checkouts.remove(branch)
+            && !matches!(repo.checkout_of(branch, worktrees), Ok(None))
+        {
+            freed.branch = None;
+        }
+    }
+    results
 }
 
 struct Striking<'a> {
@@ -134,8 +226,11 @@ struct Inventory {
 }
 
 impl<'a> Striking<'a> {
-    fn begin(held: &'a Held<'a>, task: &'a Task) -> Result<Self> {
+    fn begin(held: &'a Held<'a>, task: &'a Task, mut camp: Option<Camp>) -> Result<Self> {
         let project = held.project;
+        if camp.as_ref().is_some_and(|camp| !camp.is_sound()) {
+            camp = project.pool.leased(task.id)?;
+        }
         let mut branch_tip = None;
         if let Some(branch) = task.branch()
             && let Some(tip) = project.repo.tip(&branch)?
@@ -149,7 +244,7 @@ impl<'a> Striking<'a> {
         Ok(Self {
             held,
             task,
-            camp: project.pool.leased(task.id)?,
+            camp,
             branch: branch_tip,
             base,
             safe: safe_tips(&project.repo, task, base)?,
@@ -179,7 +274,7 @@ impl<'a> Striking<'a> {
         }
         let salvage = self.release_camp(&inventory)?;
 
-        let branch = self.branch_to_delete();
+        let branch = self.branch.clone();
         let ended_well = matches!(task.status, Status::Done | Status::Shipped);
         Ok(Freed {
             id: task.id,
@@ -291,15 +386,6 @@ impl<'a> Striking<'a> {
                 .warn(&format!("the camp {path} could not be reset: {error:#}"));
         }
         Ok(salvage)
-    }
-
-    /// A branch that some worktree has checked out stays, and so does one that may be.
-    fn branch_to_delete(&self) -> Option<BranchTip> {
-        let repo = &self.held.project.repo;
-        let own = self.branch.clone()?;
-        let checkout = repo.checkout_of(&own.branch, repo.worktrees());
-        let checkout = checkout.or_trace("look for a checkout of the branch")?;
-        checkout.is_none().then_some(own)
     }
 
     fn is_on_base(&self, commit: Sha) -> bool {

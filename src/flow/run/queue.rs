@@ -17,7 +17,7 @@ use super::{
 use crate::{
     flow::{examine::safeguards, project::Project},
     ledger::Transaction,
-    process::{Lock, OrTrace, control},
+    process::{self, Lock, OrTrace, control},
     refusal::{Code, Hint},
     task::{
         Branch, Order, Sha, Start, Step, Task, TaskId,
@@ -25,8 +25,6 @@ use crate::{
     },
 };
 
-/// Each launch keeps two files open until its runner has started, so one write admits only this many.
-const MOST_LAUNCHES_AT_ONCE: usize = 32;
 /// After this many writes in a row that start nothing, the fault is not that of one task. The rest
 /// stay queued.
 const MOST_FRUITLESS_ROUNDS: usize = 5;
@@ -111,6 +109,11 @@ fn launch_until_full(project: &Project, mut admitted: Admitted) -> Result<()> {
         }
         admitted = project.ledger.write(|tx| admit(project, tx))?;
     }
+}
+
+/// Each launch keeps two files open until its runner has started, so one write admits only this many.
+fn most_launched_at_once() -> usize {
+    process::most_held_at_once().div_ceil(2).min(32)
 }
 
 /// Where a task is to run.
@@ -249,7 +252,7 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
         }
         starts.push((task.id, next_turn(task, base)));
         admitted.launches.push(launch);
-        if admitted.launches.len() == MOST_LAUNCHES_AT_ONCE {
+        if admitted.launches.len() == most_launched_at_once() {
             admitted.is_cut_short = true;
             break;
         }

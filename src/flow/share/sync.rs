@@ -35,7 +35,7 @@ pub fn sync(remote: &Remote) -> Result<Synced> {
     }
 
     let due = open.iter().filter(|task| is_due_to_land(project, task));
-    let due: Vec<TaskId> = due.map(|task| task.id).collect();
+    let due: Vec<Task> = due.cloned().collect();
     if !due.is_empty() {
         let options = LandOptions {
             adjustments: Adjustments::unattended(),
