@@ -23,7 +23,13 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::{
-    flow::{batch::Batch, facts::reconcile, look::task_view, project::Project, run::queue},
+    flow::{
+        batch::Batch,
+        facts::{checkout, reconcile},
+        look::task_view,
+        project::Project,
+        run::queue,
+    },
     ledger::ShortWaits,
     process::Environment,
     refusal::Refusal,
@@ -90,7 +96,22 @@ pub enum Which<'a> {
 impl Commander {
     /// Opens the repository that git would find from `folder`. `environment` is all that git vx and
     /// its children see of the caller's variables.
+    ///
+    /// If a landing has left the checkout half updated, that is mended first, since even the settings
+    /// are read from there.
     pub fn open(
+        folder: &Path,
+        environment: &Environment,
+        progress: Box<dyn Progress>,
+    ) -> Result<Self> {
+        let commander = Self::open_as_it_is(folder, environment, progress)?;
+        checkout::mend_if_abandoned(&commander.project);
+        Ok(commander)
+    }
+
+    /// Mends nothing. It is for `doctor`, which reports what it finds, and for a hook, whose git may
+    /// be changing the checkout itself.
+    pub fn open_as_it_is(
         folder: &Path,
         environment: &Environment,
         progress: Box<dyn Progress>,

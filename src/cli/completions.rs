@@ -87,7 +87,10 @@ fn with_task_ids(command: clap::Command, environment: &Environment) -> clap::Com
 fn open_tasks(environment: &Environment) -> Result<Vec<CompletionCandidate>> {
     let ui = Ui::new(Format::Text, environment);
     let mut candidates = Vec::new();
-    for (id, title) in Context::new(&ui, environment).commander()?.open_titles()? {
+    for (id, title) in Context::new(&ui, environment)
+        .commander_as_it_is()?
+        .open_titles()?
+    {
         let help = headline(&title, 60);
         candidates.push(CompletionCandidate::new(id.to_string()).help(Some(help.into())));
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    api::{Answer, Commander, TaskView, Tasks},
+    api::{Answer, Commander, Progress, TaskView, Tasks},
     process::Environment,
     refusal::Refusal,
     view::{Format, Page, Ui, inbox},
@@ -32,11 +32,23 @@ impl<'a> Context<'a> {
     }
 
     pub fn commander(&self) -> Result<&Commander> {
+        self.commander_from(Commander::open)
+    }
+
+    /// See `Commander::open_as_it_is`.
+    pub fn commander_as_it_is(&self) -> Result<&Commander> {
+        self.commander_from(Commander::open_as_it_is)
+    }
+
+    fn commander_from(
+        &self,
+        open: fn(&Path, &Environment, Box<dyn Progress>) -> Result<Commander>,
+    ) -> Result<&Commander> {
         if let Some(commander) = self.commander.get() {
             return Ok(commander);
         }
         let progress = Box::new(self.ui.narrator.clone());
-        let commander = Commander::open(Path::new(Self::FOLDER), self.environment, progress)?;
+        let commander = open(Path::new(Self::FOLDER), self.environment, progress)?;
         self.ui.follow_settings(&commander);
         Ok(self.commander.get_or_init(|| commander))
     }

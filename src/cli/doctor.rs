@@ -19,7 +19,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self, context: &Context) -> Result<()> {
-        let commander = context.commander()?;
+        let commander = context.commander_as_it_is()?;
         let answer = if self.repair {
             commander.repair()?
         } else {

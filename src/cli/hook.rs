@@ -24,7 +24,7 @@ pub struct Hook {
 impl Hook {
     pub fn run(self, context: &Context) -> Result<()> {
         // Whatever is wrong with git vx or this repository must not stop a commit, or an agent.
-        let commander = match context.commander() {
+        let commander = match context.commander_as_it_is() {
             Ok(commander) => commander,
             Err(error) => {
                 if self.name == api::Hook::PreCommit {

@@ -1,24 +1,34 @@
 //! Moves a branch, and the checkout that has it, without losing anything of the user's.
 //!
-//! `git merge --ff-only` will not do: it is no compare-and-swap, and it overwrites ignored files.
+//! `git merge --ff-only` will not do: it is no compare-and-swap, it overwrites ignored files, and it
+//! leaves half of its work when it is killed.
+//!
+//! A move writes a `journal`, takes the `locks` of the index and the branch, and refuses any `harm`.
+//! Git then changes the files and a copy of the index. The branch moves, and last the copy takes the
+//! index's place. From any point in between, `mending` finishes the move or has it undone.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+mod harm;
+mod journal;
+mod locks;
+mod mending;
+mod undo;
 
-use anyhow::Result;
+use std::{path::Path, process::Output};
+
+use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
-use super::{Git, RefUpdate, Repo, Worktree};
+use self::{
+    journal::{Checkout, Journal},
+    locks::JournalLock,
+};
+pub use self::{locks::StillLocked, mending::Mended};
+use super::{Change, Git, RefUpdate, Repo};
 use crate::{
-    process::Running,
+    process::{self, OrTrace, PostponedSignals, Running},
     refusal::{Code, Refusal},
     task::{Branch, Sha},
 };
-
-/// How many untracked files a refusal names at most.
-const MOST_NAMED: usize = 100;
 
 #[derive(Debug, PartialEq)]
 pub enum Advance {
@@ -27,50 +37,164 @@ pub enum Advance {
     Overtaken,
 }
 
-#[derive(Clone, Copy)]
-enum FileUpdate<'a> {
-    Real,
-    /// Changes no file, and works on this copy of the index.
-    Rehearsal {
-        index: &'a Path,
-    },
+/// A move whose journal is written.
+struct Move<'a> {
+    repo: &'a Repo,
+    journal: Journal,
+    lock: JournalLock,
+    checkout: Option<Checkout>,
+    changes: Vec<Change>,
 }
 
 impl Repo {
-    /// Moves `branch` from `from` to `to`, with the files of the checkout that has it.
-    ///
-    /// One `git update-ref` runs throughout. It is first asked only to prepare, which makes it hold
-    /// the branch's lock, so nobody can commit to the branch while the files change. If it is not
-    /// told to commit before its input ends, it changes nothing.
+    /// Moves `branch` from `from` to `to`, with the files of the checkout that has it. If that
+    /// fails, the files are put back.
     pub fn advance(&self, branch: &Branch, from: Sha, to: Sha, reason: &str) -> Result<Advance> {
-        let checkout = self.clear_to_advance(branch, from, to)?;
+        let lock = JournalLock::acquire(self)?;
+        self.mend_journal(&lock)?;
+        let checkout = self.checkout_to_advance(branch)?;
+        for ref_lock in locks::ref_locks(self, branch, checkout.as_ref()) {
+            let is_free = || Ok((!ref_lock.exists()).then_some(()));
+            locks::await_lock(self, &ref_lock, is_free)?;
+        }
+
+        let mut journal = Journal::new(branch, from, to);
+        let mut changes = Vec::new();
+        if let Some(checkout) = &checkout {
+            changes = self.changes(Some(from), to)?;
+            journal.add_checkout(self, checkout, &changes)?;
+        }
+        journal.write(self)?;
+        let started = Move {
+            repo: self,
+            journal,
+            lock,
+            checkout,
+            changes,
+        };
+        started.run(reason)
+    }
+
+    /// Like `advance`, changing nothing.
+    pub fn rehearse_advance(&self, branch: &Branch, from: Sha, to: Sha) -> Result<()> {
+        let Some(checkout) = self.checkout_to_advance(branch)? else {
+            return Ok(());
+        };
+        self.refuse_harm(&checkout, &self.changes(Some(from), to)?)?;
+        let index = tempfile::NamedTempFile::new()?.into_temp_path();
+        std::fs::copy(checkout.index(), &index)?;
+        let on_the_copy = |git: Git| git.env("GIT_INDEX_FILE", &index).without_hooks();
+        on_the_copy(self.refresh_index(&checkout)).output()?;
+        let read_tree = on_the_copy(self.read_tree(&checkout)).arg("-n");
+        let output = read_tree.arg(from).arg(to).output()?;
+        Ok(explain_read_tree(&checkout.folder, &output)?)
+    }
+
+    /// Refuses if moving `branch` would harm a checkout.
+    pub fn clear_to_advance(&self, branch: &Branch, from: Sha, to: Sha) -> Result<()> {
+        match self.checkout_to_advance(branch)? {
+            Some(checkout) => self.refuse_harm(&checkout, &self.changes(Some(from), to)?),
+            None => Ok(()),
+        }
+    }
+
+    /// The checkout that has `branch`, if any does.
+    fn checkout_to_advance(&self, branch: &Branch) -> Result<Option<Checkout>> {
+        let worktrees = self.worktrees();
+        for worktree in &worktrees {
+            harm::refuse_rebase_or_bisect(worktree, branch)?;
+        }
+        Ok(self.checkout_of(branch, worktrees)?.and_then(Checkout::of))
+    }
+
+    /// It looks at every file before it changes one, and keeps uncommitted work that does not
+    /// overlap.
+    fn read_tree(&self, checkout: &Checkout) -> Git {
+        self.git_in(&checkout.folder, ["read-tree", "-m", "-u"])
+            .arg("--no-recurse-submodules")
+    }
+
+    /// Until this has run, a file that was only touched counts as edited. If it fails, `read-tree`
+    /// refuses and says why.
+    fn refresh_index(&self, checkout: &Checkout) -> Git {
+        self.git_in(&checkout.folder, ["update-index", "-q"])
+            .args(["--ignore-submodules", "--refresh"])
+    }
+}
+
+impl Move<'_> {
+    fn run(self, reason: &str) -> Result<Advance> {
+        let repo = self.repo;
+        // Ctrl-C ends git at once, and this process only when the files are back.
+        let _signals = match self.lock_index() {
+            Ok(signals) => signals,
+            Err(error) => {
+                process::remove(&Journal::path(repo))?;
+                return Err(error);
+            }
+        };
+        let attempt = self.update_ref(reason);
+        if let Ok(Advance::Moved) = attempt {
+            // The branch has moved whatever happens here, and the next verb tries again.
+            self.finish().or_trace("put the new index in place");
+            return attempt;
+        }
+        match repo.close_journal(&self.journal, &self.lock) {
+            // Git was killed just after it had moved the branch.
+            Ok(Some(Mended::Finished { .. })) => Ok(Advance::Moved),
+            Ok(_) => attempt,
+            Err(error) => Err(half_updated(attempt.err(), &error).into()),
+        }
+    }
+
+    /// Like git, it locks the index before any ref. A signal can end the wait for the lock.
+    fn lock_index(&self) -> Result<PostponedSignals> {
+        let Some(checkout) = &self.checkout else {
+            return Ok(PostponedSignals::begin());
+        };
+        locks::await_lock(self.repo, &checkout.index_lock(), || {
+            let signals = PostponedSignals::begin();
+            Ok(checkout.try_lock_index(self.repo)?.then_some(signals))
+        })
+    }
+
+    /// One `git update-ref` runs throughout. It is first asked only to prepare, which makes it hold
+    /// the branch's lock, so nobody can move the branch while the files change. If it is not told to
+    /// commit before its input ends, it changes nothing.
+    fn update_ref(&self, reason: &str) -> Result<Advance> {
+        let Journal {
+            branch, from, to, ..
+        } = &self.journal;
         let arguments = ["update-ref", "-m", reason, "--stdin"];
-        let git = match folder_of(checkout.as_ref()) {
-            Some(folder) => self.git_in(folder, arguments),
-            None => self.git(arguments),
+        let git = match &self.checkout {
+            Some(checkout) => self.repo.git_in(&checkout.folder, arguments),
+            None => self.repo.git(arguments),
         };
         let mut update_ref = git.converse()?;
 
         let update = RefUpdate::Set {
             name: branch.full(),
-            new: to,
-            old: Some(from),
+            new: *to,
+            old: Some(*from),
         };
         update_ref.send(format!("start\n{}prepare\n", update.line()).as_bytes());
         let is_locked = update_ref.await_line("prepare: ok")?;
         let attempt = if is_locked {
-            self.advance_under_lock(branch, checkout.as_ref(), from, to, &mut update_ref)
+            self.update_under_lock(&mut update_ref)
         } else {
             Ok(Advance::Overtaken)
         };
         // Git must end and free the lock before any error is returned.
         let output = update_ref.finish()?;
+        if output.status.code().is_none() {
+            locks::clear_left_ref_locks(self.repo, &self.journal)?;
+        }
 
         let advance = attempt?;
         let has_git_failed = match advance {
             Advance::Moved => !output.status.success(),
             // If the branch has not moved, git refused the lock for some other reason.
-            Advance::Overtaken => !is_locked && self.tip(branch)? == Some(from),
+            Advance::Overtaken => !is_locked && self.repo.tip(branch)? == Some(*from),
         };
         if has_git_failed {
             return Err(git.failure(&output.stderr));
@@ -78,209 +202,85 @@ impl Repo {
         Ok(advance)
     }
 
-    fn advance_under_lock(
-        &self,
-        branch: &Branch,
-        checkout: Option<&Worktree>,
-        from: Sha,
-        to: Sha,
-        update_ref: &mut Running,
-    ) -> Result<Advance> {
-        // The user may have switched branches since the checkout was examined.
-        if self.checkout_of(branch, self.worktrees())?.as_ref() != checkout {
+    /// Until both locks were taken, the user could switch branches, begin a rebase or add a file.
+    fn update_under_lock(&self, update_ref: &mut Running) -> Result<Advance> {
+        let repo = self.repo;
+        let branch = &self.journal.branch;
+        if let Some(checkout) = &self.checkout {
+            if repo.branch_in(&checkout.worktree)?.as_ref() != Some(branch) {
+                return Ok(Advance::Overtaken);
+            }
+            repo.refuse_harm(checkout, &self.changes)?;
+            self.update_files(checkout)?;
+        } else if repo.checkout_to_advance(branch)?.is_some() {
             return Ok(Advance::Overtaken);
-        }
-        if let Some(folder) = folder_of(checkout) {
-            self.update_files(folder, from, to, FileUpdate::Real)?;
         }
         update_ref.send(b"commit\n");
         Ok(Advance::Moved)
     }
 
-    /// Like `advance`, changing nothing.
-    pub fn rehearse_advance(&self, branch: &Branch, from: Sha, to: Sha) -> Result<()> {
-        let Some(checkout) = self.clear_to_advance(branch, from, to)? else {
-            return Ok(());
-        };
-        let Some(folder) = &checkout.path else {
-            return Ok(());
-        };
-        let index = tempfile::NamedTempFile::new()?.into_temp_path();
-        std::fs::copy(checkout.git_dir.join("index"), &index)?;
-        self.update_files(folder, from, to, FileUpdate::Rehearsal { index: &index })
+    fn update_files(&self, checkout: &Checkout) -> Result<()> {
+        let next_index = checkout.next_index();
+        process::remove(&next_index)?;
+        if checkout.index().exists() {
+            // Git never writes into an index, so a link to it is as good as a copy.
+            locks::link_or_copy(&checkout.index(), &next_index)
+                .with_context(|| format!("cannot write {}", next_index.display()))?;
+        }
+        let on_the_copy = |git: Git| git.env("GIT_INDEX_FILE", &next_index);
+        let read_tree = on_the_copy(self.repo.read_tree(checkout))
+            .arg(self.journal.from)
+            .arg(self.journal.to);
+        let mut output = read_tree.output_holding(&self.lock.0)?;
+        // A refresh looks at every file of the checkout, and is seldom needed.
+        if !output.status.success() && output.stderr.contains_str("' not uptodate") {
+            on_the_copy(self.repo.refresh_index(checkout)).output_holding(&self.lock.0)?;
+            output = read_tree.output_holding(&self.lock.0)?;
+        }
+        Ok(explain_read_tree(&checkout.folder, &output)?)
     }
 
-    /// Refuses if moving `branch` would harm a checkout. Returns the one that has it, if any does.
-    pub fn clear_to_advance(
-        &self,
-        branch: &Branch,
-        from: Sha,
-        to: Sha,
-    ) -> Result<Option<Worktree>> {
-        let worktrees = self.worktrees();
-        for worktree in &worktrees {
-            refuse_rebase_or_bisect(worktree, branch)?;
-        }
-        let Some(checkout) = self.checkout_of(branch, worktrees)? else {
-            return Ok(None);
-        };
-        let folder = checkout.path.as_deref().unwrap_or(self.root());
-        refuse_unfinished_merge(&checkout, folder)?;
-
-        let occupied = self.occupied_paths(folder, from, to)?;
-        let in_the_way = self.untracked_among(&checkout, folder, occupied)?;
-        if !in_the_way.is_empty() {
-            let place = folder.display();
-            let message = format!("it would overwrite untracked or ignored files in {place}");
-            let refusal = busy(message).evidence(in_the_way);
-            return Err(refusal.hint("move them away, then try again").into());
-        }
-        Ok(Some(checkout))
-    }
-
-    /// Whatever is on disk where the move needs room for a new file, or for a folder above one.
-    fn occupied_paths(&self, folder: &Path, from: Sha, to: Sha) -> Result<Vec<PathBuf>> {
-        let mut occupied = Vec::new();
-        for change in self.changes(Some(from), to)? {
-            let Some(new) = change.new else { continue };
-            // A file that was tracked is left to `read-tree`, which sees edits to it.
-            if change.old.is_some_and(|old| !old.mode.is_commit()) {
-                continue;
+    fn finish(&self) -> Result<()> {
+        if let Some(checkout) = &self.checkout {
+            // If the user has removed the lock, the index may no longer be the one that was copied.
+            if !checkout.is_index_locked_by_us(self.repo) {
+                self.repo.close_journal(&self.journal, &self.lock)?;
+                return Ok(());
             }
-            let path = change.path.to_path_lossy();
-            let mut parents = path.ancestors().skip(1);
-            if let Some(file) = parents.find(|parent| on_disk(folder, parent) == OnDisk::File) {
-                occupied.push(file.to_owned());
-                continue;
-            }
-            match on_disk(folder, &path) {
-                OnDisk::Nothing => {}
-                // A submodule's folder is left as it is.
-                OnDisk::Folder if new.mode.is_commit() => {}
-                OnDisk::Folder | OnDisk::File => occupied.push(path.into_owned()),
-            }
+            checkout.install_next_index()?;
+            process::remove(&checkout.index_lock())?;
         }
-        Ok(occupied)
-    }
-
-    /// The files at or below `paths` that the checkout does not track.
-    ///
-    /// Read from the disk and the index: `git ls-files` would not look inside a nested repository.
-    fn untracked_among(
-        &self,
-        checkout: &Worktree,
-        folder: &Path,
-        mut paths: Vec<PathBuf>,
-    ) -> Result<Vec<String>> {
-        if paths.is_empty() {
-            return Ok(Vec::new());
-        }
-        let ignores_case = self.switch("core.ignoreCase") == Some(true);
-        let comparable = |path: &[u8]| {
-            if ignores_case {
-                path.to_lowercase()
-            } else {
-                path.to_vec()
-            }
-        };
-        let index = checkout.index(self)?;
-        let tracked: HashSet<Vec<u8>> = index
-            .entries()
-            .iter()
-            .map(|entry| comparable(entry.path(&index)))
-            .collect();
-
-        let mut untracked = Vec::new();
-        while untracked.len() < MOST_NAMED
-            && let Some(path) = paths.pop()
-        {
-            if on_disk(folder, &path) == OnDisk::Folder {
-                for entry in folder.join(&path).read_dir()?.flatten() {
-                    paths.push(path.join(entry.file_name()));
-                }
-            } else if !tracked.contains(&comparable(path.as_os_str().as_encoded_bytes())) {
-                untracked.push(path.display().to_string());
-            }
-        }
-        untracked.sort();
-        untracked.dedup();
-        Ok(untracked)
-    }
-
-    /// `read-tree` looks at every file before it changes one, and keeps uncommitted work that does
-    /// not overlap.
-    fn update_files(&self, folder: &Path, from: Sha, to: Sha, update: FileUpdate) -> Result<()> {
-        let mut refresh = self
-            .git_in(folder, ["update-index", "-q"])
-            .args(["--ignore-submodules", "--refresh"]);
-        let mut read_tree =
-            self.git_in(folder, ["read-tree", "-m", "-u", "--no-recurse-submodules"]);
-        if let FileUpdate::Rehearsal { index } = update {
-            let on_the_copy = |git: Git| git.env("GIT_INDEX_FILE", index).without_hooks();
-            refresh = on_the_copy(refresh);
-            read_tree = on_the_copy(read_tree).arg("-n");
-        }
-        // Without this, a file that was only touched counts as edited. If it fails, `read-tree`
-        // refuses and says why.
-        refresh.output()?;
-        let output = read_tree.arg(from).arg(to).output()?;
-        if output.status.success() {
-            return Ok(());
-        }
-        Err(explain_read_tree(folder, &output.stderr.to_str_lossy()).into())
+        process::remove(&Journal::path(self.repo))
     }
 }
 
-fn folder_of(checkout: Option<&Worktree>) -> Option<&Path> {
-    checkout?.path.as_deref()
-}
-
-/// Such a worktree looks detached, but it will set the branch when it finishes or aborts.
-fn refuse_rebase_or_bisect(worktree: &Worktree, branch: &Branch) -> Result<(), Refusal> {
-    const REBASE_FILES: [&str; 3] = [
-        "rebase-merge/head-name",
-        "rebase-apply/head-name",
-        "rebase-merge/update-refs",
-    ];
-    let has_line = |file: &str, wanted: &str| {
-        let text = worktree.state_file(file).unwrap_or_default();
-        text.lines().any(|line| line == wanted)
-    };
-    let full_name = branch.full();
-    let operation = if REBASE_FILES.iter().any(|file| has_line(file, &full_name)) {
-        "rebased"
-    } else if has_line("BISECT_START", branch.as_str()) {
-        "bisected"
-    } else {
-        return Ok(());
-    };
-    let place = worktree.path.as_ref().unwrap_or(&worktree.git_dir);
-    let message = format!("{branch} is being {operation} in {}", place.display());
-    Err(busy(message).hint("finish or abort that first"))
-}
-
-fn refuse_unfinished_merge(checkout: &Worktree, folder: &Path) -> Result<(), Refusal> {
-    // Unlike `CHERRY_PICK_HEAD` and `REVERT_HEAD`, these files exist with every ref format.
-    const SIGNS: [&str; 4] = ["MERGE_HEAD", "MERGE_MSG", "sequencer", "rebase-apply"];
-    let exists = |file: &&str| checkout.git_dir.join(file).exists();
-    if !SIGNS.iter().any(exists) {
-        return Ok(());
-    }
-    let place = folder.display();
-    let message = format!("a merge, cherry-pick or revert is under way in {place}");
-    Err(busy(message).hint("finish or abort that first"))
+fn half_updated(cause: Option<anyhow::Error>, undoing: &anyhow::Error) -> Refusal {
+    let errors = cause.iter().chain([undoing]);
+    let reasons: Vec<String> = errors.map(|error| Refusal::of(error).in_full()).collect();
+    busy("the checkout is half updated, and its files cannot be put back yet".to_owned())
+        .evidence(reasons.iter().flat_map(|reason| reason.lines()))
+        .hint("remove the cause; the next git vx command puts them back")
 }
 
 /// Names the paths if uncommitted changes are all that git complains of, and otherwise quotes git.
-fn explain_read_tree(folder: &Path, stderr: &str) -> Refusal {
-    let place = folder.display();
-    let overlaps: Option<Vec<&str>> = stderr.lines().map(overlapping_path).collect();
-    match overlaps {
-        Some(paths) => busy(format!("it would overwrite uncommitted changes in {place}"))
-            .evidence(paths)
-            .hint("commit or stash them, then try again"),
-        None => busy(format!("git cannot update the checkout in {place}")).evidence(stderr.lines()),
+fn explain_read_tree(folder: &Path, output: &Output) -> Result<(), Refusal> {
+    if output.status.success() {
+        return Ok(());
     }
+    let place = folder.display();
+    let stderr = output.stderr.to_str_lossy();
+    let overlaps: Option<Vec<&str>> = stderr.lines().map(overlapping_path).collect();
+    Err(match overlaps {
+        Some(paths) if !paths.is_empty() => {
+            busy(format!("it would overwrite uncommitted changes in {place}"))
+                .evidence(paths)
+                .hint("commit or stash them, then try again")
+        }
+        Some(_) => busy(format!(
+            "git was ended while it updated the checkout in {place}"
+        )),
+        None => busy(format!("git cannot update the checkout in {place}")).evidence(stderr.lines()),
+    })
 }
 
 /// The path in `error: Entry '<path>' not uptodate. Cannot merge.` and its like.
@@ -291,22 +291,6 @@ fn overlapping_path(line: &str) -> Option<&str> {
 
 fn busy(message: String) -> Refusal {
     Code::CheckoutBusy.because(message)
-}
-
-#[derive(PartialEq)]
-enum OnDisk {
-    Nothing,
-    Folder,
-    /// Or a link, which is not followed.
-    File,
-}
-
-fn on_disk(folder: &Path, path: &Path) -> OnDisk {
-    match folder.join(path).symlink_metadata() {
-        Ok(found) if found.is_dir() => OnDisk::Folder,
-        Ok(_) => OnDisk::File,
-        Err(_) => OnDisk::Nothing,
-    }
 }
 
 #[cfg(test)]

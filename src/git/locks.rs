@@ -49,7 +49,7 @@ pub struct LockFile {
 }
 
 impl Repo {
-    /// Every lock on a ref, an index or the configuration, in any worktree.
+    /// Every lock that a git has made on a ref, an index or the configuration, in any worktree.
     pub fn lock_files(&self) -> Vec<PathBuf> {
         let mut files = Vec::new();
         for git_dir in self.linked_git_dirs().chain([self.common.clone()]) {
@@ -63,6 +63,7 @@ impl Repo {
                 files.extend(below.filter(|path| path.extension() == Some("lock".as_ref())));
             }
         }
+        files.retain(|file| !self.is_lock_of_a_landing(file));
         files.sort();
         files
     }

@@ -34,7 +34,7 @@ use crate::{
     task::Sha,
 };
 
-pub use checkout::Advance;
+pub use checkout::{Advance, Mended, StillLocked};
 pub use content::Content;
 pub use diff::{Change, Entry};
 pub use history::Commit;

@@ -15,6 +15,10 @@ use crate::{
     task::Sha,
 };
 
+/// By itself, git waits only a tenth of a second for another git to free a ref.
+const WAIT_FOR_REFS: &str =
+    "'core.filesRefLockTimeout=2000' 'core.packedRefsTimeout=2000' 'reftable.lockTimeout=2000'";
+
 /// A git command that is being put together. It runs when its output is asked for.
 #[must_use]
 pub struct Git {
@@ -45,6 +49,7 @@ impl Git {
             .env("GIT_NO_REPLACE_OBJECTS", "1")
             .env("GIT_GRAFT_FILE", "")
             .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_CONFIG_PARAMETERS", WAIT_FOR_REFS)
             .env(Self::OURS, "1");
         job.called(name_of(&job));
         Self {
@@ -81,7 +86,8 @@ impl Git {
 
     /// For bookkeeping that is no business of the user's hooks.
     pub fn without_hooks(self) -> Self {
-        self.env("GIT_CONFIG_PARAMETERS", "'core.hooksPath=/dev/null'")
+        let settings = format!("{WAIT_FOR_REFS} 'core.hooksPath=/dev/null'");
+        self.env("GIT_CONFIG_PARAMETERS", settings)
     }
 
     /// Keeps what the user gave with `git -c`, such as credentials for a remote.
@@ -133,6 +139,11 @@ impl Git {
     /// Whatever its exit code.
     pub fn output(&self) -> Result<Output> {
         self.job.output_unless_stopped(&self.control, &self.input)
+    }
+
+    /// Like `output`. The git shares the lock on `file`, and keeps it even if this process is killed.
+    pub(super) fn output_holding(&self, file: &std::fs::File) -> Result<Output> {
+        self.job.output_reading(&self.control, file.try_clone()?)
     }
 
     /// The error for a run that failed, in git's own words.

@@ -41,6 +41,7 @@ pub use holder::RUNNER_VERB;
 pub use invocation::Invocation;
 pub use job::{Job, Limits, Role, Streams};
 pub use lock::{Lock, most_held_at_once};
+pub use postponed::PostponedSignals;
 pub use running::{Running, TimedOut};
 pub use session::take_inherited;
 pub use signals::on_termination;

@@ -86,6 +86,11 @@ impl Job {
         running.finish()
     }
 
+    /// Like `output_unless_stopped`, with `file` as its stdin.
+    pub fn output_reading(&self, control: &Control, file: File) -> Result<Output> {
+        Running::start(self, control, file.into())?.finish()
+    }
+
     /// For a caller that talks to it while it runs.
     pub fn converse(&self, control: &Control) -> Result<Running<'_>> {
         Running::start(self, control, Stdio::piped())

@@ -1,5 +1,5 @@
-//! Kills git vx before and after its Nth git call, through a `git` on PATH. The product has no hook
-//! for this.
+//! Kills git vx before and after its Nth git call, through a `git` on PATH. Inside the update of the
+//! checkout, a filter and git's hooks kill it with all its children. The product has no hook for this.
 //!
 //! A few points of each verb are tried by default. `CRASH_MATRIX=all cargo test crashes` tries
 //! every one, as `.ci/run` does.
@@ -9,8 +9,8 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::{
-    lanes, shipping,
-    support::{Repo, eventually},
+    half_done, lanes, shipping,
+    support::{ROOT, Repo, eventually},
 };
 
 /// Prints what the user has staged, changed and left untracked in the checkout.
@@ -135,6 +135,9 @@ fn crash(r: &Repo, verb: &str, point: Point) -> Run {
 
     // The `git` on PATH removes this file when it kills.
     let was_killed = !r.top().join("crash").exists();
+    if was_killed {
+        eventually("the kill", || r.top().join("killed").exists());
+    }
     let git_calls = r.ok("rm -f $T/crash; cat $T/calls").lines().count();
     Run {
         git_calls,
@@ -197,6 +200,39 @@ fn land() {
     });
 }
 
+/// Git runs the filter for each file, and the hooks once it has locked the branch, written the index
+/// and moved the branch.
+#[test]
+fn land_inside_the_update_of_the_checkout() {
+    const POINTS: usize = 10;
+    let is_whole = std::env::var_os("CRASH_MATRIX").is_some();
+    let step = if is_whole { 1 } else { 3 };
+    for at in (1..=POINTS).step_by(step) {
+        let r = half_done::with_every_kind_of_change(Repo::new());
+        r.ok(f!("save moved; echo staged >README.md; git add README.md
+             echo unstaged >README.md; echo mine >untracked
+             for hook in reference-transaction post-index-change; do
+                 ln -s {ROOT}/tests/support/fakes/tripwire .git/hooks/$hook
+             done"));
+        let users_files = r.ok(USERS_FILES);
+        let before = r.ok(half_done::CHECKOUT);
+
+        let signal = half_done::trip(&r, "land job", "KILL", at);
+        assert_eq!(signal, Some(9), "nothing was killed at {at}");
+        eprintln!("killed in {}", r.ok("tail -1 $T/passed"));
+
+        let has_landed = r.show("job")["landed"].is_object();
+        assert_eq!(has_landed, r.run("git cat-file -e main:work").code == 0);
+        if !has_landed {
+            assert_eq!(r.ok(half_done::CHECKOUT), before);
+        }
+        r.ok("git vx land job; git gc -q --prune=now; git vx doctor");
+        assert_landed_once(&r);
+        assert_eq!(r.ok(USERS_FILES), users_files);
+        assert_eq!(r.ok("git status --porcelain"), "MM README.md\n?? untracked");
+    }
+}
+
 #[test]
 fn strike_and_then_another_turn() {
     let prepare = || {
@@ -246,6 +282,7 @@ fn strike() {
             "+loose"
         );
         assert_eq!(r.json("status")["tasks"], Value::Array(Vec::new()));
+        assert_eq!(r.ok("git branch --list 'vexillum/*'"), "");
     });
 }
 

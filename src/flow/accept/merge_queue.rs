@@ -23,9 +23,10 @@ use crate::{
             checking,
             gating::{self, Gated},
         },
+        facts::checkout,
         project::{Held, Project, TaskContext},
     },
-    git::{Advance, Merge, Repo},
+    git::{Advance, Merge, Repo, StillLocked},
     ledger::Transaction,
     process::{Lock, OrTrace, Tenure, Wanted},
     refusal::{Code, Hint, Refusal},
@@ -74,6 +75,8 @@ pub(super) fn run(
     let mut remaining: Vec<&Entry> = entries.iter().collect();
     while let Some(first) = remaining.first().copied() {
         let _turn = await_turn(first.held)?;
+        // The landing before this one may have been killed while this one waited.
+        checkout::mend(project)?;
         let base = match project.target_of(first.held.task()) {
             Ok(base) => base,
             Err(error) => {
@@ -170,6 +173,10 @@ impl<'a> Queue<'a> {
             Ok(Some(examined)) => self.record(&stack, &examined)?,
             Ok(None) => self.start_over(entries),
             Err(Failure::Stopped(stopped)) => return Err(stopped.into()),
+            // Each half would run the checks, and then wait for the same lock.
+            Err(Failure::Other(error)) if error.is::<StillLocked>() => {
+                self.report.refuse_all(&entries, &error);
+            }
             Err(failure) if entries.len() == 1 => self.refuse(entries[0], from, failure),
             Err(_) => {
                 // The failure will come again, and be reported, once its task stands alone.

@@ -1,6 +1,7 @@
 //! What git shows of a task, and bringing the ledger into line with that.
 
 mod arrival;
+pub mod checkout;
 pub mod judge;
 pub mod ownership;
 pub mod proof;

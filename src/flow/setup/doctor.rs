@@ -52,6 +52,7 @@ pub fn examine(project: &Project) -> Result<Vec<Diagnosis>> {
     doctor.harnesses();
     doctor.forges();
     doctor.environment();
+    doctor.checkout()?;
     doctor.settings()?;
     doctor.locks()?;
     let open = doctor.ledger();
@@ -162,6 +163,18 @@ impl Doctor<'_> {
         for lead in leads {
             self.ok(causes::describe_lead(&lead));
         }
+    }
+
+    fn checkout(&mut self) -> Result<()> {
+        self.topic = "checkout";
+        if let Some(unfinished) = self.project.repo.unfinished_advance()? {
+            let mut text = format!("a landing on {} was cut short", unfinished.branch);
+            if let Some(folder) = unfinished.folder {
+                text += &format!(", and may have left {} half updated", folder.display());
+            }
+            self.problem(text, Step::Repair);
+        }
+        Ok(())
     }
 
     fn settings(&mut self) -> Result<()> {

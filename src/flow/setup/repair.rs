@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{doctor, repairs::Repairs, space};
 use crate::{
     camp::{Camp, Lease},
-    flow::{camps::strike, project::Project},
+    flow::{camps::strike, facts::checkout, project::Project},
     ledger::NotesRef,
     process::{Lock, OrTrace},
     task::TaskId,
@@ -16,6 +16,9 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     let Project {
         repo, ledger, pool, ..
     } = project;
+    if checkout::mend_if_abandoned(project) {
+        repairs.add("checkout", "finished or undid a landing that was cut short");
+    }
     for lock in repo.remove_stale_locks(repo.lock_files())? {
         repairs.add(
             "locks",

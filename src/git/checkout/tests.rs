@@ -77,9 +77,11 @@ fn a_branch_that_has_moved_meanwhile_is_left_alone() {
 #[test]
 fn a_branch_that_git_cannot_lock_is_an_error() {
     let landing = Landing::new();
-    landing.scratch.sh("touch .git/refs/heads/main.lock");
+    landing
+        .scratch
+        .sh("touch -t 200101010000 .git/refs/heads/main.lock");
     let before = landing.state();
-    let error = landing.advance().unwrap_err().to_string();
+    let error = Refusal::of(&landing.advance().unwrap_err()).message;
     assert!(error.contains("main.lock"), "{error}");
     assert_eq!(landing.state(), before);
 }
@@ -100,6 +102,7 @@ fn whatever_would_be_harmed_is_refused_and_nothing_changes() {
         ),
         ("git merge -q --no-ff --no-commit next", "is under way"),
         ("git rebase -q --exec false HEAD~1 || true", "being rebased"),
+        ("mkdir .git/rebase-merge", "is under way"),
         ("git bisect start", "being bisected"),
     ] {
         let landing = Landing::new();
@@ -112,12 +115,7 @@ fn whatever_would_be_harmed_is_refused_and_nothing_changes() {
             assert!(message.contains(complaint), "{situation}: {message}");
         }
         assert_eq!(landing.state(), before, "{situation}");
-        assert!(
-            !landing
-                .scratch
-                .path
-                .join(".git/refs/heads/main.lock")
-                .exists()
-        );
+        let left = "find .git -name main.lock -o -name 'index.lock' -o -name 'vexillum-index*'";
+        assert_eq!(landing.scratch.sh(left), "", "{situation}");
     }
 }
