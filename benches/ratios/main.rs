@@ -10,6 +10,7 @@ mod support;
 mod camps;
 mod fixtures;
 mod growth;
+mod land_all;
 mod ledger;
 mod runners;
 mod table;
@@ -20,6 +21,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("ledger", ledger::sizes),
     ("writers", ledger::writers),
     ("land", camps::land),
+    ("land-all", land_all::growth),
     ("dispatch", camps::dispatch),
     ("hooks", camps::hooks),
     ("wait", runners::wait),

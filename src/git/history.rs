@@ -6,7 +6,7 @@ use anyhow::Result;
 use encoding_rs::{Encoding, UTF_8};
 use gix::objs::{CommitRef, Kind};
 
-use super::Repo;
+use super::{Repo, lineage::Stacked};
 use crate::task::Sha;
 
 #[derive(Clone)]
@@ -62,21 +62,60 @@ impl Repo {
         if !self.has(tip) || !self.has(ancestor) {
             return Ok(false);
         }
+        if let Some(stacked) = self.as_stacked(tip) {
+            return Ok(
+                self.is_stacked_in(stacked, ancestor) || self.contains(stacked.origin, ancestor)?
+            );
+        }
+        if self.origin_in_place_of(ancestor, tip)?.is_some() {
+            return Ok(false);
+        }
         Ok(self.gix.is_ancestor(ancestor.0, tip.0)?)
     }
 
     pub fn merge_base(&self, one: Sha, two: Sha) -> Result<Option<Sha>> {
+        let one = self.origin_in_place_of(one, two)?.unwrap_or(one);
         let base = self.gix.merge_base(one.0, two.0)?;
         Ok(base.map(|id| Sha(id.detach())))
     }
 
     /// The commits that `tip` reaches and none of `hidden` does, parents before their children.
     pub fn range(&self, tip: Sha, hidden: &[Sha]) -> Result<Vec<Commit>> {
+        if let [only] = hidden
+            && let Some(stacked) = self.as_stacked(*only)
+        {
+            return self.range_beyond(tip, stacked);
+        }
         let hidden = hidden.iter().filter(|id| self.has(**id)).map(|id| id.0);
         let mut commits = HashMap::new();
         for info in self.gix.rev_walk([tip.0]).with_hidden(hidden).all()? {
             let id = Sha(info?.id);
             commits.insert(id, self.commit(id)?);
+        }
+        Ok(parents_first(tip, commits))
+    }
+
+    /// Like `range`. A commit that stands right on the stack is taken by hand, since a walk from it
+    /// would go down through all of that.
+    fn range_beyond(&self, tip: Sha, stacked: Stacked) -> Result<Vec<Commit>> {
+        let mut commits = HashMap::new();
+        let mut pending = vec![tip];
+        while let Some(id) = pending.pop() {
+            if self.is_stacked_in(stacked, id) || commits.contains_key(&id) {
+                continue;
+            }
+            let commit = self.commit(id)?;
+            let is_in_stack = |parent: &Sha| self.is_stacked_in(stacked, *parent);
+            if commit.parents.iter().any(is_in_stack) {
+                pending.extend(&commit.parents);
+                commits.insert(id, commit);
+                continue;
+            }
+            for commit in self.range(id, &[stacked.origin])? {
+                if !self.is_stacked_in(stacked, commit.id) {
+                    commits.insert(commit.id, commit);
+                }
+            }
         }
         Ok(parents_first(tip, commits))
     }

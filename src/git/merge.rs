@@ -39,6 +39,11 @@ impl Repo {
             Some(folder) => folder.git(["merge-tree"]),
             None => self.git(["merge-tree"]),
         };
+        // Git would walk down a whole stack to find where the two part.
+        let ours = match self.origin_in_place_of(ours, theirs)? {
+            Some(origin) => self.scratch_commit(self.tree_of(ours)?, &[origin])?,
+            None => ours,
+        };
         let git = git
             .args(["--write-tree", "--name-only", "--no-messages", "-z"])
             .arg(ours)

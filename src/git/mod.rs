@@ -4,6 +4,7 @@ mod checkout;
 mod content;
 mod diff;
 mod history;
+mod lineage;
 mod locks;
 mod merge;
 mod merge_folder;
@@ -57,6 +58,7 @@ pub struct Repo {
     staged: RefCell<HashMap<Sha, objects::Object>>,
     /// The folders in which a name was last looked up. See `entry_named`.
     searched_folders: RefCell<HashMap<Sha, diff::Folder>>,
+    lineage: RefCell<Option<lineage::Lineage>>,
     ref_storage: RefStorage,
     /// The real path of the common git directory.
     pub common: PathBuf,

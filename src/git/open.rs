@@ -40,6 +40,7 @@ impl Repo {
             gix: found.gix,
             staged: RefCell::default(),
             searched_folders: RefCell::default(),
+            lineage: RefCell::default(),
             common: found.common,
             primary,
             here: found.here,

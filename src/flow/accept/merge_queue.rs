@@ -251,6 +251,10 @@ impl<'a> Queue<'a> {
                 Ok(mut gated) => {
                     gated.add_notices(entry.notice.clone());
                     stack.push(Stacked { entry, gated });
+                    if group.len() > 1 {
+                        let noted = self.project.repo.note_descent(onto, candidate.commit);
+                        noted.or_trace("remember the stack");
+                    }
                     onto = candidate.commit;
                 }
                 Err(failure) => self.refuse(entry, from, failure),
