@@ -208,6 +208,11 @@ fn may_work_in(command: &CommandLine, places: &[PathBuf]) -> bool {
         let path = word.strip_prefix("--git-dir=").unwrap_or(word);
         named.extend(folder.join(path).canonicalize().ok());
     }
+    for variable in ["GIT_DIR", "GIT_COMMON_DIR", "GIT_INDEX_FILE"] {
+        if let Some(path) = command.variable(variable) {
+            named.extend(folder.join(path).canonicalize().ok());
+        }
+    }
     let is_here = |path: &PathBuf| places.iter().any(|place| path.starts_with(place));
     named.iter().any(is_here)
 }

@@ -1,8 +1,11 @@
 //! What the processes on this machine were told to do, and where they do it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gix::bstr::ByteSlice;
 
 use super::{Environment, Job};
@@ -15,10 +18,21 @@ pub struct CommandLine {
     pub folder: Option<PathBuf>,
 }
 
+impl CommandLine {
+    /// A variable with which it was started. Only Linux tells, and only of this user's processes.
+    pub fn variable(&self, name: &str) -> Option<PathBuf> {
+        let variables = std::fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
+        let prefix = format!("{name}=");
+        let mut entries = variables.split_str("\0");
+        let value = entries.find_map(|entry| entry.strip_prefix(prefix.as_bytes()))?;
+        Some(value.to_path().ok()?.to_owned())
+    }
+}
+
 /// Every process that is alive.
 pub fn all() -> Result<Vec<CommandLine>> {
     if !cfg!(target_os = "linux") {
-        return from_ps(&["-ax"]);
+        return from_ps();
     }
     let mut found = Vec::new();
     for entry in std::fs::read_dir("/proc")? {
@@ -51,21 +65,34 @@ fn from_proc(pid: u32) -> Result<Option<CommandLine>> {
     }))
 }
 
-fn from_ps(selection: &[&str]) -> Result<Vec<CommandLine>> {
-    let listing = Job::question(&Environment::default(), "ps")
-        .args(selection)
-        .args(["-ww", "-o", "pid=,command="])
-        .output(b"")?;
+fn from_ps() -> Result<Vec<CommandLine>> {
+    let programs = column_of_ps("comm")?;
     let mut found = Vec::new();
-    for line in listing.stdout.to_str_lossy().lines() {
-        let mut words = line.split_whitespace().map(str::to_owned);
-        if let Some(Ok(pid)) = words.next().map(|word| word.parse()) {
-            found.push(CommandLine {
-                pid,
-                words: words.collect(),
-                folder: None,
-            });
-        }
+    for (pid, line) in column_of_ps("command")? {
+        // A program's path may have spaces in it, as that of an application's own git does.
+        let program = programs.get(&pid).filter(|it| line.starts_with(*it));
+        let arguments = &line[program.map_or(0, String::len)..];
+        let mut words = Vec::from_iter(program.cloned());
+        words.extend(arguments.split_whitespace().map(str::to_owned));
+        found.push(CommandLine {
+            pid,
+            words,
+            folder: None,
+        });
     }
     Ok(found)
+}
+
+fn column_of_ps(name: &str) -> Result<BTreeMap<u32, String>> {
+    let listing = Job::question(&Environment::default(), "ps")
+        .args(["-ax", "-ww", "-o", "pid=", "-o", &format!("{name}=")])
+        .output(b"")?;
+    ensure!(listing.status.success(), "ps cannot list the processes");
+    let mut column = BTreeMap::new();
+    for line in listing.stdout.to_str_lossy().lines() {
+        if let Some((pid, text)) = line.trim().split_once(' ') {
+            column.insert(pid.parse()?, text.trim_start().to_owned());
+        }
+    }
+    Ok(column)
 }

@@ -42,7 +42,9 @@ fn doctor_names_every_stale_lock_and_a_repair_removes_only_gits() {
 
 /// Has a git hold the lock of `main` for as long as `meanwhile` runs.
 fn while_main_is_locked(r: &Repo, lock: &str, meanwhile: impl FnOnce()) {
+    // It is not run from inside the repository, so only its variable says where it works.
     let mut git = r.command("git");
+    git.current_dir("/").env("GIT_DIR", r.path.join(".git"));
     git.args(["update-ref", "--stdin"]);
     let mut git = git
         .stdin(Stdio::piped())
