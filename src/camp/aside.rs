@@ -23,7 +23,7 @@ pub struct Replacement {
 
 impl Pool {
     /// The camps that are set aside. Of any other, only the lease is read.
-    pub fn set_aside(&self) -> Vec<Camp> {
+    pub fn camps_set_aside(&self) -> Vec<Camp> {
         let git_dirs = self.repo.linked_git_dirs();
         git_dirs
             .filter(|git_dir| Lease::of(git_dir) == Lease::SetAside)
@@ -35,7 +35,7 @@ impl Pool {
     pub fn replace(&self, old: &Camp, why: &str, near: Sha) -> Result<Replacement> {
         let _lock = self.lock()?;
         ensure!(
-            self.set_aside().len() < MOST_SET_ASIDE,
+            self.camps_set_aside().len() < MOST_SET_ASIDE,
             "too many camps are set aside"
         );
         let task = match old.lease() {
@@ -102,25 +102,5 @@ impl Camp {
             self.repo.detach_head(&self.worktree, head)?;
         }
         Ok(head)
-    }
-
-    /// Whether git itself cannot read the index, as after a power cut.
-    pub fn has_damaged_index(&self) -> bool {
-        if self.worktree.index(&self.repo).is_ok() {
-            return false;
-        }
-        // A git that cannot be started says nothing about the index.
-        let listing = self.git(["ls-files"]).output();
-        listing.is_ok_and(|output| !output.status.success())
-    }
-
-    /// Makes a damaged index anew from HEAD, and returns whether it was damaged. No file changes.
-    pub fn mend_index(&self) -> Result<bool> {
-        if !self.has_damaged_index() {
-            return Ok(false);
-        }
-        self.guard()?;
-        self.git(["read-tree", "HEAD"]).without_hooks().run()?;
-        Ok(true)
     }
 }

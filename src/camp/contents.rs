@@ -215,20 +215,20 @@ pub fn has_unpublished_commits(repo: &Repo, folder: &Path, tips: &[&str]) -> boo
         .is_none_or(|found| !found.is_empty())
 }
 
-/// Whether a submodule, or one inside it, has changes or commits that exist nowhere else.
-fn holds_work(repo: &Repo, submodule: &Path) -> bool {
+/// Whether a nested repository, or a submodule of it, has changes or commits that exist nowhere else.
+pub(super) fn holds_work(repo: &Repo, folder: &Path) -> bool {
     let may_be_dirty = repo
-        .git_in(submodule, ["status", "--porcelain", "-unormal"])
+        .git_in(folder, ["status", "--porcelain", "-unormal"])
         .text()
         .or_trace("read a submodule's status")
         .is_none_or(|status| !status.is_empty());
     // The stash is named by a pattern, which is no error when there is no stash.
     let tips = ["HEAD", "--branches", "--glob=refs/stas[h]"];
-    if may_be_dirty || has_unpublished_commits(repo, submodule, &tips) {
+    if may_be_dirty || has_unpublished_commits(repo, folder, &tips) {
         return true;
     }
     let nested = repo
-        .git_in(submodule, ["submodule", "--quiet", "foreach", "pwd"])
+        .git_in(folder, ["submodule", "--quiet", "foreach", "pwd"])
         .text()
         .or_trace("list nested submodules")
         .unwrap_or_default();

@@ -62,6 +62,13 @@ impl Camp {
         })
     }
 
+    /// The copies that have been written to since they were made.
+    pub(super) fn edited_copies(&self) -> Vec<BString> {
+        let mut copies = self.copies().unwrap_or_default();
+        copies.retain(|path, state| self.holds(path) && self.state_of(path) != *state);
+        copies.into_keys().collect()
+    }
+
     /// Records `paths` as copies, in the state in which they now are.
     pub(super) fn record_copies(&self, paths: &[BString]) -> Result<()> {
         let mut copies = self.copies().unwrap_or_default();

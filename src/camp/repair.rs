@@ -96,6 +96,26 @@ impl Camp {
         })?;
         Ok(self)
     }
+
+    /// Whether git itself cannot read the index, as after a power cut.
+    pub fn has_damaged_index(&self) -> bool {
+        if self.worktree.index(&self.repo).is_ok() {
+            return false;
+        }
+        // A git that cannot be started says nothing about the index.
+        let listing = self.git(["ls-files"]).output();
+        listing.is_ok_and(|output| !output.status.success())
+    }
+
+    /// Makes a damaged index anew from HEAD, and returns whether it was damaged. No file changes.
+    pub fn mend_index(&self) -> Result<bool> {
+        if !self.has_damaged_index() {
+            return Ok(false);
+        }
+        self.guard()?;
+        self.git(["read-tree", "HEAD"]).without_hooks().run()?;
+        Ok(true)
+    }
 }
 
 /// The first of `name`, `name-2`, `name-3` and so on that `folder` does not have.

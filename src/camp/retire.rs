@@ -10,10 +10,11 @@ use gix::bstr::BString;
 
 use super::{
     Camp, Lease, Pool, Purpose, Salvage,
+    contents::holds_work,
     repair::unused_path,
     reset::{Leftovers, ResetFor, is_ignore_file},
 };
-use crate::process::{self, Environment, Job, Lock, OrTrace};
+use crate::process::{self, Environment, Job, Lock, OrTrace, commands};
 
 /// Follows a camp's name in that of a folder that holds nobody's work and is on its way out.
 const LEFTOVERS: &str = "-leftovers";
@@ -94,8 +95,19 @@ impl Camp {
         Ok(leftovers)
     }
 
-    /// Saves all of an unused camp but its ignored files. None if it holds a repository, for which
-    /// it is now kept.
+    /// Whether somebody works in it although it is unused, as a person may with a shell or an editor.
+    pub fn has_visitor(&self) -> Result<bool> {
+        let mut folders = commands::all()?.into_iter().filter_map(|it| it.folder);
+        if folders.any(|folder| folder.starts_with(&self.path)) {
+            return Ok(true);
+        }
+        // Not every system tells where a process works, but a git that is committing still shows.
+        let locks = self.repo.lasting_locks(vec![self.file("index.lock")])?;
+        Ok(locks.iter().any(|lock| lock.holder.is_some()))
+    }
+
+    /// Saves all the work in an unused camp. None if it holds a repository that git does not ignore,
+    /// for which it is now kept.
     pub fn salvage_everything(&self) -> Result<Option<Salvage>> {
         if self.is_borrowed() {
             return Ok(Some(Salvage::default()));
@@ -127,7 +139,30 @@ impl Camp {
             let head = self.head()?.context("the camp is at no commit")?;
             self.reset(&contents, head, ResetFor::Pool)?;
         }
-        Ok(self.is_unleased().then_some(salvage))
+        if !self.is_unleased() {
+            return Ok(None);
+        }
+        if let Some(folder) = self.move_out(&self.ignored_work()?)? {
+            salvage.folder = Some(folder);
+        }
+        Ok(Some(salvage))
+    }
+
+    /// The ignored paths that no build can make again. A reset leaves them, but a removal would not.
+    fn ignored_work(&self) -> Result<Vec<BString>> {
+        let mut work = self.edited_copies();
+        let ignored = self
+            .git(["ls-files", "-z", "--others", "--ignored"])
+            .args(["--exclude-standard"])
+            .fields()?;
+        for path in ignored {
+            // Asked for every file, git names a folder only if it is a repository.
+            if path.ends_with(b"/") && holds_work(&self.repo, &self.inside(&path)) {
+                work.retain(|copy| !copy.starts_with(&path));
+                work.push(path);
+            }
+        }
+        Ok(work)
     }
 
     /// Where git cannot tell work from build output, all is saved.
@@ -204,6 +239,29 @@ mod tests {
         fixture.sh(&camp, "git init -q nested");
         assert!(retire(&fixture, &camp).is_none());
         assert_eq!(camp.lease(), Lease::Kept);
+    }
+
+    #[test]
+    fn of_what_git_ignores_only_edited_copies_and_repositories_with_work_are_salvaged() {
+        let fixture = Fixture::new();
+        fixture.scratch.commit(".gitignore", "build\n*.local\n");
+        fixture.scratch.write(".worktreeinclude", "*.local\n");
+        fixture.scratch.sh("touch edited.local same.local");
+        let camp = fixture.camp(1);
+        camp.copy_included(&fixture.included()).unwrap();
+        fixture.sh(
+            &camp,
+            "echo mine >edited.local; mkdir build; cd build; touch output
+            git clone -q ../../../repo dependency; git clone -q ../../../repo fork
+            git -C fork commit -q --allow-empty -m Mine",
+        );
+        camp.give_up().unwrap();
+        let folder = retire(&fixture, &camp).unwrap().folder.unwrap();
+        let saved = "ls -d *.local build/*; git -C build/fork log -1 --format=%s";
+        assert_eq!(
+            fixture.scratch.sh_in(&folder, saved),
+            "build/fork\nedited.local\nMine"
+        );
     }
 
     #[test]

@@ -191,3 +191,39 @@ fn a_soldier_cannot_prune_and_a_bad_setting_is_named() {
         assert_has!(r.exits(1, "git vx prune"), "line 2", said);
     }
 }
+
+/// Leaves one idle camp too many, and returns its path.
+fn with_a_spare_camp(r: &Repo) -> String {
+    r.configure("soldiers.max_parallel = 1");
+    let ids = [r.done("save a"), r.done("save b")];
+    let camp = r.show(&ids[1])["camp"].as_str().unwrap().to_owned();
+    r.ok(f!("git vx land {}", ids.join(" ")));
+    await_runners(r);
+    camp
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_spare_camp_stays_while_somebody_works_in_it() {
+    let r = Repo::new();
+    let camp = with_a_spare_camp(&r);
+    let said = r.exits(
+        0,
+        f!("(cd {camp}; git -C {} vx prune; true)", r.path.display()),
+    );
+    assert_has!(said, "stays, since some process works in it");
+    r.ok(f!("test -d {camp}; git vx prune; test ! -e {camp}"));
+}
+
+#[test]
+fn doctor_tells_of_work_that_the_upkeep_salvaged() {
+    let r = Repo::new();
+    let camp = with_a_spare_camp(&r);
+    r.ok(f!("echo mine >{camp}/notes"));
+    later(&r).ok("git vx strike $(git vx add x --run true)");
+    let log = r.path.join(".git/vexillum/upkeep.log");
+    eventually("the salvage", || {
+        std::fs::read_to_string(&log).is_ok_and(|text| text.contains("salvage/"))
+    });
+    assert_has!(r.run("git vx doctor").stdout, "the upkeep salvaged work");
+}

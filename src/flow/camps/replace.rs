@@ -49,7 +49,7 @@ pub(super) fn if_it_fails(
 
 /// For a verb that has waited for a runner, whose own warnings nobody sees.
 pub fn warn_of_camps_set_aside(project: &Project) {
-    for camp in project.pool.set_aside() {
+    for camp in project.pool.camps_set_aside() {
         warn_of(project, &camp);
     }
 }

@@ -32,13 +32,20 @@ pub fn camps(project: &Project, settings: &Settings) -> Vec<Camp> {
 }
 
 /// Runs any teardown that the camp owes, salvages what is in it, and removes it. None if it stays,
-/// because it has been taken meanwhile or holds a repository.
+/// because it has been taken meanwhile, somebody works in it, or it holds a repository.
 pub fn remove(project: &Project, settings: &Settings, camp: &Camp) -> Result<Option<Salvage>> {
     let Some(unused) = project.pool.take_unused(camp)? else {
         return Ok(None);
     };
     let camp = &unused.camp;
     project.end_processes(&project.paths.mark_file(&camp.name))?;
+    if camp.has_visitor()? {
+        let path = camp.path.display();
+        project
+            .progress
+            .note(&format!("{path} stays, since some process works in it"));
+        return Ok(None);
+    }
     scripts::tear_down_if_left_owing(project, camp, settings, &Control::default())?;
     let Some(salvage) = camp.salvage_everything()? else {
         provision::tell_of_kept(project, camp);

@@ -184,6 +184,11 @@ impl Paths {
         self.state.join("notify.log")
     }
 
+    /// What the upkeep salvaged, and what it could not do.
+    pub fn upkeep_log(&self) -> PathBuf {
+        self.state.join("upkeep.log")
+    }
+
     /// The ledger as it was when a commander's Stop hook was last given news.
     pub fn commander_cursor(&self) -> PathBuf {
         self.state.join("commander.cursor")

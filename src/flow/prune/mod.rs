@@ -15,7 +15,7 @@ use crate::{
     config::Settings,
     flow::{camps::spare, project::Project},
     git::RefUpdate,
-    process::{self, Lock, OrTrace, Tenure, Wanted},
+    process::{self, Lock, Tenure, Wanted, capped},
     task::{Sha, TaskId},
     text::{Size, words},
 };
@@ -129,11 +129,16 @@ fn list(project: &Project, settings: &Settings, options: PruneOptions) -> Result
     if options.salvage {
         items.extend(salvage::of_closed_tasks(project)?);
     }
+    items.extend(unneeded_camps(project, settings));
+    Ok(items)
+}
+
+fn unneeded_camps(project: &Project, settings: &Settings) -> Vec<Item> {
     let leftovers = project.pool.leftovers().into_iter();
-    items.extend(leftovers.map(|folder| Item::at(Sort::Camp, None, folder)));
+    let mut items = Vec::from_iter(leftovers.map(|folder| Item::at(Sort::Camp, None, folder)));
     let camps = spare::camps(project, settings);
     items.extend(camps.into_iter().map(Item::of_camp));
-    Ok(items)
+    items
 }
 
 /// Removes old logs and spare camps with nobody looking on. It leaves all to a `prune` that is
@@ -143,22 +148,20 @@ pub fn by_itself(project: &Project) -> Result<()> {
         return Ok(());
     };
     let settings = project.settings_on(None)?;
-    let old = local_files::old(project, settings.transcripts.keep, Asker::Upkeep)?;
-    remove_all(project, &settings, old);
-    for folder in project.pool.leftovers() {
-        process::remove(&folder).or_trace("remove what is left of a camp");
-    }
+    let mut items = local_files::old(project, settings.transcripts.keep, Asker::Upkeep)?;
     // More camps may become spare meanwhile, and the upkeep that those start finds the lock taken.
-    let mut has_removed_any = true;
-    while has_removed_any {
-        has_removed_any = false;
-        for camp in spare::camps(project, &settings) {
-            let removed = spare::remove(project, &settings, &camp).or_trace("remove a camp");
-            has_removed_any |= removed.flatten().is_some();
+    loop {
+        items.extend(unneeded_camps(project, &settings));
+        let pruning = remove_all(project, &settings, std::mem::take(&mut items));
+        for failure in &pruning.failures {
+            project.progress.warn(failure);
+        }
+        if pruning.removed.is_empty() {
+            break;
         }
     }
     spare::run_owed_teardowns(project, &settings)?;
-    Ok(())
+    capped::shorten(&project.paths.upkeep_log())
 }
 
 fn remove_all(project: &Project, settings: &Settings, items: Vec<Item>) -> Pruning {

@@ -1,6 +1,6 @@
 //! Decides when old logs and spare camps go by themselves, and leaves that to a process of its own.
 
-use std::process::Stdio;
+use std::{fs::File, process::Stdio};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -42,7 +42,14 @@ fn try_to_start(project: &Project) -> Result<()> {
     } else if !has_many_spare_camps(project)? {
         return Ok(());
     }
-    launch::background_job(project, &[UPKEEP_VERB])?.detach(Streams::all(Stdio::null))
+    let log = File::options()
+        .create(true)
+        .append(true)
+        .open(project.paths.upkeep_log())?;
+    launch::background_job(project, &[UPKEEP_VERB])?.detach(Streams {
+        stderr: log.into(),
+        ..Streams::all(Stdio::null)
+    })
 }
 
 fn has_many_spare_camps(project: &Project) -> Result<bool> {

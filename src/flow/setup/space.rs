@@ -27,6 +27,19 @@ pub(super) fn findings(project: &Project) -> Vec<Diagnosis> {
     if let Some(usage) = measured.or_trace("measure the use of the disk") {
         findings.extend(disk(&usage));
     }
+    let log = project.paths.upkeep_log();
+    if log.metadata().is_ok_and(|found| found.len() > 0) {
+        let advice = "read it, and then delete it";
+        findings.push(Diagnosis {
+            topic: "disk",
+            level: Level::Note,
+            text: format!(
+                "the upkeep salvaged work or left something undone, and says so in {}",
+                log.display()
+            ),
+            fix: Some(advice.into()),
+        });
+    }
     findings
 }
 
