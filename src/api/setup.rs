@@ -11,6 +11,7 @@ use crate::{
     config::{Profile, Profiles},
     flow::{
         look::task_view::{self, TaskView},
+        project::Project,
         run::queue,
         setup::{
             doctor::{self, Diagnosis, Level},
@@ -22,7 +23,9 @@ use crate::{
             stop_hook,
         },
     },
-    refusal::{Code, Refusal},
+    process::OrTrace,
+    refusal::{Code, Hint, Refusal},
+    task::Step,
     text::count,
 };
 
@@ -117,6 +120,28 @@ impl Commander {
             problems => Some(Code::Failed.because(format!("found {}", count(problems, "problem")))),
         };
         Ok(self.answer(Diagnoses { repairs, findings }, refusal))
+    }
+
+    /// Warns of what has been done to a damaged ledger, by any process, since that was last told.
+    pub fn tell_of_recovery(&self) {
+        let Project {
+            ledger, progress, ..
+        } = &self.project;
+        // A soldier would keep the news from the commander.
+        if self.project.environment().has("VEXILLUM_TASK") {
+            return;
+        }
+        let report = ledger
+            .take_recovery_report()
+            .or_trace("read the report of a recovery");
+        let Some(report) = report.filter(|report| !report.is_empty()) else {
+            return;
+        };
+        let warning = Code::Failed.because("the ledger was damaged, and has been mended");
+        progress.warn(&warning.evidence(report).in_full());
+        if ledger.losses().is_ok_and(|losses| !losses.is_empty()) {
+            progress.advise(&Hint::new("take in what a remote has", Step::Repair));
+        }
     }
 
     pub fn models(&self) -> Result<Models> {

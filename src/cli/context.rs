@@ -53,6 +53,12 @@ impl<'a> Context<'a> {
         Ok(self.commander.get_or_init(|| commander))
     }
 
+    pub fn tell_of_recovery(&self) {
+        if let Some(commander) = self.commander.get() {
+            commander.tell_of_recovery();
+        }
+    }
+
     /// Prints a value as JSON, or as the page that `text` makes of it.
     pub fn print<T: Serialize>(&self, value: &T, text: impl FnOnce(&T) -> Page) -> Result<()> {
         match self.ui.format {

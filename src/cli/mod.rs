@@ -136,7 +136,13 @@ pub fn run(words: Vec<OsString>, environment: &Environment) -> ExitCode {
     let verb = cli
         .verb
         .unwrap_or_else(|| Verb::Status(status::Status::default()));
-    let result = verb.run(&Context::new(&ui, environment));
+    // What a runner or a hook prints may never be read.
+    let is_watched = !matches!(verb, Verb::Internal(_) | Verb::Hook(_));
+    let context = Context::new(&ui, environment);
+    let result = verb.run(&context);
+    if is_watched {
+        context.tell_of_recovery();
+    }
     report_outcome(&ui, result)
 }
 

@@ -92,7 +92,7 @@ impl Repo {
             let id = Sha(info?.id);
             commits.insert(id, self.commit(id)?);
         }
-        Ok(parents_first(tip, commits))
+        Ok(parents_first(&[tip], commits))
     }
 
     /// Like `range`. A commit that stands right on the stack is taken by hand, since a walk from it
@@ -117,22 +117,22 @@ impl Repo {
                 }
             }
         }
-        Ok(parents_first(tip, commits))
+        Ok(parents_first(&[tip], commits))
     }
 }
 
 /// Orders by ancestry alone, since dates can lie. The commits of a first parent come before those
 /// of a second.
 ///
-/// It is a depth-first walk from `tip` that lists a commit once it has walked all its parents. It
+/// It is a depth-first walk from `tips` that lists a commit once it has walked all its parents. It
 /// keeps its own stack, because a history can be deeper than a thread's.
-fn parents_first(tip: Sha, mut unvisited: HashMap<Sha, Commit>) -> Vec<Commit> {
+pub fn parents_first(tips: &[Sha], mut unvisited: HashMap<Sha, Commit>) -> Vec<Commit> {
     enum Step {
         Visit(Sha),
         List(Commit),
     }
     let mut ordered = Vec::new();
-    let mut stack = vec![Step::Visit(tip)];
+    let mut stack = Vec::from_iter(tips.iter().rev().copied().map(Step::Visit));
     while let Some(step) = stack.pop() {
         match step {
             Step::Visit(id) => {
@@ -211,7 +211,7 @@ mod tests {
             message: String::new(),
         };
         let commits = (1..=30_000).map(|number| (id(number), commit(number)));
-        let ordered = parents_first(id(30_000), commits.collect());
+        let ordered = parents_first(&[id(30_000)], commits.collect());
         assert!(ordered.iter().map(|it| it.id).eq((1..=30_000).map(id)));
     }
 

@@ -4,6 +4,7 @@ mod checkout;
 mod content;
 mod diff;
 mod history;
+mod integrity;
 mod lineage;
 mod locks;
 mod merge;
@@ -38,7 +39,8 @@ use crate::{
 pub use checkout::{Advance, Mended, StillLocked};
 pub use content::Content;
 pub use diff::{Change, Entry};
-pub use history::Commit;
+pub use history::{Commit, parents_first};
+pub use integrity::{Integrity, Unreadable};
 pub use locks::LockFile;
 pub use merge::Merge;
 pub use patch::{FilePatch, Lines, PatchForm};

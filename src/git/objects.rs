@@ -1,9 +1,11 @@
 //! Reading objects, whether they are staged or stored.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use gix::objs::Kind;
 
-use super::Repo;
+use super::{Repo, Unreadable};
 use crate::task::Sha;
 
 #[derive(Clone)]
@@ -40,10 +42,13 @@ impl Repo {
         let Some(object) = self.try_find_object(id)? else {
             // In a partial clone only git can fetch it.
             let fetched = self.git(["cat-file"]).arg(kind).arg(id).bytes();
-            return fetched.with_context(|| format!("{kind} {id} is missing"));
+            return fetched.with_context(|| Unreadable(format!("{kind} {id} is missing")));
         };
         let found = object.kind;
-        ensure!(found == kind, "{id} is a {found}, not a {kind}");
+        ensure!(
+            found == kind,
+            Unreadable(format!("{id} is a {found}, not a {kind}"))
+        );
         Ok(object.data)
     }
 
@@ -51,7 +56,10 @@ impl Repo {
         if let Some(staged) = self.staged.borrow().get(&id) {
             return Ok(Some(staged.clone()));
         }
-        let stored = self.gix.try_find_object(id.0)?;
+        let stored = self
+            .gix
+            .try_find_object(id.0)
+            .with_context(|| unreadable(id))?;
         Ok(stored.map(|object| Object {
             kind: object.kind,
             data: object.data.clone(),
@@ -63,14 +71,13 @@ impl Repo {
         if let Some(staged) = self.staged.borrow().get(&id) {
             return Ok(staged.data.len() as u64);
         }
-        match self.gix.try_find_header(id.0)? {
-            Some(header) => Ok(header.size()),
-            None => {
-                let fetched = self.git(["cat-file", "-s"]).arg(id).text();
-                let size = fetched.with_context(|| format!("object {id} is missing"))?;
-                Ok(size.parse()?)
-            }
+        let header = self.gix.try_find_header(id.0);
+        if let Some(header) = header.with_context(|| unreadable(id))? {
+            return Ok(header.size());
         }
+        let fetched = self.git(["cat-file", "-s"]).arg(id).text();
+        let size = fetched.with_context(|| Unreadable(format!("object {id} is missing")))?;
+        Ok(size.parse()?)
     }
 
     /// None if it is over `limit` bytes.
@@ -79,6 +86,12 @@ impl Repo {
             return Ok(None);
         }
         Ok(Some(self.read(id, Kind::Blob)?))
+    }
+
+    /// Where the object is if it is loose.
+    pub(super) fn loose_file(&self, id: Sha) -> PathBuf {
+        let hex = id.to_string();
+        self.common.join("objects").join(&hex[..2]).join(&hex[2..])
     }
 
     /// An event from outside can name a SHA-256 object in a SHA-1 repository, which gix must not
@@ -90,6 +103,10 @@ impl Repo {
         );
         Ok(())
     }
+}
+
+fn unreadable(id: Sha) -> Unreadable {
+    Unreadable(format!("cannot read the object {id}"))
 }
 
 #[cfg(test)]

@@ -91,7 +91,12 @@ fn open_common(common: &Path) -> Result<gix::Repository, Refusal> {
 }
 
 fn with_overrides(options: gix::open::Options) -> gix::open::Options {
-    options.config_overrides([
+    // Gix fails once there are more packs than slots, and beside a gc every write makes a pack.
+    let slots = gix::odb::store::init::Slots::AsNeededByDiskState {
+        multiplier: 2.0,
+        minimum: 512,
+    };
+    options.object_store_slots(slots).config_overrides([
         // History is read as it is stored.
         "core.useReplaceRefs=false",
         // The objects written here are small or are trees, which do not compress, and `git gc`

@@ -91,6 +91,14 @@ impl Repo {
         }
     }
 
+    /// Empties the reflogs of refs, given by their full names.
+    pub fn clear_reflogs_of(&self, names: &[&str]) -> Result<()> {
+        let expire = self.git(["reflog", "expire", "--expire=all"]).args(names);
+        // Git fails for a ref that has no reflog, and still does the others.
+        expire.without_hooks().output()?;
+        Ok(())
+    }
+
     /// Oldest first.
     fn moves_of_head(&self, worktree: &Worktree) -> Result<Vec<Move>> {
         match self.ref_storage {

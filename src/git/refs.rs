@@ -122,13 +122,13 @@ impl Repo {
 
     /// Writes what is staged, then applies every update or none.
     pub fn update_refs(&self, updates: &[RefUpdate]) -> Result<()> {
-        self.flush()?;
         let lines: String = updates.iter().map(RefUpdate::line).collect();
         // With `start` and `commit`, a list cut short by a kill applies nothing.
-        self.git(["update-ref", "--stdin"])
+        let update = self
+            .git(["update-ref", "--stdin"])
             .without_hooks()
-            .input(format!("start\n{lines}commit\n"))
-            .run()
+            .input(format!("start\n{lines}commit\n"));
+        self.flush_and_link(|| update.run())
     }
 
     /// The commit that a user's revision names, where the command ran.

@@ -56,6 +56,10 @@ impl Repo {
             "--no-recurse-submodules",
             "--no-auto-maintenance",
         ]);
+        if self.is_being_pruned() {
+            // What is fetched as a pack is safe from that, and loose objects are not.
+            fetch = fetch.arg("--keep");
+        }
         // A partial clone would otherwise fetch each note by itself when it is read.
         if self.switch(&format!("remote.{remote}.promisor")) == Some(true) {
             fetch = fetch.arg("--no-filter");

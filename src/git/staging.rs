@@ -14,7 +14,10 @@ use gix::{
 };
 
 use super::{Repo, User, objects::Object};
-use crate::task::Sha;
+use crate::{
+    process::{self, OrTrace, commands},
+    task::Sha,
+};
 
 /// From this many objects on, one pack is quicker to write than a file for each.
 const PACK_FROM: usize = 200;
@@ -61,6 +64,10 @@ impl Repo {
         self.stage_object(&commit, None)
     }
 
+    pub fn is_staged(&self, id: Sha) -> bool {
+        self.staged.borrow().contains_key(&id)
+    }
+
     /// Drops all that is staged.
     pub fn unstage(&self) {
         self.staged.take();
@@ -68,15 +75,67 @@ impl Repo {
 
     /// Writes all that is staged.
     pub fn flush(&self) -> Result<()> {
-        let staged = self.staged.take();
-        if staged.len() < PACK_FROM {
-            return self.write_loose(staged);
-        }
-        let pack = self.encode_pack(staged)?;
-        self.git(["index-pack", "--stdin"]).input(pack).run()
+        self.flush_and_link(|| Ok(()))
     }
 
-    fn write_loose(&self, objects: HashMap<Sha, Object>) -> Result<()> {
+    /// Writes all that is staged, and runs `link`, which makes refs reach it.
+    ///
+    /// `git gc --prune=now` removes every loose object that no ref reached when it looked, even if
+    /// one does by now. It leaves alone a pack that is new or has a `.keep` file.
+    pub(super) fn flush_and_link(&self, link: impl FnOnce() -> Result<()>) -> Result<()> {
+        let staged = self.staged.take();
+        if staged.is_empty() {
+            return link();
+        }
+        if staged.len() >= PACK_FROM || self.is_being_pruned() {
+            return self.with_pack(&staged, link);
+        }
+        self.write_loose(&staged)?;
+        link()?;
+        // A gc that has begun since the first look is still at work, or has done its harm. A later
+        // one sees the refs.
+        let is_pruned = |id: &Sha| !self.loose_file(*id).exists();
+        if self.is_being_pruned() || staged.keys().any(is_pruned) {
+            // The refs have moved, so the caller must not be told to try again.
+            self.with_pack(&staged, || Ok(()))
+                .or_trace("write again what git may prune");
+        }
+        Ok(())
+    }
+
+    /// Writes a pack, and keeps any repack from dropping it until `link` has run.
+    fn with_pack(
+        &self,
+        objects: &HashMap<Sha, Object>,
+        link: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let index_pack = self.git(["index-pack", "--stdin", "--keep=git vx"]);
+        let answer = index_pack.input(self.encode_pack(objects)?).text()?;
+        let linked = link();
+        if let Some(name) = answer.strip_prefix("keep\t") {
+            let keep = self.common.join(format!("objects/pack/pack-{name}.keep"));
+            // If it stays, that pack is only never merged with the others.
+            process::remove(&keep).or_trace("release a pack");
+        }
+        linked
+    }
+
+    /// Whether a `git gc` is at work that may not spare new objects, as it does by default.
+    pub(super) fn is_being_pruned(&self) -> bool {
+        let Ok(holder) = std::fs::read_to_string(self.common.join("gc.pid")) else {
+            return false;
+        };
+        let Some(Ok(pid)) = holder.split(' ').next().map(str::parse) else {
+            return false;
+        };
+        let Some(gc) = commands::of(pid).or_trace("look at git gc").flatten() else {
+            return false;
+        };
+        self.setting("gc.pruneExpire").is_some()
+            || gc.words.iter().any(|word| word.contains("prune"))
+    }
+
+    fn write_loose(&self, objects: &HashMap<Sha, Object>) -> Result<()> {
         let must_sync = self.syncs_loose_objects();
         for (id, object) in objects {
             // Written even if it exists: an old unreachable copy could be pruned before the ref
@@ -86,9 +145,7 @@ impl Repo {
                 .write_buf_with_known_id(object.kind, &object.data, id.0)
                 .context("cannot write to the repository")?;
             if must_sync {
-                let hex = id.to_string();
-                let file = self.common.join("objects").join(&hex[..2]).join(&hex[2..]);
-                File::open(file)?.sync_all()?;
+                File::open(self.loose_file(*id))?.sync_all()?;
             }
         }
         Ok(())
@@ -103,11 +160,11 @@ impl Repo {
     }
 
     /// A pack with no deltas: a header, each object compressed by itself, and a checksum.
-    fn encode_pack(&self, objects: HashMap<Sha, Object>) -> Result<Vec<u8>> {
+    fn encode_pack(&self, objects: &HashMap<Sha, Object>) -> Result<Vec<u8>> {
         let mut pack = header::encode(Version::V2, u32::try_from(objects.len())?).to_vec();
         let mut deflate = Compress::new(Compression::BEST_SPEED);
         let mut compressed = Vec::new();
-        for Object { kind, data } in objects.into_values() {
+        for Object { kind, data } in objects.values() {
             let header = match kind {
                 Kind::Blob => Header::Blob,
                 Kind::Tree => Header::Tree,
@@ -118,7 +175,7 @@ impl Repo {
             // Data that does not compress comes out a little longer than it went in.
             compressed.resize(data.len() * 5 / 4 + 128, 0);
             deflate.reset();
-            deflate.compress(&data, &mut compressed, FlushCompress::Finish)?;
+            deflate.compress(data, &mut compressed, FlushCompress::Finish)?;
             pack.extend_from_slice(&compressed[..usize::try_from(deflate.total_out())?]);
         }
         let mut hasher = gix::hash::hasher(self.hash_kind());

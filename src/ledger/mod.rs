@@ -3,7 +3,7 @@
 //! A task is a note with one line for each event. The note is on the task's anchor: a commit in the
 //! ledger's own history, whose hash gives the task its id. `docs/format.md` has the whole format.
 //!
-//! `reading`, `writing`, `lock` and `repair` add the methods of `Ledger`.
+//! `reading`, `writing`, `lock`, `repair` and `recovery` add the methods of `Ledger`.
 
 mod growth;
 mod identity;
@@ -14,6 +14,7 @@ mod notes;
 mod notes_ref;
 mod reading;
 mod receipt;
+mod recovery;
 mod repair;
 mod snapshot;
 #[cfg(test)]
@@ -26,7 +27,7 @@ mod writing;
 use std::{
     cell::{Cell, OnceCell},
     path::PathBuf,
-    rc::Rc,
+    rc::{Rc, Weak},
     time::Duration,
 };
 
@@ -40,6 +41,8 @@ pub use snapshot::Snapshot;
 pub use transaction::Transaction;
 
 pub struct Ledger {
+    /// For its snapshots, which come back to it when they meet damage.
+    this: Weak<Self>,
     repo: Rc<Repo>,
     folder: PathBuf,
     identity: OnceCell<Identity>,
@@ -50,14 +53,15 @@ pub struct Ledger {
 
 impl Ledger {
     /// `folder` is for locks and the clone's id.
-    pub fn new(repo: Rc<Repo>, folder: PathBuf) -> Self {
-        Self {
+    pub fn new(repo: Rc<Repo>, folder: PathBuf) -> Rc<Self> {
+        Rc::new_cyclic(|this| Self {
+            this: this.clone(),
             repo,
             folder,
             identity: OnceCell::new(),
             lock_timeout: Cell::new(None),
             holds_lock: Cell::new(false),
-        }
+        })
     }
 
     /// Which clone this is. The first call in a new clone makes its id.

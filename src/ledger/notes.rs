@@ -18,7 +18,7 @@ use crate::{
 };
 
 const FORMAT: u32 = 1;
-const FORMAT_FILE: &str = "FORMAT";
+pub const FORMAT_FILE: &str = "FORMAT";
 const TEXTS_FOLDER: &str = "texts";
 /// Masking can make a report a little longer than it was.
 pub const TEXT_LIMIT: u64 = REPORT_LIMIT * 2;
@@ -45,7 +45,7 @@ pub fn root(repo: &Repo, tip: Option<Sha>) -> Result<Folder> {
         Some(tip) => Folder::read(repo, repo.tree_of(tip)?)?,
         None => Folder::default(),
     };
-    let ours = format!("{FORMAT}\n");
+    let ours = format_line();
     let format_file = root.entries.get(BStr::new(FORMAT_FILE));
     if let Some(stated) = format_file.and_then(Node::blob) {
         if stated == repo.blob_id(ours.as_bytes())? {
@@ -57,8 +57,13 @@ pub fn root(repo: &Repo, tip: Option<Sha>) -> Result<Folder> {
     Ok(root)
 }
 
+/// What `FORMAT_FILE` holds.
+pub fn format_line() -> String {
+    format!("{FORMAT}\n")
+}
+
 /// A file that holds no number is damage, and is not refused.
-fn refuse_newer_format(repo: &Repo, file: Sha) -> Result<()> {
+pub fn refuse_newer_format(repo: &Repo, file: Sha) -> Result<()> {
     let text = repo.blob_within(file, 64)?.unwrap_or_default();
     if let Ok(stated) = text.to_str_lossy().trim().parse::<u32>()
         && stated > FORMAT
@@ -207,6 +212,13 @@ pub fn keep_text(repo: &Repo, root: &mut Folder, blob: Sha) -> Result<()> {
     let folder = root.enter(repo, TEXTS_FOLDER)?.enter(repo, first)?;
     folder.insert_file(rest, blob);
     Ok(())
+}
+
+pub fn keeps_text(repo: &Repo, root: &mut Folder, blob: Sha) -> Result<bool> {
+    let hex = blob.to_string();
+    let (first, rest) = hex.split_at(2);
+    let folder = root.enter(repo, TEXTS_FOLDER)?.enter(repo, first)?;
+    Ok(folder.entries.contains_key(BStr::new(rest)))
 }
 
 pub fn is_text_path(path: &BStr) -> bool {

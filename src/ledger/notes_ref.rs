@@ -28,6 +28,9 @@ impl NotesRef {
         self.public().trim_start_matches("refs/vexillum/")
     }
 
+    /// Where this clone keeps what it last fetched of each remote's two refs, as `<remote>/<name>`.
+    pub const FETCHED: &str = "refs/vexillum-local/remotes/";
+
     /// The ref that is shared with other clones.
     pub fn public(self) -> &'static str {
         self.names().public

@@ -1,6 +1,6 @@
 //! Finds the commit that holds the ledger as it stands.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use super::{
     Ledger, NotesRef, Snapshot,
@@ -9,23 +9,31 @@ use super::{
     union,
 };
 use crate::{
+    git::Unreadable,
     process::OrTrace,
-    refusal::{Code, Refusal},
-    task::{Sha, Step, Task, Text},
+    refusal::Refusal,
+    task::{Sha, Task, Text},
 };
 
 struct AllCopies {
     tasks: Copies<Option<Sha>>,
-    receipts: Copies<Option<Sha>>,
+    /// None if they cannot be read.
+    receipts: Option<Copies<Option<Sha>>>,
 }
 
 impl Ledger {
-    /// The tasks as they stand. If something else has moved, rewound or deleted the ledger, it is
-    /// mended first.
+    /// The tasks as they stand. If something else has moved, rewound, deleted or damaged the ledger,
+    /// it is mended first.
     ///
     /// Inside `write`, it shows nothing of what that write has appended.
     pub fn read(&self) -> Result<Snapshot> {
-        Snapshot::at(self.repo.clone(), self.mended_tip()?)
+        let read = || Snapshot::at(self.repo.clone(), self.mended_tip()?);
+        let mut snapshot = read().or_else(|error| {
+            self.recover_from(error)?;
+            read()
+        })?;
+        snapshot.ledger = self.this.clone();
+        Ok(snapshot)
     }
 
     /// Oldest first, in a time that does not depend on how many others there are.
@@ -39,7 +47,15 @@ impl Ledger {
             Text::Inline(text) => return Ok(text.clone()),
             Text::Stored { blob } => *blob,
         };
-        match self.repo.blob_within(blob, TEXT_LIMIT)? {
+        let read = || self.repo.blob_within(blob, TEXT_LIMIT);
+        let within_limit = read().or_else(|error| {
+            // No recovery brings a text that an event from outside names, and the tree never had.
+            if self.read()?.keeps_text(blob)? {
+                self.recover_from(error)?;
+            }
+            read().context("a long text is lost from the ledger")
+        })?;
+        match within_limit {
             Some(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
             None => Err(Refusal::too_large("a text in the ledger", TEXT_LIMIT).into()),
         }
@@ -47,12 +63,16 @@ impl Ledger {
 
     fn mended_tip(&self) -> Result<Option<Sha>> {
         let AllCopies { tasks, receipts } = self.find_all_copies()?;
-        if receipts.need_mending() {
+        let are_in_order = |copies: Copies<_>| {
+            !copies.need_mending() && self.check_copies(NotesRef::Receipts, copies).is_ok()
+        };
+        if !receipts.is_some_and(are_in_order) {
             // The tasks can be read without the receipts.
             self.absorb(NotesRef::Receipts, None)
                 .or_trace("mend the receipts");
         }
         if !tasks.need_mending() {
+            self.check_copies(NotesRef::Tasks, tasks)?;
             return Ok(tasks.public);
         }
         let mended = self.absorb(NotesRef::Tasks, None);
@@ -78,51 +98,58 @@ impl Ledger {
         match found.or_trace("read the ledger's refs") {
             Some([tasks @ .., public, private, alias]) => Ok(AllCopies {
                 tasks: Copies::from_all(tasks),
-                receipts: Copies {
+                receipts: Some(Copies {
                     public,
                     private,
                     alias,
-                },
+                }),
             }),
             // A damaged ref of the receipts must not hide the tasks.
             None => Ok(AllCopies {
                 tasks: self.find_copies(NotesRef::Tasks)?,
-                receipts: Copies::default(),
+                receipts: None,
             }),
         }
     }
 
     pub(super) fn find_copies(&self, notes_ref: NotesRef) -> Result<Copies<Option<Sha>>> {
-        match self.repo.refs(notes_ref.names().all()) {
-            Ok(found) => Ok(Copies::from_all(found)),
-            Err(error) => Err(Code::Failed
-                .because("the ledger's refs are damaged")
-                .evidence([format!("{error:#}")])
-                .hint(Step::Repair)
-                .into()),
+        let found = self.repo.refs(notes_ref.names().all());
+        let found =
+            found.with_context(|| Unreadable(format!("cannot read {}", notes_ref.public())));
+        Ok(Copies::from_all(found?))
+    }
+
+    /// Fails unless the copies name commits, or the ref has never been written. It reads no further.
+    fn check_copies(&self, notes_ref: NotesRef, found: Copies<Option<Sha>>) -> Result<()> {
+        let name = notes_ref.public();
+        ensure!(
+            found.private.is_some() || !self.has_been_written(notes_ref),
+            Unreadable(format!("the private copy of {name} is gone"))
+        );
+        let other = found.public.filter(|tip| Some(*tip) != found.private);
+        for tip in found.private.into_iter().chain(other) {
+            let unreadable = || Unreadable(format!("cannot read {name}"));
+            self.repo.commit(tip).with_context(unreadable)?;
+            // A cache can still have a commit that is gone from the disk.
+            ensure!(self.repo.has(tip), unreadable());
         }
+        Ok(())
     }
 
     /// Moves no ref. Where the copies differ, it stages their union.
     pub(super) fn read_ref(&self, notes_ref: NotesRef) -> Result<Reading> {
         let found = self.find_copies(notes_ref)?;
-        let union = if found.public == found.private {
-            found.public
-        } else {
-            let private = found.private.filter(|tip| self.is_commit(*tip));
-            match found.public.filter(|tip| self.is_commit(*tip)) {
-                Some(public) => Some(union::of(&self.repo, notes_ref, private, public)?),
-                None => private,
+        self.check_copies(notes_ref, found)?;
+        let union = match found.public {
+            Some(public) if found.public != found.private => {
+                Some(union::of(&self.repo, notes_ref, found.private, public)?)
             }
+            _ => found.private,
         };
         Ok(Reading {
             notes_ref,
             found,
             union,
         })
-    }
-
-    pub(super) fn is_commit(&self, id: Sha) -> bool {
-        self.repo.commit(id).is_ok()
     }
 }

@@ -1,33 +1,27 @@
 //! What `doctor` checks in the ledger, and how it repairs that.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 
 use super::{Ledger, NotesRef, union};
 use crate::{process, task::Sha};
 
 impl Ledger {
-    /// Whether the copies of a notes ref all agree, and name a commit.
-    pub fn is_sound(&self, notes_ref: NotesRef) -> bool {
-        let Ok(found) = self.find_copies(notes_ref) else {
-            return false;
-        };
-        found.public == found.private
-            && found.public == found.alias
-            && found.public.is_none_or(|tip| self.is_commit(tip))
+    /// Whether the copies of a notes ref all agree, and all of their history can be read.
+    pub fn is_sound(&self, notes_ref: NotesRef) -> Result<bool> {
+        if self.is_damaged(notes_ref)? {
+            return Ok(false);
+        }
+        let found = self.find_copies(notes_ref)?;
+        Ok(found.public == found.private && found.public == found.alias)
     }
 
-    /// Drops ref files that git can no longer parse, so that the other copy takes their place.
-    pub fn restore(&self, notes_ref: NotesRef) -> Result<()> {
-        let lock = self.lock()?;
-        self.clear_stale_ref_locks(&lock);
-        for name in notes_ref.names().all() {
-            if self.repo.find_ref(name).is_err() {
-                process::remove(&self.repo.common.join(name))?;
-            }
-        }
-        drop(lock);
+    /// Brings the copies of a notes ref together. Returns whether they differed.
+    pub fn reunite(&self, notes_ref: NotesRef) -> Result<bool> {
+        let found = self.find_copies(notes_ref)?;
         self.absorb(notes_ref, None)?;
-        Ok(())
+        Ok(found.public != found.private || found.public != found.alias)
     }
 
     /// Whether the index of open tasks agrees with the notes.
@@ -40,10 +34,17 @@ impl Ledger {
         Ok(rebuilt? == tip)
     }
 
-    pub fn reindex(&self) -> Result<()> {
-        self.replace_tip(NotesRef::Tasks, |tip| self.with_fresh_index(tip))?;
+    /// Returns whether the index was wrong.
+    pub fn reindex(&self) -> Result<bool> {
+        let was_wrong = Cell::new(false);
+        self.replace_tip(NotesRef::Tasks, |tip| {
+            let rebuilt = self.with_fresh_index(tip)?;
+            was_wrong.set(rebuilt != tip);
+            Ok(rebuilt)
+        })?;
         // An earlier release kept a cache of the open tasks here. Nothing reads it.
-        process::remove(&self.folder.join("open-objects"))
+        process::remove(&self.folder.join("open-objects"))?;
+        Ok(was_wrong.get())
     }
 
     fn with_fresh_index(&self, tip: Option<Sha>) -> Result<Option<Sha>> {

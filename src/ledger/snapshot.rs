@@ -1,12 +1,15 @@
 //! The tasks at one commit of the ledger.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::RefCell,
+    rc::{Rc, Weak},
+};
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
 use super::{
-    index,
+    Ledger, index,
     notes::{self, Note},
     tree::Folder,
 };
@@ -23,6 +26,8 @@ pub struct Snapshot {
     pub(super) root: RefCell<Folder>,
     /// None while the ledger is empty.
     pub tip: Option<Sha>,
+    /// Where there is one, a read that meets damage goes on from what that recovers.
+    pub(super) ledger: Weak<Ledger>,
 }
 
 impl Snapshot {
@@ -31,12 +36,15 @@ impl Snapshot {
             root: RefCell::new(notes::root(&repo, tip)?),
             repo,
             tip,
+            ledger: Weak::new(),
         })
     }
 
     pub fn open_tasks(&self) -> Result<Vec<Task>> {
-        let notes = index::list(&self.repo, &mut self.root.borrow_mut())?;
-        self.fold_each(notes, Task::fold)
+        self.despite_damage(|| {
+            let notes = index::list(&self.repo, &mut self.root.borrow_mut())?;
+            self.fold_each(notes, Task::fold)
+        })
     }
 
     pub fn all_tasks(&self) -> Result<Vec<Task>> {
@@ -45,7 +53,7 @@ impl Snapshot {
 
     /// Of open and ended tasks together. It reads no note.
     pub fn task_count(&self) -> Result<usize> {
-        Ok(self.notes("")?.len())
+        self.despite_damage(|| Ok(self.notes("")?.len()))
     }
 
     pub fn try_get(&self, id: TaskId) -> Result<Option<Task>> {
@@ -62,23 +70,40 @@ impl Snapshot {
     }
 
     pub(super) fn with_id_prefix(&self, prefix: &str) -> Result<Vec<Task>> {
-        self.fold_each(self.notes(prefix)?, Task::fold)
+        self.despite_damage(|| self.fold_each(self.notes(prefix)?, Task::fold))
     }
 
     /// The ids of the open tasks with this agent name.
     pub(super) fn open_with_name(&self, name: &AgentName) -> Result<Vec<TaskId>> {
-        let anchors = index::named(&self.repo, &mut self.root.borrow_mut(), name)?;
+        let anchors =
+            self.despite_damage(|| index::named(&self.repo, &mut self.root.borrow_mut(), name))?;
         Ok(anchors.into_iter().map(TaskId::of).collect())
     }
 
     /// The tasks whose note has `word` anywhere. It reads every note, and parses only those.
     pub(super) fn mentioning(&self, word: &str) -> Result<Vec<Task>> {
-        self.fold_each(self.notes("")?, |id, note| {
+        let fold = |id, note: &[u8]| {
             if note.contains_str(word) {
                 Task::fold(id, note)
             } else {
                 None
             }
+        };
+        self.despite_damage(|| self.fold_each(self.notes("")?, fold))
+    }
+
+    pub(super) fn keeps_text(&self, blob: Sha) -> Result<bool> {
+        self.despite_damage(|| notes::keeps_text(&self.repo, &mut self.root.borrow_mut(), blob))
+    }
+
+    fn despite_damage<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+        read().or_else(|error| {
+            let Some(ledger) = self.ledger.upgrade() else {
+                return Err(error);
+            };
+            ledger.recover_from(error)?;
+            self.root.swap(&ledger.read()?.root);
+            read()
         })
     }
 

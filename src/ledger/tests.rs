@@ -2,6 +2,7 @@
 
 mod growth;
 mod reading;
+mod recovery;
 mod sharing;
 mod writing;
 
@@ -14,7 +15,7 @@ use crate::{
     },
 };
 
-fn ledger_of(scratch: &Scratch) -> Ledger {
+fn ledger_of(scratch: &Scratch) -> Rc<Ledger> {
     let repo = scratch.repo();
     let folder = repo.state_folder();
     Ledger::new(repo, folder)
@@ -82,7 +83,7 @@ fn prompts(ledger: &Ledger, id: TaskId) -> Vec<String> {
 #[track_caller]
 fn assert_sound(scratch: &Scratch) {
     let ledger = ledger_of(scratch);
-    assert!(ledger.is_sound(NotesRef::Tasks));
+    assert!(ledger.is_sound(NotesRef::Tasks).unwrap());
     assert!(ledger.is_indexed_rightly().unwrap());
     scratch.sh("git fsck --strict");
 }

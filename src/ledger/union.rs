@@ -2,38 +2,63 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
 use super::{NotesRef, index, notes, tree::Folder};
 use crate::{
-    git::{Change, Repo},
+    git::{Change, Repo, Unreadable},
     task::{Sha, Task, TaskId, line},
 };
+
+const MERGED: &str = "merged with another copy";
+const MENDED: &str = "mended after a change from outside";
+const REINDEXED: &str = "index rebuilt";
+pub const RECOVERED: &str = "recovered from damage";
+
+/// Whether a commit with this subject records no event of its own.
+pub fn is_bookkeeping(subject: &str) -> bool {
+    [MERGED, MENDED, REINDEXED, RECOVERED].contains(&subject)
+}
 
 /// Stages a commit that holds everything in both, unless one of them does already.
 ///
 /// `ours` was written by git vx on this clone. Nothing is assumed of `theirs`: it may have been
 /// edited by hand. Only the paths that differ are read, so the work does not grow with the ledger.
 pub fn of(repo: &Repo, notes_ref: NotesRef, ours: Option<Sha>, theirs: Sha) -> Result<Sha> {
+    let contains = |tip, ancestor| {
+        let answer = repo.contains(tip, ancestor);
+        answer.with_context(|| Unreadable(format!("cannot read the history of {tip}")))
+    };
     if let Some(ours) = ours
-        && repo.contains(ours, theirs)?
+        && contains(ours, theirs)?
     {
         return Ok(ours);
     }
     // Read in every case, since this is what refuses a newer format.
     let their_root = notes::root(repo, Some(theirs))?;
     if let Some(ours) = ours
-        && !repo.contains(theirs, ours)?
+        && !contains(theirs, ours)?
     {
         let our_root = notes::root(repo, Some(ours))?;
         let tree = Union::new(repo, notes_ref, our_root).add_both(Some(ours), theirs)?;
-        let message = "merged with another copy";
-        return repo.stage_commit(tree, &[ours, theirs], message, &repo.user());
+        return repo.stage_commit(tree, &[ours, theirs], MERGED, &repo.user());
     }
     // They are ahead. Starting from their tree lets a copy with nothing wrong be taken as it is.
     let tree = Union::new(repo, notes_ref, their_root).add_both(ours, theirs)?;
-    commit_if_changed(repo, theirs, tree, "mended after a change from outside")
+    commit_if_changed(repo, theirs, tree, MENDED)
+}
+
+/// The tree of `base`, with the lines of more blobs in its notes.
+pub fn with_notes(
+    repo: &Repo,
+    notes_ref: NotesRef,
+    base: Option<Sha>,
+    more: Differing,
+) -> Result<Folder> {
+    let mut union = Union::new(repo, notes_ref, notes::root(repo, base)?);
+    union.add_notes(base, more)?;
+    Ok(union.root)
 }
 
 /// `tip` with its whole index derived afresh.
@@ -43,7 +68,7 @@ pub fn reindexed(repo: &Repo, tip: Sha) -> Result<Sha> {
     for note in notes::matching(repo, &mut union.root, "")? {
         union.set_note(note.object, &notes::content(repo, &note.blobs)?)?;
     }
-    commit_if_changed(repo, tip, union.root.write(repo)?, "index rebuilt")
+    commit_if_changed(repo, tip, union.root.write(repo)?, REINDEXED)
 }
 
 fn commit_if_changed(repo: &Repo, tip: Sha, tree: Sha, message: &str) -> Result<Sha> {
@@ -61,7 +86,7 @@ struct Union<'a> {
 }
 
 /// Each object whose note must be made again, with the blobs that either side has for it.
-type Differing = BTreeMap<Sha, BTreeSet<Sha>>;
+pub type Differing = BTreeMap<Sha, BTreeSet<Sha>>;
 
 impl<'a> Union<'a> {
     /// `root` is the tree of one of the two sides.
@@ -80,6 +105,12 @@ impl<'a> Union<'a> {
         for change in repo.changes(ours, theirs)? {
             self.take_in(&change, &mut differing)?;
         }
+        self.add_notes(ours, differing)?;
+        self.root.write(repo)
+    }
+
+    fn add_notes(&mut self, ours: Option<Sha>, differing: Differing) -> Result<()> {
+        let repo = self.repo;
         let mut our_root = notes::root(repo, ours)?;
         for (object, blobs) in differing {
             let our_blobs = notes::blobs(repo, &mut our_root, object)?;
@@ -94,7 +125,7 @@ impl<'a> Union<'a> {
             }
             self.set_note(object, &note)?;
         }
-        self.root.write(repo)
+        Ok(())
     }
 
     /// Deals with one path at which the sides differ, or adds it to `differing`.

@@ -4,8 +4,14 @@ use std::{fs::File, io::Write};
 
 use anyhow::Result;
 
-use super::{Ledger, NotesRef, Snapshot, Transaction, notes_ref::Reading, receipt, union};
-use crate::{git::RefUpdate, process::OrTrace, task::Sha};
+use super::{
+    Ledger, NotesRef, Snapshot, Transaction, notes_ref::Reading, receipt, recovery, union,
+};
+use crate::{
+    git::{RefUpdate, Unreadable},
+    process::OrTrace,
+    task::Sha,
+};
 
 /// Plain git does not take our lock, so a ref can still move between the read and the update.
 const MOST_TRIES: u32 = 4;
@@ -103,31 +109,48 @@ impl Ledger {
     fn publish<T>(&self, mut prepare: impl FnMut() -> Result<Prepared<T>>) -> Result<T> {
         let lock = self.lock()?;
         let mut tries = 0;
+        let mut has_recovered = false;
         loop {
             tries += 1;
             let prepared = match prepare() {
                 Ok(prepared) => prepared,
                 Err(error) => {
                     self.repo.unstage();
-                    return Err(error);
+                    if has_recovered || !error.is::<Unreadable>() {
+                        return Err(error);
+                    }
+                    self.recover_under(&lock)
+                        .map_err(|why| recovery::failure(&error, &why))?;
+                    has_recovered = true;
+                    continue;
                 }
             };
             let mut updates = Vec::new();
+            let mut new_commits = Vec::new();
             for Move { from, to } in &prepared.moves {
                 updates.extend(from.updates_to(*to));
+                if from.found.private != Some(*to) {
+                    new_commits.push((from.notes_ref, recovery::new_commits(&self.repo, *to)));
+                }
             }
             updates.extend(prepared.other_refs);
             match self.update_refs(&updates) {
                 Ok(()) => {
-                    for moved in &prepared.moves {
-                        self.after_move(moved)?;
+                    for (notes_ref, commits) in new_commits {
+                        // The write stands without it.
+                        self.journal(notes_ref)
+                            .add(&commits)
+                            .or_trace("note the new tip");
+                    }
+                    for Move { from, to } in &prepared.moves {
+                        self.after_move(from, *to)?;
                     }
                     if prepared.wants_packing {
                         self.repo.pack_loose_objects();
                     }
                     return Ok(prepared.value);
                 }
-                Err(error) if tries == MOST_TRIES => {
+                Err(error) if tries >= MOST_TRIES => {
                     return Err(error.context("cannot write the ledger"));
                 }
                 Err(_) => self.clear_locks_against(&updates, &lock),
@@ -142,14 +165,14 @@ impl Ledger {
         self.repo.update_refs(updates)
     }
 
-    fn after_move(&self, Move { from, to }: &Move) -> Result<()> {
+    pub(super) fn after_move(&self, from: &Reading, to: Sha) -> Result<()> {
         let names = from.notes_ref.names();
         // The alias is made only now: a symbolic ref to nothing makes `git fsck` complain.
         if from.found.alias.is_none() || from.found.alias != from.found.public {
             let make_alias = self.repo.git(["symbolic-ref", names.alias, names.public]);
             make_alias.without_hooks().run()?;
         }
-        if from.found.public == Some(*to) {
+        if from.found.public == Some(to) {
             return Ok(());
         }
         // The write stands even if nobody can be told of it.

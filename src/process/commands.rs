@@ -43,6 +43,14 @@ pub fn all() -> Result<Vec<CommandLine>> {
     Ok(found)
 }
 
+/// None unless that process is alive.
+pub fn of(pid: u32) -> Result<Option<CommandLine>> {
+    if cfg!(target_os = "linux") {
+        return from_proc(pid);
+    }
+    Ok(from_ps()?.into_iter().find(|command| command.pid == pid))
+}
+
 fn from_proc(pid: u32) -> Result<Option<CommandLine>> {
     let place = Path::new("/proc").join(pid.to_string());
     let line = match std::fs::read(place.join("cmdline")) {

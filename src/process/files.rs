@@ -34,6 +34,32 @@ fn write_and_rename(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     Ok(())
 }
 
+/// Empty if there is no such file.
+pub fn text_if_present(path: &Path) -> Result<String> {
+    match std::fs::read(path) {
+        Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+/// Adds to the end of a file. A missing file and missing folders are made.
+pub fn append(path: &Path, text: &str) -> Result<()> {
+    let open = || {
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+    };
+    let opened = open().or_else(|_| {
+        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+        open()
+    });
+    opened
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Like `write_atomically`, but reads first, since replacing a file costs many times more.
 pub fn write_if_changed(path: &Path, content: &str, mode: u32) -> Result<()> {
     if std::fs::read(path).is_ok_and(|found| found == content.as_bytes()) {

@@ -34,8 +34,8 @@ pub mod watch;
 pub use disk::{entries, free_space, space_taken};
 pub use environment::{Environment, own_binary};
 pub use files::{
-    open_all_to_owner, open_to_owner, read_argument, read_bytes, read_text, remove,
-    write_atomically, write_if_changed,
+    append, open_all_to_owner, open_to_owner, read_argument, read_bytes, read_text, remove,
+    text_if_present, write_atomically, write_if_changed,
 };
 pub use holder::RUNNER_VERB;
 pub use invocation::Invocation;

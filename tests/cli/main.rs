@@ -36,6 +36,7 @@ mod own_code;
 mod proof;
 mod prune;
 mod queue;
+mod recovery;
 mod required_review;
 mod rules_of_the_base;
 mod setup;

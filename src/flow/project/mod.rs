@@ -33,7 +33,7 @@ pub use paths::Paths;
 
 pub struct Project {
     pub repo: Rc<Repo>,
-    pub ledger: Ledger,
+    pub ledger: Rc<Ledger>,
     pub pool: Pool,
     pub paths: Paths,
     pub progress: Rc<dyn Progress>,

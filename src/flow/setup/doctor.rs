@@ -24,7 +24,7 @@ use crate::{
     },
     ledger::NotesRef,
     process::{self, Environment, OrTrace, thread},
-    refusal::{Hint, Refusal},
+    refusal::{Code, Hint, Refusal},
     soldier::probe,
     task::{Harness, Step, Task},
     text::{count, quoted, words},
@@ -56,9 +56,14 @@ pub fn examine(project: &Project) -> Result<Vec<Diagnosis>> {
     doctor.settings()?;
     doctor.locks()?;
     let open = doctor.ledger();
+    doctor.losses();
     doctor.hooks()?;
     doctor.camps(open.as_deref());
-    doctor.findings.extend(space::findings(project));
+    doctor.findings.extend(space::bad_camps(project));
+    // Measuring reads the ledger, and would mend what has just been called damaged.
+    if open.is_some() {
+        doctor.findings.extend(space::findings(project));
+    }
     Ok(doctor.findings)
 }
 
@@ -260,12 +265,16 @@ impl Doctor<'_> {
         let ledger = &self.project.ledger;
         let found_before = self.findings.len();
         for notes in NotesRef::BOTH {
-            if !ledger.is_sound(notes) {
-                let text = format!(
-                    "{} is damaged, or differs from its private copy or its alias",
-                    notes.public()
-                );
-                self.problem(text, Step::Repair);
+            match ledger.is_sound(notes) {
+                Ok(true) => {}
+                Ok(false) => {
+                    let text = format!(
+                        "{} is damaged, or differs from its private copy or its alias",
+                        notes.public()
+                    );
+                    self.problem(text, Step::Repair);
+                }
+                Err(error) => self.fault(&error, "remove that cause, and look again"),
             }
         }
         match ledger.is_indexed_rightly() {
@@ -295,6 +304,23 @@ impl Doctor<'_> {
                 None
             }
         }
+    }
+
+    fn losses(&mut self) {
+        let ledger = &self.project.ledger;
+        let losses = ledger.losses().or_trace("read what was lost");
+        let Some(losses) = losses.filter(|losses| !losses.is_empty()) else {
+            return;
+        };
+        let listed = Code::Failed.because("this was lost when the ledger was damaged:");
+        let file = quoted(&ledger.losses_file().to_string_lossy());
+        self.note(
+            listed.evidence(losses).in_full(),
+            Hint::new(
+                "a sync brings back what a remote has; to forget the rest",
+                Step::shell(format!("rm {file}")),
+            ),
+        );
     }
 
     fn hooks(&mut self) -> Result<()> {
@@ -405,6 +431,8 @@ impl Doctor<'_> {
             );
             return;
         }
+        let ledger = &self.project.ledger;
+        let is_known = |id| anyhow::Ok(ledger.read()?.try_get(id)?.is_some());
         let has_ended = |id| open.is_some_and(|open| open.iter().all(|task| task.id != id));
         match camp.lease() {
             Lease::Kept => {
@@ -423,6 +451,16 @@ impl Doctor<'_> {
                     ),
                 );
             }
+            Lease::Task(id) if has_ended(id) && matches!(is_known(id), Ok(false)) => self.note(
+                format!(
+                    "{path} is leased to {}, which the ledger does not know",
+                    id.short()
+                ),
+                Hint::new(
+                    "save what you need from it and from its branch, then",
+                    Step::shell(format!("git worktree unlock {path}")),
+                ),
+            ),
             Lease::Task(id) if has_ended(id) => {
                 let size = process::space_taken(&camp.path);
                 self.note(

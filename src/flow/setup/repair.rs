@@ -5,17 +5,15 @@ use anyhow::Result;
 use super::{doctor, repairs::Repairs, space};
 use crate::{
     camp::{Camp, Lease},
-    flow::{camps::strike, facts::checkout, project::Project},
+    flow::{camps::strike, facts::checkout, project::Project, share::remote::Remote},
     ledger::NotesRef,
-    process::{Lock, OrTrace},
+    process::OrTrace,
     task::TaskId,
 };
 
 /// What it has done is in `repairs` even if it then fails.
 pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
-    let Project {
-        repo, ledger, pool, ..
-    } = project;
+    let Project { repo, pool, .. } = project;
     if checkout::mend_if_abandoned(project) {
         repairs.add("checkout", "finished or undid a landing that was cut short");
     }
@@ -25,10 +23,8 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
             format!("removed the stale lock {}", lock.display()),
         );
     }
-    for notes in NotesRef::BOTH {
-        ledger.restore(notes)?;
-    }
-    ledger.reindex()?;
+    // If this fails, no camp is touched.
+    mend_ledger(project, repairs)?;
     for camp in pool.camps() {
         let pool_lock = pool.lock()?;
         // The upkeep may have removed it meanwhile.
@@ -60,13 +56,51 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     Ok(())
 }
 
-/// A task that something holds is in use, and is left alone.
+fn mend_ledger(project: &Project, repairs: &mut Repairs) -> Result<()> {
+    let ledger = &project.ledger;
+    ledger.recover()?;
+    for line in ledger.take_recovery_report()? {
+        repairs.add("ledger", line);
+    }
+    for notes in NotesRef::BOTH {
+        if ledger.reunite(notes)? {
+            let name = notes.public();
+            repairs.add("ledger", format!("brought the copies of {name} together"));
+        }
+    }
+    if ledger.reindex()? {
+        repairs.add("ledger", "rebuilt the index of open tasks");
+    }
+    if !ledger.losses()?.is_empty() {
+        take_in_remotes(project, repairs);
+    }
+    Ok(())
+}
+
+/// Fetches from each remote that may have what was lost. Nothing is pushed.
+fn take_in_remotes(project: &Project, repairs: &mut Repairs) {
+    let settings = project.settings_on(None).or_trace("read ship.remote");
+    let usual = settings.unwrap_or_default().ship.remote;
+    for name in project.repo.remote_names() {
+        if name != usual && !project.paths.first_sync(&name).exists() {
+            continue;
+        }
+        match Remote::open(project, Some(&name)).and_then(|remote| remote.receive()) {
+            Ok(true) => repairs.add("ledger", format!("took in what {name} has")),
+            Ok(false) => {}
+            // The rest of the repair needs no network.
+            Err(error) => {
+                let warning = format!("cannot take in what {name} has: {error:#}");
+                project.progress.warn(&warning);
+            }
+        }
+    }
+}
+
+/// A task that something holds is in use, and is left alone. So is one that the ledger does not
+/// know: its record may be lost, and its camp may be all that is left of it.
 fn mend_lease(project: &Project, camp: &Camp, id: TaskId, repairs: &mut Repairs) -> Result<()> {
     if project.ledger.read()?.try_get(id)?.is_none() {
-        if let Some(_lock) = Lock::try_acquire(&project.paths.task_lock(id))? {
-            project.end_processes(&project.paths.mark_file(id))?;
-            camp.give_up()?;
-        }
         return Ok(());
     }
     let Some(held) = project.try_hold(id)? else {

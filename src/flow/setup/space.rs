@@ -19,9 +19,13 @@ use crate::{
 /// Less than this is not worth a remark.
 const WORTH_A_REMARK: Size = Size::mebibytes(1);
 
+pub(super) fn bad_camps(project: &Project) -> Vec<Diagnosis> {
+    project.pool.camps().iter().filter_map(bad_camp).collect()
+}
+
 pub(super) fn findings(project: &Project) -> Vec<Diagnosis> {
-    let mut findings: Vec<Diagnosis> = project.pool.camps().iter().filter_map(bad_camp).collect();
-    // Broken settings, or a ledger that cannot be read, have a finding of their own.
+    let mut findings = Vec::new();
+    // Broken settings have a finding of their own.
     let settings = project.settings_on(None).unwrap_or_default();
     let measured = usage::measure(project, settings.transcripts.keep);
     if let Some(usage) = measured.or_trace("measure the use of the disk") {

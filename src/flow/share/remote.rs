@@ -14,7 +14,7 @@ use crate::{
     git::{Push, PushHooks},
     ledger::NotesRef,
     process::{self, OrTrace, Tenure, Wanted, control::Stopped},
-    refusal::Code,
+    refusal::{Code, Refusal},
     task::{Branch, Sha, Status, Task},
     text::count,
 };
@@ -60,7 +60,7 @@ impl<'a> Remote<'a> {
 
     /// Where this clone keeps its copies of the remote's `refs/vexillum/*`.
     fn mirror(&self) -> String {
-        format!("refs/vexillum-local/remotes/{}/", self.name)
+        format!("{}{}/", NotesRef::FETCHED, self.name)
     }
 
     /// What the names of the remote's missions begin with here.
@@ -73,8 +73,20 @@ impl<'a> Remote<'a> {
         self.project.repo.find_ref(&(self.mirror() + notes.name()))
     }
 
-    /// Receives, and then sends. It starts over when another clone got there first.
+    /// Receives, and then sends.
     pub fn exchange(&self) -> Result<Synced> {
+        self.try_exchange().or_else(|error| {
+            // A fetch and a push read all of the ledger's history, and so meet damage that nothing
+            // else does.
+            if may_be_damage(&error) && self.project.ledger.recover()? {
+                return self.try_exchange();
+            }
+            Err(error)
+        })
+    }
+
+    /// It starts over when another clone got there first.
+    fn try_exchange(&self) -> Result<Synced> {
         let project = self.project;
         let mut synced = Synced::default();
         let mut last_refused_at = None;
@@ -137,7 +149,7 @@ impl<'a> Remote<'a> {
     }
 
     /// Takes in what the remote has. Returns whether that was news.
-    fn receive(&self) -> Result<bool> {
+    pub fn receive(&self) -> Result<bool> {
         let project = self.project;
         self.fetch()?;
         let before = project.ledger.open_tasks()?;
@@ -205,6 +217,14 @@ impl<'a> Remote<'a> {
         ));
         Ok(())
     }
+}
+
+/// Whether git's words, in whatever language, name an object or one of the ledger's refs. A remote
+/// that cannot be reached is not worth a look at all of the history.
+fn may_be_damage(error: &anyhow::Error) -> bool {
+    let words = Refusal::of(error).in_full();
+    let mut runs = words.split(|letter: char| !letter.is_ascii_hexdigit());
+    words.contains("refs/vexillum") || runs.any(|run| run.parse::<Sha>().is_ok())
 }
 
 fn branch_names(updates: &[Update]) -> Vec<String> {

@@ -78,7 +78,7 @@ fn a_read_mends_whichever_copy_was_moved_or_deleted() {
             &format!("git notes --ref=vexillum remove {first}"),
         ] {
             scratch.sh(damage);
-            assert!(!ledger.is_sound(NotesRef::Tasks), "{damage}");
+            assert!(!ledger.is_sound(NotesRef::Tasks).unwrap(), "{damage}");
             assert_eq!(titles(ledger.open_tasks()), ["First", "Second"], "{damage}");
             assert_sound(&scratch);
         }
@@ -94,11 +94,7 @@ fn a_ref_that_cannot_be_parsed_is_restored_from_the_other_copy() {
     assert_eq!(titles(ledger.open_tasks()), ["Task"]);
 
     scratch.write(".git/refs/vexillum/tasks", "rubbish");
-    let error = ledger.open_tasks().unwrap_err();
-    assert_eq!(Refusal::of(&error).message, "the ledger's refs are damaged");
-    for notes_ref in NotesRef::BOTH {
-        ledger.restore(notes_ref).unwrap();
-    }
+
     assert_eq!(titles(ledger.open_tasks()), ["Task"]);
     assert_sound(&scratch);
 }
