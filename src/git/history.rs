@@ -6,7 +6,7 @@ use anyhow::Result;
 use encoding_rs::{Encoding, UTF_8};
 use gix::objs::{CommitRef, Kind};
 
-use super::{Repo, lineage::Stacked};
+use super::{Repo, lineage::PlaceInStack};
 use crate::task::Sha;
 
 #[derive(Clone)]
@@ -97,7 +97,7 @@ impl Repo {
 
     /// Like `range`. A commit that stands right on the stack is taken by hand, since a walk from it
     /// would go down through all of that.
-    fn range_beyond(&self, tip: Sha, stacked: Stacked) -> Result<Vec<Commit>> {
+    fn range_beyond(&self, tip: Sha, stacked: PlaceInStack) -> Result<Vec<Commit>> {
         let mut commits = HashMap::new();
         let mut pending = vec![tip];
         while let Some(id) = pending.pop() {

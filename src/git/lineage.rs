@@ -22,7 +22,7 @@ pub(super) struct Lineage {
 
 /// A tip of the lineage.
 #[derive(Clone, Copy)]
-pub(super) struct Stacked {
+pub(super) struct PlaceInStack {
     pub origin: Sha,
     step: usize,
 }
@@ -48,18 +48,18 @@ impl Repo {
         Ok(())
     }
 
-    pub(super) fn as_stacked(&self, tip: Sha) -> Option<Stacked> {
+    pub(super) fn as_stacked(&self, tip: Sha) -> Option<PlaceInStack> {
         let lineage = self.lineage.borrow();
         let lineage = lineage.as_ref()?;
         let step = *lineage.steps.get(&tip)?;
-        (lineage.tips[step] == tip).then_some(Stacked {
+        (lineage.tips[step] == tip).then_some(PlaceInStack {
             origin: lineage.origin,
             step,
         })
     }
 
     /// Whether `commit` is among those that `tip` has and its origin lacks.
-    pub(super) fn is_stacked_in(&self, tip: Stacked, commit: Sha) -> bool {
+    pub(super) fn is_stacked_in(&self, tip: PlaceInStack, commit: Sha) -> bool {
         let lineage = self.lineage.borrow();
         let step = lineage.as_ref().and_then(|it| it.steps.get(&commit));
         step.is_some_and(|step| *step <= tip.step)

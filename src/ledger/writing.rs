@@ -138,7 +138,7 @@ impl Ledger {
                 Ok(()) => {
                     for (notes_ref, commits) in new_commits {
                         // The write stands without it.
-                        self.journal(notes_ref)
+                        self.tip_log(notes_ref)
                             .add(&commits)
                             .or_trace("note the new tip");
                     }

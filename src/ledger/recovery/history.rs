@@ -16,7 +16,7 @@ use crate::{
 pub struct History {
     /// The newest commits that reach no damage. None of them is in another's history.
     pub whole: Vec<Sha>,
-    /// The commits after those, newest first. Of one that is lost, this is what the journal knows.
+    /// The commits after those, newest first. Of one that is lost, this is what the log of tips knows.
     /// If it knows nothing, the message and the tree are empty.
     pub broken: Vec<Commit>,
 }
@@ -27,13 +27,13 @@ impl History {
         integrity: &mut Integrity,
         notes_ref: NotesRef,
         found: Copies<Option<Sha>>,
-        journal: &[Commit],
+        tip_log: &[Commit],
     ) -> Result<Self> {
         let mut tracer = Tracer {
             repo,
             integrity,
             notes_ref,
-            journal,
+            tip_log,
             search: None,
             visited: HashSet::new(),
         };
@@ -78,7 +78,7 @@ struct Tracer<'a, 'b> {
     repo: &'a Repo,
     integrity: &'a mut Integrity<'b>,
     notes_ref: NotesRef,
-    journal: &'a [Commit],
+    tip_log: &'a [Commit],
     /// Made only if it is needed, since it is slow in a large repository.
     search: Option<Search>,
     visited: HashSet<Sha>,
@@ -95,10 +95,10 @@ impl Tracer<'_, '_> {
             }
         }
         if tips.is_empty() {
-            // What destroyed the refs may have cut the journal short.
+            // What destroyed the refs may have cut the log of tips short.
             tips = self.search_before(None)?;
         }
-        tips.extend(self.journal.last().map(|commit| commit.id));
+        tips.extend(self.tip_log.last().map(|commit| commit.id));
         Ok(tips)
     }
 
@@ -107,11 +107,11 @@ impl Tracer<'_, '_> {
         if self.integrity.is_readable(id, Kind::Commit)? {
             return self.repo.commit(id);
         }
-        if let Some(noted) = self.journal.iter().find(|commit| commit.id == id) {
+        if let Some(noted) = self.tip_log.iter().find(|commit| commit.id == id) {
             return Ok(noted.clone());
         }
         let mut parents = self.search_before(child)?;
-        for noted in self.journal.iter().rev() {
+        for noted in self.tip_log.iter().rev() {
             if self.integrity.is_whole(noted.id, Kind::Commit)? {
                 parents.push(noted.id);
                 break;

@@ -1,21 +1,21 @@
 //! Brings back a ledger whose refs or objects are damaged. `docs/recovery.md` says what users see.
 //!
-//! `history` finds the commits that are left, with the help of `journal` and `search`. `rebuild`
+//! `history` finds the commits that are left, with the help of `tip_log` and `search`. `rebuild`
 //! makes one commit of every note that those still hold, and `report` keeps what the user is told.
 //! The refs then leave the broken commits behind, since git cannot work with a ref that reaches one.
 
 mod history;
-mod journal;
 mod rebuild;
 mod report;
 mod search;
+mod tip_log;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use gix::objs::Kind;
 
-use self::{history::History, journal::Journal};
+use self::{history::History, tip_log::TipLog};
 use super::{
     Ledger, NotesRef,
     lock::WriteLock,
@@ -30,7 +30,7 @@ use crate::{
     text::count,
 };
 
-pub(super) use journal::new_commits;
+pub(super) use tip_log::new_commits;
 
 /// The error of a read or a write after which no recovery could be made. It does not call the
 /// ledger damaged, since a lack of descriptors or of rights ends here too.
@@ -89,11 +89,11 @@ impl Ledger {
 
     /// Whether this clone has ever moved the ref.
     pub(super) fn has_been_written(&self, notes_ref: NotesRef) -> bool {
-        self.journal(notes_ref).exists()
+        self.tip_log(notes_ref).exists()
     }
 
-    pub(super) fn journal(&self, notes_ref: NotesRef) -> Journal {
-        Journal::at(self.recovery_folder().join(notes_ref.name()))
+    pub(super) fn tip_log(&self, notes_ref: NotesRef) -> TipLog {
+        TipLog::at(self.recovery_folder().join(notes_ref.name()))
     }
 
     fn recovery_folder(&self) -> PathBuf {
@@ -196,8 +196,8 @@ impl Ledger {
     ) -> Result<()> {
         let repo = &self.repo;
         let found = self.readable_copies(notes_ref)?;
-        let journal = self.journal(notes_ref);
-        let mut history = History::trace(repo, integrity, notes_ref, found, &journal.read()?)?;
+        let tip_log = self.tip_log(notes_ref);
+        let mut history = History::trace(repo, integrity, notes_ref, found, &tip_log.read()?)?;
         for (_, tip) in self.fetched(notes_ref)? {
             if integrity.is_whole(tip, Kind::Commit)? {
                 history.add_whole(repo, tip)?;
@@ -208,7 +208,7 @@ impl Ledger {
         repo.flush()?;
         self.report_restored(notes_ref, &rebuilt.losses)?;
         self.point_at(notes_ref, found, rebuilt.tip, lock)?;
-        journal.start_over(&commits)
+        tip_log.start_over(&commits)
     }
 
     fn point_at(

@@ -174,7 +174,7 @@ impl Finds<'_, '_> {
                 self.lose(Some(*task), commit.id, format!("{} {what}", task.short()));
             }
         }
-        // Of a commit for many tasks, the journal has only the subject.
+        // Of a commit for many tasks, the log of tips has only the subject.
         let has_no_events = is_anchor(commit) || union::is_bookkeeping(commit.subject());
         if events.is_empty() && !has_no_events && !self.has_whole_tree {
             self.lose(None, commit.id, format!("some of `{}`", commit.subject()));

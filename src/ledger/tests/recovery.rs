@@ -89,15 +89,15 @@ fn a_read_and_a_write_each_recover_from_a_tip_that_is_empty_torn_or_gone() {
 }
 
 #[test]
-fn destroyed_refs_come_back_with_the_journal_or_without() {
+fn destroyed_refs_come_back_with_the_tip_log_or_without() {
     let empty = ": >.git/$tasks; : >.git/refs/vexillum-local/tasks";
     let both = "for copy in $tasks refs/vexillum-local/tasks; do git update-ref";
-    let no_journal = "rm -r .git/vexillum/recovery";
+    let no_tip_log = "rm -r .git/vexillum/recovery";
     for script in [
         empty.to_owned(),
-        format!("{no_journal}; {empty}; echo junk >.git/refs/notes/vexillum"),
+        format!("{no_tip_log}; {empty}; echo junk >.git/refs/notes/vexillum"),
         format!("{both} -d $copy; done"),
-        format!("{no_journal}; {both} $copy HEAD:README.md; done"),
+        format!("{no_tip_log}; {both} $copy HEAD:README.md; done"),
         "git update-ref -d refs/vexillum-local/tasks; git update-ref $tasks $tasks~3".to_owned(),
     ] {
         let scratch = Scratch::new();
@@ -114,7 +114,7 @@ fn destroyed_refs_come_back_with_the_journal_or_without() {
 }
 
 #[test]
-fn a_ledger_with_no_journal_goes_back_to_the_commit_before_a_lost_tip() {
+fn a_ledger_with_no_tip_log_goes_back_to_the_commit_before_a_lost_tip() {
     let scratch = Scratch::new();
     let (first, _) = two_tasks(&scratch);
     let tip = scratch.sha("refs/vexillum/tasks").short();
@@ -166,16 +166,16 @@ fn objects_that_are_only_out_of_reach_are_not_given_up() {
 }
 
 #[test]
-fn the_journal_stays_small_and_keeps_the_latest_commits() {
+fn the_tip_log_stays_small_and_keeps_the_latest_commits() {
     let scratch = Scratch::new();
     let ledger = ledger_of(&scratch);
-    let journal = ledger.journal(NotesRef::Tasks);
+    let tip_log = ledger.tip_log(NotesRef::Tasks);
     let mut commit = ledger.repo.commit(scratch.sha("HEAD")).unwrap();
     for number in 0..5000 {
         commit.message = number.to_string();
-        journal.add(std::slice::from_ref(&commit)).unwrap();
+        tip_log.add(std::slice::from_ref(&commit)).unwrap();
     }
-    let kept = journal.read().unwrap();
+    let kept = tip_log.read().unwrap();
     assert!((1000..3500).contains(&kept.len()), "{}", kept.len());
     assert_eq!(kept.last().unwrap().message, "4999");
 }

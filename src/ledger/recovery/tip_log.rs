@@ -20,11 +20,11 @@ const MOST_OF_ONE_WRITE: usize = 100;
 const LONGEST_SUBJECT: usize = 300;
 
 /// It is written only under the ledger's lock.
-pub struct Journal {
+pub struct TipLog {
     file: PathBuf,
 }
 
-impl Journal {
+impl TipLog {
     pub fn at(file: PathBuf) -> Self {
         Self { file }
     }
