@@ -53,9 +53,12 @@ impl Repo {
         let lock = JournalLock::acquire(self)?;
         self.mend_journal(&lock)?;
         let checkout = self.checkout_to_advance(branch)?;
-        for ref_lock in locks::ref_locks(self, branch, checkout.as_ref()) {
-            let is_free = || Ok((!ref_lock.exists()).then_some(()));
-            locks::await_lock(self, &ref_lock, is_free)?;
+        // The journal says how the files stood just before the move, so all waiting comes first.
+        let mut gits_locks = locks::ref_locks(self, branch, checkout.as_ref());
+        gits_locks.extend(checkout.as_ref().map(Checkout::index_lock));
+        for gits_lock in gits_locks {
+            let is_free = || Ok((!gits_lock.exists()).then_some(()));
+            locks::await_lock(self, &gits_lock, is_free)?;
         }
 
         let mut journal = Journal::new(branch, from, to);
@@ -237,6 +240,10 @@ impl Move<'_> {
             on_the_copy(self.repo.refresh_index(checkout)).output_holding(&self.lock.0)?;
             output = read_tree.output_holding(&self.lock.0)?;
         }
+        if !output.status.success() && !overlapping_paths(&output).is_empty() {
+            // Git refused before it wrote a file. Without this index, nothing is undone.
+            process::remove(&next_index)?;
+        }
         Ok(explain_read_tree(&checkout.folder, &output)?)
     }
 
@@ -269,18 +276,28 @@ fn explain_read_tree(folder: &Path, output: &Output) -> Result<(), Refusal> {
     }
     let place = folder.display();
     let stderr = output.stderr.to_str_lossy();
-    let overlaps: Option<Vec<&str>> = stderr.lines().map(overlapping_path).collect();
-    Err(match overlaps {
-        Some(paths) if !paths.is_empty() => {
-            busy(format!("it would overwrite uncommitted changes in {place}"))
-                .evidence(paths)
-                .hint("commit or stash them, then try again")
-        }
-        Some(_) => busy(format!(
+    let overlaps = overlapping_paths(output);
+    if !overlaps.is_empty() {
+        let refusal = busy(format!("it would overwrite uncommitted changes in {place}"));
+        return Err(refusal
+            .evidence(overlaps)
+            .hint("commit or stash them, then try again"));
+    }
+    if stderr.is_empty() {
+        return Err(busy(format!(
             "git was ended while it updated the checkout in {place}"
-        )),
-        None => busy(format!("git cannot update the checkout in {place}")).evidence(stderr.lines()),
-    })
+        )));
+    }
+    Err(busy(format!("git cannot update the checkout in {place}")).evidence(stderr.lines()))
+}
+
+/// Empty unless uncommitted changes are all that `read-tree` complains of.
+fn overlapping_paths(output: &Output) -> Vec<String> {
+    let stderr = output.stderr.to_str_lossy();
+    let paths = stderr
+        .lines()
+        .map(|line| overlapping_path(line).map(str::to_owned));
+    paths.collect::<Option<_>>().unwrap_or_default()
 }
 
 /// The path in `error: Entry '<path>' not uptodate. Cannot merge.` and its like.

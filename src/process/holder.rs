@@ -8,7 +8,7 @@ use super::environment::PROGRAM;
 pub const RUNNER_VERB: &str = "__run";
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Holder {
+pub struct Holder {
     pub pid: i32,
     /// Its program, and of git vx also the verb.
     name: String,

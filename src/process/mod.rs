@@ -37,7 +37,7 @@ pub use files::{
     append, open_all_to_owner, open_to_owner, read_argument, read_bytes, read_text, remove,
     text_if_present, write_atomically, write_if_changed,
 };
-pub use holder::RUNNER_VERB;
+pub use holder::{Holder, RUNNER_VERB};
 pub use invocation::Invocation;
 pub use job::{Job, Limits, Role, Streams};
 pub use lock::{Lock, most_held_at_once};

@@ -109,13 +109,67 @@ fn what_the_user_changed_before_or_since_the_kill_stays() {
           chmod +x work; echo staged >deleted; git add deleted");
 
     let told = r.exits(0, "git vx status");
-    assert_has!(told, "left 3 files", "edited.crlf, work, zz-last");
+    assert_has!(told, "left 4 files", "deleted, edited.crlf, work, zz-last");
     assert_eq!(
         r.ok("git status --porcelain -uall"),
         " M README.md\nM  deleted\n M edited.crlf\n D mode\n M zz-last\n?? new/deep/other\n?? work"
     );
     assert_eq!(r.ok("cat zz-last deleted"), "mine\nstaged");
     assert_has!(r.exits(1, "git vx land job"), "it would overwrite");
+}
+
+#[test]
+fn an_edit_that_is_saved_during_the_undo_stays() {
+    let r = with_every_kind_of_change(Repo::new());
+    kill_at_the_last_file(&r);
+    // The undo hashes the files in order, so it has judged `edited.crlf` when it comes to `work`.
+    r.script(
+        "$T/editor",
+        "test $1 != work || echo mine >edited.crlf; cat",
+    );
+    r.ok("git config filter.wire.clean \"$T/editor %f\"");
+    assert_has!(r.exits(0, "git vx status"), "left 1 file", "edited.crlf");
+    assert_eq!(r.ok("cat edited.crlf"), "mine");
+}
+
+#[test]
+fn a_landing_that_git_refuses_puts_nothing_back() {
+    let r = Repo::new();
+    r.ok("save a; save b");
+    let id = r.done("save a new; save b new");
+    // This hook runs after the journal is written, and before git looks at the files.
+    r.script(
+        ".git/hooks/reference-transaction",
+        "test $1 != prepared || : >b",
+    );
+    let said = r.exits(1, f!("echo mine >a; git vx land {id}"));
+    assert_has!(said, "it would overwrite");
+    assert_eq!(r.ok("cat a b"), "mine");
+}
+
+#[test]
+fn one_repair_removes_a_stale_lock_and_then_undoes_the_landing() {
+    let r = with_every_kind_of_change(Repo::new());
+    let before = r.ok(CHECKOUT);
+    kill_at_the_last_file(&r);
+    r.ok("rm .git/index.lock; touch -t 200101010000 .git/index.lock; git vx doctor --repair");
+    assert_eq!(r.ok(CHECKOUT), before);
+}
+
+#[test]
+fn a_stop_while_the_files_are_written_puts_them_back() {
+    let r = Repo::new();
+    r.ok("echo '[ab] filter=slow' >.gitattributes; git add -A; save a; save b");
+    let hangs = "if [ $1 = b ] && [ $PWD = $T/repo ] && mkdir $T/writing; then sleep 1000; fi; cat";
+    r.script("$T/slow", hangs);
+    r.ok("git config filter.slow.smudge \"$T/slow %f\"");
+    let before = r.ok(CHECKOUT);
+    r.ok(
+        "git vx dispatch job --land --run 'save a new; save b new'; await writing
+          test $(cat a) = new; git vx stop job",
+    );
+    assert_eq!(r.ok(CHECKOUT), before);
+    assert_eq!(r.ok(LOCKS), "");
 }
 
 #[test]

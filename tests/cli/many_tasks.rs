@@ -87,3 +87,15 @@ fn a_branch_that_cannot_be_deleted_keeps_only_its_own_task_open() {
         assert_eq!(r.show(&stuck)["landed"].is_object(), verb == "land");
     }
 }
+
+#[test]
+fn a_dry_run_sees_a_conflict_between_tasks_of_different_batches() {
+    let r = Repo::new();
+    r.done("save shared first");
+    for n in 0..8 {
+        r.done(f!("save f{n}"));
+    }
+    r.done("save shared last");
+    let said = r.exits(3, f!("{FEW_FILES}; git vx land --all --dry-run"));
+    assert_has!(said, "shared");
+}

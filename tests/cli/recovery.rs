@@ -90,6 +90,23 @@ fn a_repair_keeps_the_camp_of_a_task_whose_record_is_lost() {
 }
 
 #[test]
+fn doctor_says_how_to_end_the_runner_of_a_task_whose_record_is_lost() {
+    let r = Repo::new();
+    r.ok("git vx dispatch job --run 'touch $T/began; sleep 1000'; await began");
+    damage(
+        &r,
+        "lose $(git rev-list --objects --no-object-names $tasks)",
+    );
+    let said = r.ok("git vx doctor --repair");
+    let (_, fix) = said.split_once("which still works there: ").unwrap();
+    r.ok(fix.lines().next().unwrap());
+    crate::support::eventually("the runner's end", || {
+        r.ok("git vx doctor || true")
+            .contains("git worktree unlock")
+    });
+}
+
+#[test]
 fn a_damaged_receipt_is_named_and_stops_no_landing() {
     let r = Repo::new();
     let (first, second) = (r.done("save a"), r.done("save b"));

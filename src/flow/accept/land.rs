@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::{
-    merge_queue::{self, Entry},
+    merge_queue::{self, Entry, Report},
     pull_request, required_review,
 };
 use crate::{
@@ -81,9 +81,12 @@ pub fn land(project: &Project, tasks: &[Task], options: &LandOptions) -> Result<
         batch: Batch::of(tasks.iter().map(|task| task.id)),
         ..Landings::default()
     };
+    let mut report = Report::default();
     for some in in_landing_order(project, tasks).chunks(process::most_held_at_once()) {
-        land_together(project, some, options, &mut landings)?;
+        land_together(project, some, options, &mut landings, &mut report)?;
     }
+    landings.batch.salvages.extend(report.salvages);
+    landings.rehearsals.extend(report.rehearsals);
     Ok(landings)
 }
 
@@ -112,6 +115,7 @@ fn land_together(
     ids: &[TaskId],
     options: &LandOptions,
     landings: &mut Landings,
+    report: &mut Report,
 ) -> Result<()> {
     let mut all_held = hold_all(project, ids, options, &mut landings.batch);
     let mut entries = Vec::new();
@@ -121,13 +125,11 @@ fn land_together(
             route(held, options, landings).map_err(|failure| refuse(project, id, failure, options));
         entries.extend(landings.batch.attempt(entry).flatten());
     }
-    let report = merge_queue::run(project, &entries, options, Camps::Strike)?;
-    for (id, failure) in report.failures {
+    merge_queue::run(project, &entries, options, Camps::Strike, report)?;
+    for (id, failure) in report.failures.drain(..) {
         let error = refuse(project, id, failure, options);
         landings.batch.refusals.push(Refusal::of(&error));
     }
-    landings.batch.salvages.extend(report.salvages);
-    landings.rehearsals.extend(report.rehearsals);
     Ok(())
 }
 
@@ -155,7 +157,8 @@ fn hold_for_a_person(project: &Project, id: TaskId, why: &str) -> Result<()> {
 pub fn land_held(held: &mut Held, options: &LandOptions, camps: Camps) -> Result<(), Failure> {
     let project = held.project;
     let entry = enter(held, options)?;
-    let mut report = merge_queue::run(project, &[entry], options, camps)?;
+    let mut report = Report::default();
+    merge_queue::run(project, &[entry], options, camps, &mut report)?;
     match report.failures.pop() {
         Some((_, failure)) => Err(failure),
         None => Ok(()),

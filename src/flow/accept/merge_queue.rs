@@ -4,7 +4,7 @@
 //! passes, the base moves there in one step. If it fails, the stack is halved and each half is tried
 //! by itself, until the task at fault stands alone.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use anyhow::Result;
 
@@ -51,6 +51,8 @@ pub(super) struct Report {
     pub failures: Vec<(TaskId, Failure)>,
     pub rehearsals: Vec<Rehearsal>,
     pub salvages: Vec<Salvage>,
+    /// Where a dry run would have brought each base. Its next batch builds on that.
+    rehearsed_tips: HashMap<Branch, Sha>,
 }
 
 impl Report {
@@ -70,8 +72,8 @@ pub(super) fn run(
     entries: &[Entry],
     options: &LandOptions,
     camps: Camps,
-) -> Result<Report> {
-    let mut report = Report::default();
+    report: &mut Report,
+) -> Result<()> {
     let mut remaining: Vec<&Entry> = entries.iter().collect();
     while let Some(first) = remaining.first().copied() {
         let _turn = await_turn(first.held)?;
@@ -100,11 +102,11 @@ pub(super) fn run(
             camps,
             waiting: VecDeque::from([group]),
             restarts: 0,
-            report: &mut report,
+            report,
         };
         queue.run()?;
     }
-    Ok(report)
+    Ok(())
 }
 
 /// The move of a base is safe without this lock. It only keeps two landings from wasting each
@@ -421,7 +423,7 @@ impl<'a> Queue<'a> {
 
     /// A dry run builds and gates the same stack, and then only says what would happen.
     fn rehearse(&mut self, group: &[&'a Entry<'a>], from: Sha) -> Result<()> {
-        let mut onto = from;
+        let mut onto = *self.report.rehearsed_tips.get(&self.base).unwrap_or(&from);
         let mut built = Vec::new();
         for &entry in group {
             match self.rehearse_one(entry, from, onto) {
@@ -432,6 +434,7 @@ impl<'a> Queue<'a> {
                 Err(failure) => self.report.failures.push((entry.held.id(), failure)),
             }
         }
+        self.report.rehearsed_tips.insert(self.base.clone(), onto);
         let checks = self.checks_for(built.iter().map(|(entry, _)| *entry));
         for (entry, candidate) in built {
             let changes = self

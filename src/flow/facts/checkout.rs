@@ -16,19 +16,17 @@ pub fn mend(project: &Project) -> Result<bool> {
             "a landing was cut short; it is now complete in {}",
             folder.display()
         )),
-        Some(Mended::Undone { folder, left }) => {
-            progress.note(&format!(
-                "a landing was cut short; the files in {} are back as they were",
-                folder.display()
-            ));
-            if !left.is_empty() {
-                progress.warn(&format!(
-                    "left {} that you have changed since, perhaps with a part of that landing: {}",
-                    count(left.len(), "file"),
-                    left[..left.len().min(MOST_NAMED)].join(", ")
-                ));
-            }
-        }
+        Some(Mended::Undone { folder, left }) if left.is_empty() => progress.note(&format!(
+            "a landing was cut short; the files in {} are back as they were",
+            folder.display()
+        )),
+        Some(Mended::Undone { folder, left }) => progress.warn(&format!(
+            "a landing in {} was cut short and is undone; it left {} that you have changed or staged \
+             since, perhaps with a part of that landing: {}",
+            folder.display(),
+            count(left.len(), "file"),
+            left[..left.len().min(MOST_NAMED)].join(", ")
+        )),
     }
     Ok(true)
 }

@@ -451,16 +451,23 @@ impl Doctor<'_> {
                     ),
                 );
             }
-            Lease::Task(id) if has_ended(id) && matches!(is_known(id), Ok(false)) => self.note(
-                format!(
-                    "{path} is leased to {}, which the ledger does not know",
-                    id.short()
-                ),
-                Hint::new(
-                    "save what you need from it and from its branch, then",
-                    Step::shell(format!("git worktree unlock {path}")),
-                ),
-            ),
+            Lease::Task(id) if has_ended(id) && matches!(is_known(id), Ok(false)) => {
+                let fix = match process::Holder::of(&self.project.paths.task_lock(id)) {
+                    Some(runner) => Hint::new(
+                        "first end its runner, which still works there",
+                        Step::shell(format!("kill {}", runner.pid)),
+                    ),
+                    None => Hint::new(
+                        "save what you need from it and from its branch, then",
+                        Step::shell(format!("git worktree unlock {path}")),
+                    ),
+                };
+                let id = id.short();
+                self.note(
+                    format!("{path} is leased to {id}, which the ledger does not know"),
+                    fix,
+                );
+            }
             Lease::Task(id) if has_ended(id) => {
                 let size = process::space_taken(&camp.path);
                 self.note(

@@ -14,14 +14,14 @@ use crate::{
 /// What it has done is in `repairs` even if it then fails.
 pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     let Project { repo, pool, .. } = project;
-    if checkout::mend_if_abandoned(project) {
-        repairs.add("checkout", "finished or undid a landing that was cut short");
-    }
     for lock in repo.remove_stale_locks(repo.lock_files())? {
         repairs.add(
             "locks",
             format!("removed the stale lock {}", lock.display()),
         );
+    }
+    if checkout::mend_if_abandoned(project) {
+        repairs.add("checkout", "finished or undid a landing that was cut short");
     }
     // If this fails, no camp is touched.
     mend_ledger(project, repairs)?;

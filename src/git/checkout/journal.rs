@@ -111,7 +111,7 @@ impl Journal {
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// None also if it is torn. Its writer had then changed nothing yet.
+    /// None also if it is torn. After a kill, its writer had then changed nothing yet.
     pub fn read(repo: &Repo) -> Result<Option<Self>> {
         let path = Self::path(repo);
         if !path.exists() {

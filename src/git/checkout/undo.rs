@@ -32,6 +32,12 @@ pub(super) struct Undo<'a> {
     pub lock: &'a JournalLock,
 }
 
+/// A file, as it stood when its author was judged.
+struct Found<'f> {
+    file: &'f ChangedFile,
+    stamp: Stamp,
+}
+
 /// Who wrote what a file now holds.
 #[derive(PartialEq)]
 enum Author {
@@ -45,24 +51,24 @@ impl Undo<'_> {
     /// Returns the paths that it has left because the user has changed them since. It can itself be
     /// cut short, and run again.
     pub fn run(&self, files: &[ChangedFile]) -> Result<Vec<String>> {
-        let touched = self.touched(files)?;
+        let (touched, mut users) = self.touched(files)?;
         let mut written = Vec::new();
-        let mut users = Vec::new();
-        for (file, author) in self.authors(&touched)? {
+        for (found, author) in self.authors(&touched)? {
             match author {
-                Author::Landing => written.push(file),
-                Author::User => users.push(file),
+                Author::Landing => written.push(found),
+                Author::User => users.push(found.file),
                 Author::Nobody => {}
             }
         }
 
         // New files go first, with their folders. A folder whose files are only replaced then never
         // looks empty, and a shell that stands in it is not stranded.
-        let (added, replaced): (Vec<_>, Vec<_>) =
-            written.into_iter().partition(|file| file.old.is_none());
-        self.remove(&added)?;
+        let (added, replaced): (Vec<_>, Vec<_>) = written
+            .into_iter()
+            .partition(|found| found.file.old.is_none());
+        users.extend(self.remove_unless_changed(&added)?);
         self.remove_empty_new_folders(files);
-        self.remove(&replaced)?;
+        users.extend(self.remove_unless_changed(&replaced)?);
 
         let mut missing = Vec::new();
         for file in touched {
@@ -80,26 +86,29 @@ impl Undo<'_> {
         }
         self.restore(&missing)?;
         let names = users.iter().map(|file| file.name.as_bstr().to_string());
-        Ok(names.collect())
+        Ok(Vec::from_iter(names.collect::<BTreeSet<_>>()))
     }
 
-    /// The files that have changed on disk. One that the user has staged anew is theirs.
-    fn touched<'f>(&self, files: &'f [ChangedFile]) -> Result<Vec<&'f ChangedFile>> {
+    /// The files that have changed on disk, and apart from them those that the user has also staged
+    /// anew, which are theirs.
+    fn touched<'f>(
+        &self,
+        files: &'f [ChangedFile],
+    ) -> Result<(Vec<&'f ChangedFile>, Vec<&'f ChangedFile>)> {
         let index = self.checkout.worktree.index(self.repo)?;
-        let mut touched = Vec::new();
-        for file in files {
+        let has_changed = |file: &&ChangedFile| self.checkout.on_disk(file.path()) != file.before;
+        let is_staged_as_before = |file: &&ChangedFile| {
             let staged = index.entry_by_path(file.name.as_bstr());
-            let is_staged_as_before =
-                staged.map(|entry| Sha(entry.id)) == file.old.map(|old| old.id);
-            if is_staged_as_before && self.checkout.on_disk(file.path()) != file.before {
-                touched.push(file);
-            }
-        }
-        Ok(touched)
+            staged.map(|entry| Sha(entry.id)) == file.old.map(|old| old.id)
+        };
+        Ok(files
+            .iter()
+            .filter(has_changed)
+            .partition(is_staged_as_before))
     }
 
     /// For each of `files` that is on disk.
-    fn authors<'f>(&self, files: &[&'f ChangedFile]) -> Result<Vec<(&'f ChangedFile, Author)>> {
+    fn authors<'f>(&self, files: &[&'f ChangedFile]) -> Result<Vec<(Found<'f>, Author)>> {
         let mut present = Vec::new();
         let mut regular = Vec::new();
         for &file in files {
@@ -119,7 +128,7 @@ impl Undo<'_> {
             } else {
                 ids.get(file.path()).copied()
             };
-            authors.push((file, self.author(file, stamp, id)?));
+            authors.push((Found { file, stamp }, self.author(file, stamp, id)?));
         }
         Ok(authors)
     }
@@ -199,13 +208,19 @@ impl Undo<'_> {
         std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))
     }
 
-    fn remove(&self, files: &[&ChangedFile]) -> Result<()> {
-        for file in files {
-            let path = self.checkout.folder.join(file.path());
+    /// Judging many files takes time, and an editor may save one meanwhile. Returns those.
+    fn remove_unless_changed<'f>(&self, all: &[Found<'f>]) -> Result<Vec<&'f ChangedFile>> {
+        let mut changed = Vec::new();
+        for found in all {
+            if self.checkout.on_disk(found.file.path()) != OnDisk::File(found.stamp) {
+                changed.push(found.file);
+                continue;
+            }
+            let path = self.checkout.folder.join(found.file.path());
             std::fs::remove_file(&path)
                 .with_context(|| format!("cannot remove {}", path.display()))?;
         }
-        Ok(())
+        Ok(changed)
     }
 
     /// Git may have made a folder, and not come to the file that it was for.

@@ -105,7 +105,10 @@ impl Ledger {
         let moved = self.repo.set_aside_damaged_objects(&folder)?;
         if moved > 0 {
             let objects = count(moved, "empty or corrupt object");
-            self.report(&format!("moved {objects} to {}", folder.display()))?;
+            self.report(&format!(
+                "moved {objects} to {}; git fsck names any that was yours",
+                folder.display()
+            ))?;
         }
         Ok(moved > 0)
     }
