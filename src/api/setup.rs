@@ -139,7 +139,8 @@ impl Commander {
         };
         let warning = Code::Failed.because("the ledger was damaged, and has been mended");
         progress.warn(&warning.evidence(report).in_full());
-        if ledger.losses().is_ok_and(|losses| !losses.is_empty()) {
+        let has_remote = !self.project.repo.remote_names().is_empty();
+        if has_remote && ledger.losses().is_ok_and(|losses| !losses.is_empty()) {
             progress.advise(&Hint::new("take in what a remote has", Step::Repair));
         }
     }

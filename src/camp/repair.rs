@@ -112,9 +112,17 @@ impl Camp {
         if !self.has_damaged_index() {
             return Ok(false);
         }
-        self.guard()?;
-        self.git(["read-tree", "HEAD"]).without_hooks().run()?;
+        self.rebuild_index()?;
         Ok(true)
+    }
+
+    /// Makes the index anew from HEAD. No file changes.
+    pub fn rebuild_index(&self) -> Result<()> {
+        self.guard()?;
+        if self.head()?.is_none() {
+            return process::remove(&self.file("index"));
+        }
+        self.git(["read-tree", "HEAD"]).without_hooks().run()
     }
 }
 

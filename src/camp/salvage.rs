@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gix::bstr::{BString, ByteSlice};
 
 use super::{Camp, Contents};
@@ -115,8 +115,27 @@ impl Camp {
             tips.insert(0, self.snapshot(contents, &private)?);
         }
         let mut salvage = Salvage::of_commits(&self.repo, self.record().task, &tips)?;
+        if has_files_for_git && let Some(name) = &salvage.reference {
+            self.refuse_if_pruned(name)?;
+        }
         salvage.folder = self.move_out(&private)?;
         Ok(salvage)
+    }
+
+    /// `git gc --prune=now` can remove a snapshot's objects even after its ref is made. The camp then
+    /// has the only copy of the work, and must not be reset.
+    fn refuse_if_pruned(&self, name: &str) -> Result<()> {
+        let repo = &self.repo;
+        repo.await_end_of_pruning()?;
+        let old = repo.find_ref(name)?.context("the salvage has gone")?;
+        if !repo.lacks_objects_of(&[old])? {
+            return Ok(());
+        }
+        let name = name.to_owned();
+        repo.update_refs(&[RefUpdate::Delete { name, old }])?;
+        bail!(
+            "git pruned the camp's work while it was being salvaged; the camp still has it, so try again"
+        )
     }
 
     /// Moves `paths` to a new folder in the git directory, and returns that folder.

@@ -205,6 +205,40 @@ impl Repo {
         Ok(count)
     }
 
+    /// Whether git misses an object that these commits reach. To stay quick in a large repository,
+    /// it takes all that the checkout's HEAD reaches for whole.
+    pub fn lacks_objects_of(&self, commits: &[Sha]) -> Result<bool> {
+        const SIGNS: [&str; 5] = ["missing", "bad ", "corrupt", "is empty", "Could not read"];
+        // The walk below passes over a missing commit that it is told to begin with.
+        for commit in commits {
+            if self.read_unless_lost(*commit, Kind::Commit)?.is_none() {
+                return Ok(true);
+            }
+        }
+        let mut lines: Vec<String> = commits.iter().map(Sha::to_string).collect();
+        if let Some(checkout) = self.primary_worktree()
+            && let Some(head) = self.head_in(&checkout)?
+            && self.commit(head).is_ok()
+        {
+            lines.push(format!("^{head}"));
+        }
+        let walk = self
+            .git(["rev-list", "--objects", "--quiet", "--stdin"])
+            .arg("--missing=allow-promisor")
+            .env("LC_ALL", "C")
+            .input(lines.join("\n"));
+        let output = walk.output()?;
+        if output.status.success() {
+            return Ok(false);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        if !SIGNS.iter().any(|sign| said.contains(sign)) {
+            return Err(walk.failure(&output.stderr));
+        }
+        self.check_access_to_objects()?;
+        Ok(true)
+    }
+
     /// Every commit that `is_wanted`, with its time, whether or not a ref reaches it. It reads the
     /// header of every object in the repository.
     pub fn search_commits(

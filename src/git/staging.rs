@@ -15,7 +15,7 @@ use gix::{
 
 use super::{Repo, User, objects::Object};
 use crate::{
-    process::{self, OrTrace, commands},
+    process::{self, OrTrace, Tenure, Wanted, commands},
     task::Sha,
 };
 
@@ -133,6 +133,21 @@ impl Repo {
         };
         self.setting("gc.pruneExpire").is_some()
             || gc.words.iter().any(|word| word.contains("prune"))
+    }
+
+    pub fn await_end_of_pruning(&self) -> Result<()> {
+        let wanted = Wanted {
+            path: &self.common.join("gc.pid"),
+            what: "git gc to end",
+            tenure: Tenure::Long,
+        };
+        self.waiter.keep_trying(wanted, |_| {
+            if !self.is_being_pruned() {
+                return Ok(Some(()));
+            }
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            Ok(None)
+        })
     }
 
     fn write_loose(&self, objects: &HashMap<Sha, Object>) -> Result<()> {

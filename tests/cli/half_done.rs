@@ -165,7 +165,7 @@ fn a_stop_while_the_files_are_written_puts_them_back() {
     r.ok("git config filter.slow.smudge \"$T/slow %f\"");
     let before = r.ok(CHECKOUT);
     r.ok(
-        "git vx dispatch job --land --run 'save a new; save b new'; await writing
+        "git vx dispatch job --land --check true --run 'save a new; save b new'; await writing
           test $(cat a) = new; git vx stop job",
     );
     assert_eq!(r.ok(CHECKOUT), before);

@@ -107,6 +107,75 @@ fn doctor_says_how_to_end_the_runner_of_a_task_whose_record_is_lost() {
 }
 
 #[test]
+fn a_branch_that_has_lost_its_last_commit_goes_back_and_its_work_is_committed_again() {
+    for lost in [
+        "empty $tip",
+        "lose $tip:b",
+        "lose $tip^{tree}",
+        "lose $tip; : >.git/$tip",
+    ] {
+        let r = Repo::new().with_origin();
+        let id =
+            r.done("if test -e b; then git add b; git commit -qm Again; else save a; save b; fi");
+        damage(&r, f!("tip=refs/heads/vexillum/{id}; {lost}"));
+        let found = r.run("git vx doctor");
+        assert_has!(
+            found.stdout,
+            f!("vexillum/{id} is empty, or has lost objects")
+        );
+
+        assert_has!(r.ok("git vx doctor --repair"), "moved the damaged");
+        r.ok("git pull -q; git gc -q");
+        r.assert_sound();
+        r.ok(f!("git vx resume {id}; git vx wait {id}; git vx land {id}"));
+        assert_eq!(r.ok("cat a b"), "a\nb", "{lost}");
+    }
+}
+
+#[test]
+fn a_branch_gets_its_lost_commit_back_from_a_remote() {
+    let r = Repo::new().with_origin();
+    let id = r.done("save a");
+    r.ok("git vx sync");
+    damage(&r, f!("empty vexillum/{id}"));
+    assert_has!(r.ok("git vx doctor --repair"), "brought vexillum/");
+    r.ok(f!("git vx land {id}; test -e a"));
+    r.assert_sound();
+}
+
+#[test]
+fn git_works_again_after_a_power_cut_has_taken_a_whole_task() {
+    let r = Repo::new().with_origin();
+    r.ok("git vx add first --run true; find .git/objects .git/refs -type f >$T/before");
+    let id = r.done("save a");
+    let camp = r.show(&id)["camp"].as_str().unwrap().to_owned();
+    r.ok(
+        "for new in $(find .git/objects .git/refs -type f | grep -vxFf $T/before); do
+              rm -f $new; : >$new
+          done
+          git vx doctor --repair; git pull -q; git gc -q; git fsck --strict",
+    );
+    assert_eq!(r.ok(f!("cat {camp}/a")), "a");
+}
+
+#[test]
+fn a_camp_is_not_reset_on_a_salvage_that_git_has_pruned() {
+    let r = Repo::new();
+    let id = r.done("save a; echo draft >draft");
+    let camp = r.show(&id)["camp"].as_str().unwrap().to_owned();
+    // This stands for a pruning that took the snapshot's blob for garbage.
+    let prunes = "case \"$*\" in *update-ref*) rm -f $(cat $T/blob) ;; esac";
+    let git = r.ok("command -v git");
+    r.ok("mkdir $T/shim; echo $PWD/.git/objects/$(echo draft | git hash-object --stdin | sed 's,..,&/,') >$T/blob");
+    r.script("$T/shim/git", f!("{prunes}\nexec {git} \"$@\""));
+    let said = r.exits(1, f!("PATH=$T/shim:$PATH git-vx strike --discard {id}"));
+    assert_has!(said, "git pruned the camp's work");
+    assert_eq!(r.ok(f!("cat {camp}/draft")), "draft");
+    r.ok(f!("git vx strike --discard {id}"));
+    r.assert_sound();
+}
+
+#[test]
 fn a_damaged_receipt_is_named_and_stops_no_landing() {
     let r = Repo::new();
     let (first, second) = (r.done("save a"), r.done("save b"));

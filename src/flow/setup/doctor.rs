@@ -57,6 +57,7 @@ pub fn examine(project: &Project) -> Result<Vec<Diagnosis>> {
     doctor.locks()?;
     let open = doctor.ledger();
     doctor.losses();
+    doctor.branches();
     doctor.hooks()?;
     doctor.camps(open.as_deref());
     doctor.findings.extend(space::bad_camps(project));
@@ -321,6 +322,21 @@ impl Doctor<'_> {
                 Step::shell(format!("rm {file}")),
             ),
         );
+    }
+
+    fn branches(&mut self) {
+        self.topic = "branches";
+        match super::branches::damaged(self.project) {
+            Ok(names) => {
+                for name in names {
+                    self.problem(
+                        format!("{name} is empty, or has lost objects"),
+                        Step::Repair,
+                    );
+                }
+            }
+            Err(error) => self.fault(&error, Step::shell("git fsck")),
+        }
     }
 
     fn hooks(&mut self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{doctor, repairs::Repairs, space};
+use super::{branches, doctor, repairs::Repairs, space};
 use crate::{
     camp::{Camp, Lease},
     flow::{camps::strike, facts::checkout, project::Project, share::remote::Remote},
@@ -25,6 +25,12 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     }
     // If this fails, no camp is touched.
     mend_ledger(project, repairs)?;
+    // A damaged branch would stop the fetch.
+    let set_back = branches::set_back(project, repairs)?;
+    if !set_back.is_empty() || !project.ledger.losses()?.is_empty() {
+        take_in_remotes(project, repairs);
+        branches::catch_up(project, &set_back, repairs)?;
+    }
     for camp in pool.camps() {
         let pool_lock = pool.lock()?;
         // The upkeep may have removed it meanwhile.
@@ -70,9 +76,6 @@ fn mend_ledger(project: &Project, repairs: &mut Repairs) -> Result<()> {
     }
     if ledger.reindex()? {
         repairs.add("ledger", "rebuilt the index of open tasks");
-    }
-    if !ledger.losses()?.is_empty() {
-        take_in_remotes(project, repairs);
     }
     Ok(())
 }
