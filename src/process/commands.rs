@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use gix::bstr::ByteSlice;
 
-use super::{Environment, Job};
+use super::{Environment, Job, system};
 
 pub struct CommandLine {
     pub pid: u32,
@@ -31,7 +31,7 @@ impl CommandLine {
 
 /// Every process that is alive.
 pub fn all() -> Result<Vec<CommandLine>> {
-    if !cfg!(target_os = "linux") {
+    if !system::is_linux() {
         return from_ps();
     }
     let mut found = Vec::new();
@@ -45,7 +45,7 @@ pub fn all() -> Result<Vec<CommandLine>> {
 
 /// None unless that process is alive.
 pub fn of(pid: u32) -> Result<Option<CommandLine>> {
-    if cfg!(target_os = "linux") {
+    if system::is_linux() {
         return from_proc(pid);
     }
     Ok(from_ps()?.into_iter().find(|command| command.pid == pid))

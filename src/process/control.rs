@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{on_termination, thread};
+use crate::refusal::Code;
 
 /// Why work was ended from outside. Of several, the one declared last holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,10 +79,23 @@ fn make_pipe(path: &Path) -> Result<()> {
     let name = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
     // SAFETY: `name` is a valid C string that outlives the call. rustix has no `mkfifo` on macOS.
     if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
-        let error = std::io::Error::last_os_error();
-        return Err(error).context(format!("cannot make {}", path.display()));
+        return Err(why_no_pipe(path, std::io::Error::last_os_error()));
     }
     Ok(())
+}
+
+fn why_no_pipe(path: &Path, error: std::io::Error) -> anyhow::Error {
+    let failure = format!("cannot make the named pipe {}", path.display());
+    // File systems without pipes differ in how they say so.
+    let lacks_pipes = [libc::EPERM, libc::EOPNOTSUPP, libc::EINVAL, libc::ENOSYS];
+    if !error.raw_os_error().is_some_and(|code| lacks_pipes.contains(&code)) {
+        return anyhow::Error::new(error).context(failure);
+    }
+    Code::Refused
+        .because(format!("{failure}: its file system has none, as a Windows drive under WSL has none"))
+        .evidence([error.to_string()])
+        .hint("clone the repository onto another file system, such as WSL's own under ~")
+        .into()
 }
 
 /// Makes a new pipe at `path`. Requests wait in it for as long as the returned file is open.
@@ -262,6 +276,13 @@ pub(super) mod tests {
         (control, move |request| {
             assert!(send(&folder.path().join("pipe"), request))
         })
+    }
+
+    #[test]
+    fn a_file_system_without_pipes_is_named_as_the_cause_and_a_full_disk_is_not() {
+        let said = |code| why_no_pipe(Path::new("bell"), std::io::Error::from_raw_os_error(code));
+        assert!(said(libc::EOPNOTSUPP).to_string().contains("WSL"));
+        assert!(!said(libc::ENOSPC).to_string().contains("WSL"));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Finds and ends everything that a job started: its family.
 //!
 //! A job's processes carry a random mark in their environment, and those that dropped it are found
-//! as descendants. Neither a name nor a pid from a file is used, so a stranger is never hit.
+//! as descendants, or by their process group. Neither a name nor a pid from a file is used, so a stranger is never hit.
 
 use std::{
     collections::HashSet,
@@ -26,10 +26,17 @@ const LOOK_EVERY: Duration = Duration::from_millis(15);
 
 /// SIGTERM, a grace period, then SIGKILL, until none is left. The caller itself is spared.
 pub fn end(mark: &str) -> Result<()> {
+    end_with_group(mark, None)
+}
+
+/// `group` is the job's own process group, whose leader may have just ended. macOS hides the
+/// environment of its own programs, so nothing else shows whose an orphaned `sleep` is.
+pub(super) fn end_with_group(mark: &str, mut group: Option<Pid>) -> Result<()> {
     let began = Instant::now();
     let mut signalled = HashSet::new();
     loop {
-        let family = members(mark, &signalled);
+        // Once the group is empty its number is free for a stranger, so it counts only once.
+        let family = members(mark, &signalled, group.take())?;
         let Some(first) = family.first() else {
             return Ok(());
         };
@@ -48,16 +55,17 @@ pub fn end(mark: &str) -> Result<()> {
     }
 }
 
-/// The processes that carry `mark` or are among `known`, and all their descendants, but not the
-/// caller.
+/// The processes that carry `mark` or are among `known` or in `group`, with all their descendants
+/// and the process groups that they lead, but not the caller.
 ///
 /// `known` matters for a process that dropped the mark: once its parent has ended, nothing else
 /// ties it to the family.
-fn members(mark: &str, known: &HashSet<Identity>) -> Vec<Identity> {
+fn members(mark: &str, known: &HashSet<Identity>, group: Option<Pid>) -> Result<Vec<Identity>> {
     let mut family = Vec::new();
     let mut others = Vec::new();
-    for process in table::running(&format!("{MARK}={mark}")) {
-        if process.is_marked || known.contains(&process.identity) {
+    for process in table::running(&format!("{MARK}={mark}"))? {
+        let is_in_group = group.is_some_and(|group| group.as_raw_nonzero().get() == process.group);
+        if process.is_marked || is_in_group || known.contains(&process.identity) {
             family.push(process.identity);
         } else {
             others.push(process);
@@ -67,8 +75,8 @@ fn members(mark: &str, known: &HashSet<Identity>) -> Vec<Identity> {
     // The list grows at its end while it is walked, so children's children are reached too.
     let mut next = 0;
     while let Some(member) = family.get(next) {
-        let parent = member.pid;
-        for child in others.extract_if(.., |other| other.parent == parent) {
+        let pid = member.pid;
+        for child in others.extract_if(.., |other| other.parent == pid || other.group == pid) {
             family.push(child.identity);
         }
         next += 1;
@@ -76,7 +84,7 @@ fn members(mark: &str, known: &HashSet<Identity>) -> Vec<Identity> {
 
     let caller = getpid().as_raw_nonzero().get();
     family.retain(|member| member.pid != caller);
-    family
+    Ok(family)
 }
 
 fn send(process: &Identity, signal: Signal) {
@@ -161,7 +169,7 @@ pub(super) mod tests {
     use super::*;
 
     pub fn is_running(pid: i32) -> bool {
-        let all = table::running(MARK);
+        let all = table::running(MARK).unwrap();
         all.iter().any(|process| process.identity.pid == pid)
     }
 

@@ -24,10 +24,17 @@ impl fmt::Display for Holder {
 }
 
 impl Holder {
+    pub fn of(lock: &Path) -> Option<Self> {
+        if super::system::is_linux() {
+            Self::by_open_files(lock)
+        } else {
+            Self::by_signature(lock)
+        }
+    }
+
     /// The process id in the lock's file is only where the search begins. Another program, or an
     /// earlier release, takes a lock without writing its own there.
-    #[cfg(target_os = "linux")]
-    pub fn of(lock: &Path) -> Option<Self> {
+    fn by_open_files(lock: &Path) -> Option<Self> {
         use gix::bstr::ByteSlice;
 
         let lock = lock.canonicalize().ok()?;
@@ -47,8 +54,7 @@ impl Holder {
     }
 
     /// Only git vx is found, by the process id that it has written into the lock's file.
-    #[cfg(not(target_os = "linux"))]
-    pub fn of(lock: &Path) -> Option<Self> {
+    fn by_signature(lock: &Path) -> Option<Self> {
         let pid = signature(lock)?;
         let listing = super::Job::question(&super::Environment::default(), "ps")
             .args(["-o", "stat=,command=", "-p", &pid.to_string()])
@@ -57,7 +63,6 @@ impl Holder {
         Self::from_ps(pid, &String::from_utf8_lossy(&listing.stdout))
     }
 
-    #[cfg(any(test, not(target_os = "linux")))]
     fn from_ps(pid: i32, line: &str) -> Option<Self> {
         let (state, _) = line.trim_start().split_once(' ')?;
         let command = &line[line.find(PROGRAM)?..];
@@ -74,7 +79,6 @@ fn signature(lock: &Path) -> Option<i32> {
 }
 
 /// Those who wait for a lock have its file open too, so the kernel is asked what each has locked.
-#[cfg(target_os = "linux")]
 fn holds(pid: i32, lock: &Path) -> bool {
     let Ok(descriptors) = std::fs::read_dir(format!("/proc/{pid}/fd")) else {
         return false;

@@ -17,10 +17,10 @@ use std::{
 use anyhow::{Context, Result};
 use rustix::{
     io::Errno,
-    process::{Pid, WaitOptions, WaitStatus, wait},
+    process::{Pid, Signal, WaitOptions, WaitStatus, kill_process_group, wait, waitpid},
 };
 
-use super::{OrTrace, family, session, thread};
+use super::{OrTrace, family, session, system, thread};
 
 pub const VERB: &str = "__keep";
 
@@ -43,7 +43,9 @@ fn run(command_line: &[OsString], socket: &UnixStream) -> Result<i32> {
     let (program, arguments) = command_line.split_first().context("no command")?;
     // Orphans become our children, not those of `init`, and so are still found as descendants.
     #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    if system::is_linux() {
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    }
 
     // In a group of its own, the job cannot hit the keeper when it signals its group, as `kill 0`
     // does.
@@ -58,7 +60,7 @@ fn run(command_line: &[OsString], socket: &UnixStream) -> Result<i32> {
             return Ok(CANNOT_RUN);
         }
     };
-    if let Err(error) = end_family_when_closed(socket, mark.clone()) {
+    if let Err(error) = end_family_when_closed(socket, mark.clone(), job) {
         // Nothing could stop the job, so it does not run at all.
         family::end(&mark)?;
         writeln!(io::stderr(), "cannot run {}: {error:#}", program.display())?;
@@ -66,19 +68,24 @@ fn run(command_line: &[OsString], socket: &UnixStream) -> Result<i32> {
     }
 
     let status = reap_until(job)?;
-    if may_have_left_processes() {
+    if !system::is_linux() {
+        family::end_with_group(&mark, Some(job))?;
+    } else if has_child() {
         family::end(&mark)?;
         reap_all_that_have_ended();
     }
     Ok(exit_code(status))
 }
 
-fn end_family_when_closed(socket: &UnixStream, mark: String) -> Result<()> {
+fn end_family_when_closed(socket: &UnixStream, mark: String, job: Pid) -> Result<()> {
     let mut socket = socket.try_clone()?;
     thread::start(move || {
         // Nothing is ever sent this way. An error, like the end, means that the supervisor is gone.
         _ = socket.read_to_end(&mut Vec::new());
-        family::end(&mark).or_trace("end the job");
+        if family::end(&mark).or_trace("end the job").is_none() {
+            // With no list of the processes, the job's own group is all that can be reached.
+            kill_process_group(job, Signal::KILL).or_trace("kill the job's group");
+        }
     })?;
     Ok(())
 }
@@ -86,7 +93,13 @@ fn end_family_when_closed(socket: &UnixStream, mark: String) -> Result<()> {
 /// Waits for `job` to end, and meanwhile collects the orphans that end before it.
 fn reap_until(job: Pid) -> Result<WaitStatus> {
     loop {
-        match wait(WaitOptions::empty()) {
+        // Elsewhere the only other child is the `ps` of the other thread, which waits for it itself.
+        let ended = if system::is_linux() {
+            wait(WaitOptions::empty())
+        } else {
+            waitpid(Some(job), WaitOptions::empty())
+        };
+        match ended {
             Ok(Some((pid, status))) if pid == job => return Ok(status),
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
@@ -100,10 +113,7 @@ fn reap_all_that_have_ended() {
 
 /// On Linux every orphan becomes our child, so having no child proves that nothing is left. That
 /// spares most jobs a look at every process of the machine.
-fn may_have_left_processes() -> bool {
-    if !cfg!(target_os = "linux") {
-        return true;
-    }
+fn has_child() -> bool {
     !matches!(wait(WaitOptions::NOHANG), Err(Errno::CHILD))
 }
 

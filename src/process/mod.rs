@@ -23,6 +23,7 @@ mod running;
 mod session;
 mod signals;
 mod supervised;
+mod system;
 mod table;
 mod tail;
 pub mod thread;

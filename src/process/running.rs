@@ -344,6 +344,9 @@ impl Collected {
 #[cfg(target_os = "linux")]
 fn exit_notice(child: &Child) -> Option<OwnedFd> {
     use rustix::process::{Pid, PidfdFlags, pidfd_open};
+    if !super::system::is_linux() {
+        return None;
+    }
     pidfd_open(Pid::from_child(child), PidfdFlags::empty()).ok()
 }
 

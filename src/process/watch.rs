@@ -1,5 +1,5 @@
-//! Sleeping until a file changes or a lock is freed. It polls only where the system will watch no
-//! more folders, as when an editor has used up the user's inotify watches.
+//! Sleeping until a file changes or a lock is freed. It polls only where the system will not tell,
+//! as when an editor has used up the user's inotify watches.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -12,7 +12,7 @@ use std::{
 use anyhow::Result;
 use notify::{RecursiveMode, Watcher};
 
-use super::{OrTrace, thread};
+use super::{OrTrace, system, thread};
 
 const POLL_EVERY: Duration = Duration::from_millis(200);
 
@@ -87,7 +87,18 @@ impl Watch {
         Ok(())
     }
 
-    /// Undoes `folder`.
+    /// Like `folder`, for files that grow while their writer keeps them open. macOS tells of those
+    /// only when they are closed.
+    pub fn growing_files(&mut self, folder: &Path) -> Result<()> {
+        if system::is_linux() {
+            return self.folder(folder);
+        }
+        std::fs::create_dir_all(folder)?;
+        self.polled.insert(folder.to_owned(), list(folder));
+        Ok(())
+    }
+
+    /// Undoes `folder` or `growing_files`.
     pub fn forget(&mut self, folder: &Path) {
         self.polled.remove(folder);
         if let Some(watcher) = &mut self.watcher {

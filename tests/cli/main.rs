@@ -31,6 +31,7 @@ mod lifecycle;
 mod locks;
 mod many_tasks;
 mod model;
+mod other_systems;
 mod outputs;
 mod own_code;
 mod proof;
