@@ -124,6 +124,23 @@ pub fn merged(commit: Sha) -> String {
     )
 }
 
+pub fn has_been_set_up_again(setup: &str) -> String {
+    format!("That changed what your camp's setup depends on, so the setup has run again: {setup}")
+}
+
+pub fn set_up_after_merging(setup: &str) -> String {
+    format!(
+        "The merge changes what your camp's setup depends on. Once you have completed it, do again \
+         what the setup installs or builds: {setup}"
+    )
+}
+
+pub fn setup_has_failed(setup: &str, why: &str) -> String {
+    format!(
+        "That changed what your camp's setup depends on. It was run again as `{setup}`, and failed:\n\n{why}"
+    )
+}
+
 pub fn merge_has_conflicts(commit: Sha, files: &[String]) -> String {
     format!(
         "A merge of commit {} has been started in your camp. Resolve the conflicts in these files, \

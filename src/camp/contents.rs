@@ -1,6 +1,6 @@
 //! Everything in a camp that a reset would destroy, including what `git status` does not show.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use anyhow::Result;
 use gix::{
@@ -38,6 +38,12 @@ pub struct Contents {
     /// Nested repositories, and submodules with work that exists nowhere else. No ref of ours can
     /// hold these.
     pub repositories: Vec<BString>,
+    /// Those of `changed` whose change is in the index.
+    pub(super) staged: HashSet<BString>,
+    /// Tracked files that are as the setup left them. They are nobody's work, and not in `changed`.
+    pub(super) changed_by_setup: Vec<BString>,
+    /// The same for untracked files and nested repositories.
+    pub(super) made_by_setup: Vec<BString>,
     /// Every submodule that is checked out.
     pub(super) submodules: Vec<BString>,
     /// Untracked `.gitignore` files that hide their own folder.
@@ -55,6 +61,10 @@ impl Contents {
         self.files().next().is_some()
     }
 
+    pub(super) fn has_setup_output(&self) -> bool {
+        !self.changed_by_setup.is_empty() || !self.made_by_setup.is_empty()
+    }
+
     /// Takes in one entry of `git status --porcelain`: two letters, a space and a path.
     fn add_status(&mut self, entry: &[u8]) {
         let (code, path) = entry.split_at_checked(3).unwrap_or_default();
@@ -67,7 +77,11 @@ impl Contents {
             // Asked for every untracked file, git names a folder only if it is a repository.
             b"?? " if path.ends_with(b"/") => self.repositories.push(path.into()),
             b"?? " => self.untracked.push(path.into()),
-            _ => self.changed.push(path.into()),
+            [b' ', ..] => self.changed.push(path.into()),
+            _ => {
+                self.changed.push(path.into());
+                self.staged.insert(path.into());
+            }
         }
     }
 }
@@ -81,6 +95,7 @@ impl Camp {
         }
         self.read_index(&mut contents)?;
         self.read_status(&mut contents)?;
+        self.set_apart_setup_output(&mut contents);
         contents.tips = self.tips()?;
         Ok(contents)
     }

@@ -100,7 +100,7 @@ impl Camp {
     }
 
     /// It changes whenever the file is written.
-    fn state_of(&self, path: &[u8]) -> BString {
+    pub(super) fn state_of(&self, path: &[u8]) -> BString {
         match self.inside(path).symlink_metadata() {
             Ok(file) => format!("{}:{}.{}", file.size(), file.mtime(), file.mtime_nsec()).into(),
             Err(_) => UNKNOWN.into(),

@@ -31,6 +31,14 @@ const NODE_MANIFESTS: [&str; 11] = [
     ".yarnrc.yml",
     ".nvmrc",
 ];
+/// Those whose names do not end in `.lock`.
+const OTHER_LOCK_FILES: [&str; 5] = [
+    "go.sum",
+    "gradle.lockfile",
+    "packages.lock.json",
+    "Package.resolved",
+    ".terraform.lock.hcl",
+];
 const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// A setup such as `make install` has its steps in one of these.
 const RECIPES: [&str; 4] = ["Makefile", "justfile", "Justfile", "Taskfile.yml"];
@@ -86,6 +94,14 @@ impl Installed {
             }
         }
     }
+}
+
+/// Whether `setup` might do something else once `change` is made, in any ecosystem.
+pub fn outdates_setup(change: &Change, setup: &str) -> bool {
+    let path = change.path.to_str_lossy();
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let outdates = |installed: &Installed| installed.is_outdated_by(change, Some(setup));
+    OTHER_LOCK_FILES.contains(&name) || Installed::ALL.iter().any(outdates)
 }
 
 /// The names of files that the install hooks of the package in `folder` may run. What they generate

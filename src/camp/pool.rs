@@ -209,10 +209,21 @@ impl Pool {
         }
         add.args([self.folder.join(&name)]).arg(near).run()?;
 
+        // Git names the git directory after the folder, so the folder gets its longer name only now.
         let git_dir = self.git_dir(&name);
+        let folder = self.folder.canonicalize()?.join(self.folder_name(&name));
+        let pointer = format!("{}\n", folder.join(".git").display());
+        process::write_atomically(&git_dir.join("gitdir"), pointer, 0o666)?;
+        std::fs::rename(self.folder.join(&name), &folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
         process::write_atomically(&git_dir.join(RECORD), "{}", 0o666)?;
         self.camp_at(git_dir)
             .context("git did not register the camp")
+    }
+
+    /// Docker Compose names a project after its folder, so that name differs between repositories.
+    pub(super) fn folder_name(&self, camp_name: &str) -> String {
+        format!("{camp_name}-{}", self.repo.hash_of_path())
     }
 
     /// A slot decides a camp's ports, so camps of different purposes never share one.
@@ -227,7 +238,8 @@ impl Pool {
     fn is_taken(&self, slot: u32) -> bool {
         Purpose::ALL.into_iter().any(|purpose| {
             let name = purpose.camp_name(slot);
-            self.git_dir(&name).exists() || self.folder.join(&name).symlink_metadata().is_ok()
+            let is_there = |name: &str| self.folder.join(name).symlink_metadata().is_ok();
+            self.git_dir(&name).exists() || is_there(&name) || is_there(&self.folder_name(&name))
         })
     }
 

@@ -37,7 +37,7 @@ impl Pool {
         }
         // The folder was deleted or replaced. Or this repository is a copy, and the folder belongs
         // to the original.
-        let path = unused_path(&pool_folder, &camp.name);
+        let path = unused_path(&pool_folder, &self.folder_name(&camp.name));
         camp.rebuild_at(path)
     }
 }
@@ -181,7 +181,7 @@ mod tests {
         assert!(old.contents().is_err());
 
         let new = repaired(&fixture);
-        assert_eq!(new.path, old.path.with_file_name("vexillum-camp-1-2"));
+        assert_eq!(new.path, PathBuf::from(format!("{}-2", old.path.display())));
         assert!(new.path.join("README.md").exists());
         assert!(new.record().conversation.is_none());
         assert!(old.path.join(".git").is_dir());

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Camp, Contents, Salvage, Stage};
+use super::{Camp, Contents, Salvage, Stage, setup_output};
 use crate::{
     git::Change,
     process,
@@ -101,7 +101,7 @@ impl Camp {
             record.conversation = None;
         })?;
         let is_rebasing = self.file("rebase-merge").exists() || self.file("rebase-apply").exists();
-        if contents.is_dirty() || is_rebasing {
+        if contents.is_dirty() || contents.has_setup_output() || is_rebasing {
             self.reset(contents, head, ResetFor::Pool)?;
         } else {
             self.repo.detach_head(&self.worktree, head)?;
@@ -202,9 +202,18 @@ impl Camp {
         let may_have_uncovered_files = changes.iter().any(|change| is_ignore_file(&change.path))
             || !contents.self_ignoring.is_empty()
             || contents.has_hidden_entries;
-        if may_have_uncovered_files || contents.is_dirty() || !contents.repositories.is_empty() {
+        let may_have_untracked =
+            contents.is_dirty() || contents.has_setup_output() || !contents.repositories.is_empty();
+        if may_have_uncovered_files || may_have_untracked {
             self.remove_untracked()?;
         }
+        // Git's own cleaning spares a nested repository.
+        for path in &contents.made_by_setup {
+            if let Some(repository) = path.strip_suffix(b"/") {
+                self.remove(repository.to_path()?)?;
+            }
+        }
+        process::remove(&self.file(setup_output::FILE))?;
         if may_have_uncovered_files {
             let left = self.contents()?;
             if !left.repositories.is_empty() {

@@ -105,6 +105,11 @@ impl Repo {
         })
     }
 
+    /// A few digits that tell this repository from any other on the machine.
+    pub fn hash_of_path(&self) -> String {
+        Sha::digest(&[&self.common.to_string_lossy()]).short()
+    }
+
     pub fn linked_git_dirs(&self) -> impl Iterator<Item = PathBuf> + use<> {
         // The folder exists only while there is a linked worktree.
         let entries = self.common.join("worktrees").read_dir().into_iter();

@@ -88,11 +88,16 @@ fn why_no_pipe(path: &Path, error: std::io::Error) -> anyhow::Error {
     let failure = format!("cannot make the named pipe {}", path.display());
     // File systems without pipes differ in how they say so.
     let lacks_pipes = [libc::EPERM, libc::EOPNOTSUPP, libc::EINVAL, libc::ENOSYS];
-    if !error.raw_os_error().is_some_and(|code| lacks_pipes.contains(&code)) {
+    if !error
+        .raw_os_error()
+        .is_some_and(|code| lacks_pipes.contains(&code))
+    {
         return anyhow::Error::new(error).context(failure);
     }
     Code::Refused
-        .because(format!("{failure}: its file system has none, as a Windows drive under WSL has none"))
+        .because(format!(
+            "{failure}: its file system has none, as a Windows drive under WSL has none"
+        ))
         .evidence([error.to_string()])
         .hint("clone the repository onto another file system, such as WSL's own under ~")
         .into()

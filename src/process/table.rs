@@ -30,7 +30,10 @@ pub fn running(mark: &str) -> Result<Vec<Process>> {
         return listed_by_ps(mark);
     }
     let entries = std::fs::read_dir("/proc").context("cannot list the processes")?;
-    Ok(entries.flatten().filter_map(|entry| from_proc(&entry, mark)).collect())
+    Ok(entries
+        .flatten()
+        .filter_map(|entry| from_proc(&entry, mark))
+        .collect())
 }
 
 /// None for a zombie, for a process that ends while it is read, and for the other entries of
@@ -67,13 +70,20 @@ fn from_proc(entry: &std::fs::DirEntry, mark: &str) -> Option<Process> {
 
 fn listed_by_ps(mark: &str) -> Result<Vec<Process>> {
     // Each spelling puts a process's environment after its command.
-    let options = if cfg!(target_os = "macos") { "-axEww" } else { "axeww" };
+    let options = if cfg!(target_os = "macos") {
+        "-axEww"
+    } else {
+        "axeww"
+    };
     let listing = Job::question(&Environment::default(), "ps")
         .args([options, "-o", "pid=,ppid=,pgid=,stat=,lstart=,command="])
         .output(b"")?;
     ensure!(listing.status.success(), "ps cannot list the processes");
     let text = String::from_utf8_lossy(&listing.stdout);
-    Ok(text.lines().filter_map(|line| from_ps(line, mark)).collect())
+    Ok(text
+        .lines()
+        .filter_map(|line| from_ps(line, mark))
+        .collect())
 }
 
 /// None for a zombie, and for `ps` itself, which would be a new child of the caller at every look.
@@ -106,7 +116,8 @@ mod tests {
     #[test]
     fn a_line_of_ps_gives_a_process_unless_it_is_a_zombie_or_ps_itself() {
         let read = |state: &str, command: &str| {
-            let line = format!("  412     1   400 {state}   Sat Dec  5 05:14:10 2026     {command}");
+            let line =
+                format!("  412     1   400 {state}   Sat Dec  5 05:14:10 2026     {command}");
             from_ps(&line, "MARK=1")
         };
         assert_eq!(
@@ -117,7 +128,7 @@ mod tests {
                     started: "SatDec505:14:102026".into()
                 },
                 parent: 1,
-group: 400,
+                group: 400,
                 is_marked: true,
             })
         );

@@ -7,6 +7,7 @@ mod processes;
 mod read_only;
 mod salvage;
 mod set_aside;
+mod setup_output;
 mod teardown;
 
 use crate::support::Repo;

@@ -14,7 +14,8 @@ const HIDDEN_ORPHAN: &str = "(env -i sleep 1000 & echo $! >$T/orphan)";
 fn every_stop_ends_the_soldier_also_one_that_ignores_sigterm() {
     let r = not_on_linux();
     for trap in ["", "", "", "", "trap '' TERM;"] {
-        let soldier = format!("{trap} {HIDDEN_ORPHAN}; echo $$ >$T/pid; touch $T/began; sleep 1000");
+        let soldier =
+            format!("{trap} {HIDDEN_ORPHAN}; echo $$ >$T/pid; touch $T/began; sleep 1000");
         let id = r.dispatch("", &soldier);
         r.ok(f!("await began; rm $T/began; git vx stop {id}"));
         assert!(!r.is_alive(&r.ok("cat $T/pid")), "{trap}");

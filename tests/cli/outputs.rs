@@ -30,7 +30,9 @@ fn session(r: &Repo, commands: &str) -> String {
     }
     let text = text.replace(r.top().to_str().unwrap(), "<tmp>");
     let project = Regex::new(r"projects/repo-\w+").unwrap();
-    project.replace_all(&text, "projects/repo").into_owned()
+    let text = project.replace_all(&text, "projects/repo");
+    let camp = Regex::new(r"(vexillum-camp-\d+)-\w+").unwrap();
+    camp.replace_all(&text, "$1").into_owned()
 }
 
 /// What `dispatch --wait` prints depends on how soon the soldier ends, so it is left out.

@@ -195,7 +195,7 @@ fn each_camp_has_a_cargo_folder_of_its_own() {
     let by_setting = "mkdir -p ~/.cargo
         printf '[build]\\r\\ntarget-dir = \"%s\"\\r\\n' $T/shared >~/.cargo/config.toml";
     for (share, ignored, soldiers_folder) in [
-        (by_variable, "/target/", "/camps/vexillum-camp-1/target"),
+        (by_variable, "/target/", "/camps/vexillum-camp-1-"),
         (by_setting, "nothing", "/shared/vexillum-camp-1-"),
     ] {
         let r = checked_by("test $CARGO_TARGET_DIR = $PWD/target");

@@ -154,7 +154,8 @@ fn the_camps_of_many_landed_tasks_do_not_remain() {
         .collect();
     r.ok(f!("git vx wait {}; git vx land --all", ids.join(" ")));
     eventually("the upkeep", || {
-        r.ok("ls $HOME/.vexillum/projects/*/camps | xargs") == "vexillum-camp-1 vexillum-camp-2"
+        r.ok("ls $HOME/.vexillum/projects/*/camps | cut -d- -f1-3 | xargs")
+            == "vexillum-camp-1 vexillum-camp-2"
     });
     r.done("save more");
     r.assert_sound();

@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::{provision, scripts::SetupFailed};
 use crate::{
     brief::news,
-    camp::{Camp, MergeResult},
-    flow::project::{Held, Project},
+    camp::{Camp, MergeResult, outdates_setup},
+    flow::project::{Held, Project, TaskContext},
+    git::Change,
     process::{self, Environment, Invocation, Job, OrTrace, Role},
+    refusal::Refusal,
     task::{Kind, Task},
 };
 
@@ -58,9 +61,48 @@ pub fn merge_in(held: &Held, camp: &Camp) -> Result<Option<String>> {
     if !repo.has(commit) || repo.contains(head, commit)? {
         return Ok(None);
     }
-    Ok(Some(match camp.merge(commit)? {
-        MergeResult::Merged => news::merged(commit),
-        MergeResult::Conflicts(files) => news::merge_has_conflicts(commit, &files),
-        MergeResult::NotStarted(said) => news::merge_by_hand(commit, &said),
-    }))
+    let arriving = repo.changes(repo.merge_base(head, commit)?, commit)?;
+    let has_undone_setup = camp.undo_setup_output(&arriving.iter().map(|it| &it.path).collect())?;
+    let (mut told, conflicts) = match camp.merge(commit)? {
+        MergeResult::Merged => (news::merged(commit), Some(Vec::new())),
+        MergeResult::Conflicts(files) => (news::merge_has_conflicts(commit, &files), Some(files)),
+        MergeResult::NotStarted(said) => (news::merge_by_hand(commit, &said), None),
+    };
+
+    let context = held.context()?;
+    let Some(setup) = &context.settings.camp.setup else {
+        return Ok(Some(told));
+    };
+    let inputs: Vec<&Change> = arriving
+        .iter()
+        .filter(|it| outdates_setup(it, setup))
+        .collect();
+    if inputs.is_empty() && !has_undone_setup {
+        return Ok(Some(told));
+    }
+    // The setup must wait for the soldier if its files are not merged yet.
+    let are_inputs_merged = conflicts.is_some_and(|conflicts| {
+        !inputs
+            .iter()
+            .any(|input| conflicts.iter().any(|file| input.path == *file))
+    });
+    told += "\n\n";
+    if are_inputs_merged {
+        told += &set_up_again(context, camp, setup)?;
+    } else {
+        told += &news::set_up_after_merging(setup);
+    }
+    Ok(Some(told))
+}
+
+/// Returns what to tell the soldier. It may well be able to mend a setup that fails.
+fn set_up_again(context: TaskContext, camp: &Camp, setup: &str) -> Result<String> {
+    match provision::set_up_again(context, camp) {
+        Ok(()) => Ok(news::has_been_set_up_again(setup)),
+        Err(error) if error.is::<SetupFailed>() => Ok(news::setup_has_failed(
+            setup,
+            &Refusal::of(&error).in_full(),
+        )),
+        Err(error) => Err(error),
+    }
 }

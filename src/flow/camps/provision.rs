@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{replace, scripts};
 use crate::{
-    camp::{Camp, Included, Lease, Purpose, Salvage, Stage, Wanted},
+    camp::{Camp, Contents, Included, Lease, Purpose, Salvage, Stage, Wanted},
     config::Keep,
     flow::project::{Held, Project, TaskContext},
     process::{Lock, OrTrace},
@@ -19,6 +19,7 @@ pub fn for_task(held: &Held) -> Result<Camp> {
     let TaskContext { project, task, .. } = context;
     let start = first_checkout(project, task)?;
     let mut camp = project.pool.lease(task.id, start)?;
+    let mut work = Contents::default();
     if camp.record().stage > Stage::Idle {
         install_hooks(project, &camp)?;
         if camp.record().stage == Stage::Ready {
@@ -27,6 +28,7 @@ pub fn for_task(held: &Held) -> Result<Camp> {
         // Its setup or its teardown was cut short, or its folder was made anew.
         scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
         furnish(project, &camp, &included(context)?)?;
+        work = camp.contents()?;
     }
     while camp.record().stage == Stage::Idle {
         scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
@@ -40,8 +42,25 @@ pub fn for_task(held: &Held) -> Result<Camp> {
             camp = project.pool.lease(task.id, start)?;
         }
     }
-    scripts::set_up(context, &camp)?;
+    set_up_for_soldier(context, &camp, &work)?;
     Ok(camp)
+}
+
+/// Tears a soldier's camp down and sets it up again, with its work in place.
+pub(super) fn set_up_again(context: TaskContext, camp: &Camp) -> Result<()> {
+    scripts::tear_down(context, camp)?;
+    set_up_for_soldier(context, camp, &camp.contents()?)
+}
+
+/// Whatever the camp then holds beyond `work` was there before the soldier.
+fn set_up_for_soldier(context: TaskContext, camp: &Camp, work: &Contents) -> Result<()> {
+    let set_up = scripts::set_up(context, camp);
+    // A setup that fails leaves its output too.
+    if context.settings.camp.setup.is_some() || camp.may_be_changed_by_checkout() {
+        camp.record_setup_output(work)
+            .or_trace("note what the setup left");
+    }
+    set_up
 }
 
 /// Brings an idle camp to `start` for the task, unless the camp has to be kept.

@@ -62,7 +62,8 @@ impl<'a> Watcher<'a> {
             self.watch.forget(&self.project.paths.transcripts(before));
         }
         if let Some(id) = id {
-            self.watch.growing_files(&self.project.paths.transcripts(id))?;
+            self.watch
+                .growing_files(&self.project.paths.transcripts(id))?;
         }
         self.transcripts_of = id;
         Ok(())

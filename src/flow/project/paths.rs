@@ -27,7 +27,7 @@ impl Paths {
     pub(super) fn of(repo: &Repo) -> Result<Self> {
         let folder_name = repo.root().file_name().unwrap_or_default();
         let name = AgentName::from_title(&folder_name.to_string_lossy());
-        let hash = Sha::digest(&[&repo.common.to_string_lossy()]).short();
+        let hash = repo.hash_of_path();
         Ok(Self {
             state: repo.state_folder(),
             home: config::home(&repo.environment)?.join(format!("projects/{name}-{hash}")),

@@ -1,0 +1,130 @@
+//! What the checkout and `camp.setup` left in a camp that git does not ignore, such as a rewritten
+//! lock file. For as long as nobody changes it, it is not the soldier's work.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    os::unix::fs::PermissionsExt,
+};
+
+use anyhow::Result;
+use gix::bstr::{BString, ByteSlice};
+
+use super::{Camp, Contents, contents::holds_work, reset::is_ignore_file};
+use crate::process;
+
+/// The file in a camp's git directory that lists it. Each entry is a fingerprint, a space, a path
+/// and a zero byte.
+pub(super) const FILE: &str = "vexillum-setup-output";
+
+/// The fingerprint of a nested repository with no work of its own.
+const UNTOUCHED_REPOSITORY: &str = "repository";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Tracked,
+    New,
+}
+
+impl Camp {
+    /// Whether a checkout alone can leave changes, through a hook or through line endings.
+    pub fn may_be_changed_by_checkout(&self) -> bool {
+        self.repo.has_hook(&self.path, &["post-checkout"])
+            || self.path.join(".gitattributes").exists()
+    }
+
+    /// Takes all that now differs from HEAD for the setup's, except what `before` had as work.
+    pub fn record_setup_output(&self, before: &Contents) -> Result<()> {
+        process::remove(&self.file(FILE))?;
+        let now = self.contents()?;
+        let work: HashSet<&BString> = before.files().chain(&before.repositories).collect();
+        let mut list = Vec::new();
+        for (paths, origin) in [
+            (&now.changed, Origin::Tracked),
+            (&now.untracked, Origin::New),
+            (&now.repositories, Origin::New),
+        ] {
+            // New ignore rules could hide the soldier's work, which a salvage must then find.
+            for path in paths
+                .iter()
+                .filter(|path| !work.contains(path) && !is_ignore_file(path))
+            {
+                if let Some(fingerprint) = self.fingerprint(path, origin) {
+                    list.extend([fingerprint.as_slice(), b" ", path, b"\0"].concat());
+                }
+            }
+        }
+        if list.is_empty() {
+            return Ok(());
+        }
+        process::write_atomically(&self.file(FILE), list, 0o666)
+    }
+
+    /// Moves out of `contents`' work all that is still as the setup left it.
+    pub(super) fn set_apart_setup_output(&self, contents: &mut Contents) {
+        let Ok(list) = std::fs::read(self.file(FILE)) else {
+            return;
+        };
+        let entries = list
+            .split_str("\0")
+            .filter_map(|entry| entry.split_once_str(" "));
+        let recorded: BTreeMap<&[u8], &[u8]> = entries.map(|(print, path)| (path, print)).collect();
+        let is_as_left = |path: &BString, origin| {
+            recorded.get(path.as_slice()).is_some_and(|print| {
+                self.fingerprint(path, origin)
+                    .is_some_and(|now| now == *print)
+            })
+        };
+        let staged = &contents.staged;
+        let is_unstaged_output =
+            |path: &mut BString| !staged.contains(path) && is_as_left(path, Origin::Tracked);
+        contents
+            .changed_by_setup
+            .extend(contents.changed.extract_if(.., is_unstaged_output));
+        for paths in [&mut contents.untracked, &mut contents.repositories] {
+            contents
+                .made_by_setup
+                .extend(paths.extract_if(.., |path| is_as_left(path, Origin::New)));
+        }
+    }
+
+    /// Undoes what the setup did at `paths`, so that a merge can write there. Returns whether it had
+    /// done anything there.
+    pub fn undo_setup_output(&self, paths: &HashSet<&BString>) -> Result<bool> {
+        if !self.file(FILE).exists() {
+            return Ok(false);
+        }
+        let mut contents = self.contents()?;
+        contents
+            .changed_by_setup
+            .retain(|path| paths.contains(path));
+        contents.made_by_setup.retain(|path| paths.contains(path));
+        for path in &contents.made_by_setup {
+            self.remove(path.to_path()?)?;
+        }
+        if !contents.changed_by_setup.is_empty() {
+            let restore = self.git(["checkout-index", "--force", "--index", "-z", "--stdin"]);
+            let restore = restore
+                .without_hooks()
+                .input(gix::bstr::join("\0", &contents.changed_by_setup));
+            self.with_filters(restore)?.run()?;
+        }
+        Ok(contents.has_setup_output())
+    }
+
+    /// A tracked file goes by its content, since a soldier that runs the installer again writes the
+    /// same lock file again. The others can be very many, and go by their size and time.
+    fn fingerprint(&self, path: &[u8], origin: Origin) -> Option<BString> {
+        let on_disk = self.inside(path);
+        match on_disk.symlink_metadata() {
+            Ok(found) if found.is_dir() => {
+                let is_untouched = path.ends_with(b"/") && !holds_work(&self.repo, &on_disk);
+                is_untouched.then(|| UNTOUCHED_REPOSITORY.into())
+            }
+            Ok(found) if found.is_file() && origin == Origin::Tracked => {
+                let id = self.repo.blob_id(&std::fs::read(on_disk).ok()?).ok()?;
+                Some(format!("{id}:{:o}", found.permissions().mode()).into())
+            }
+            _ => Some(self.state_of(path)),
+        }
+    }
+}

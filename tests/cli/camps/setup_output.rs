@@ -1,0 +1,103 @@
+//! What was in a camp before its soldier is not the soldier's work, and a setup follows its inputs.
+
+use crate::support::Repo;
+
+const CHURNS: &str = "echo churn >>lock.json; ln -s $T modules; git clone -q $T/repo dependency";
+
+fn with_setup(setup: &str) -> Repo {
+    let r = Repo::new();
+    r.ok("save lock.json v1; echo deps >>.git/info/exclude");
+    r.configure(f!("[camp]\nsetup = '{setup}'"));
+    r
+}
+
+fn is_open(r: &Repo, id: &str) -> bool {
+    r.show(id)["open"] == true
+}
+
+#[test]
+fn what_the_setup_left_keeps_no_camp_and_does_not_reach_the_next_task() {
+    let r = with_setup(CHURNS);
+    for _ in 0..2 {
+        // Writing the same content again is no change.
+        let id = r.done("test $(wc -l <lock.json) = 2; cp lock.json $T/l; cp $T/l lock.json; save f$VEXILLUM_TASK");
+        assert_eq!(r.show(&id)["detail"], serde_json::Value::Null);
+        r.ok(f!("git vx land {id}"));
+        assert!(!is_open(&r, &id));
+    }
+    let scout = r.ended("--kind scout", "echo Found >$VEXILLUM_REPORT");
+    r.ok(f!("git vx strike {scout}"));
+    assert_eq!(r.ok("git for-each-ref refs/vexillum-local/salvage"), "");
+}
+
+#[test]
+fn what_the_soldier_does_to_it_is_work() {
+    for work in [
+        "echo mine >>lock.json",
+        "chmod +x lock.json",
+        "git add lock.json",
+        "rm modules; echo mine >modules",
+        "git -C dependency commit -q --allow-empty -m Mine",
+    ] {
+        let r = with_setup(CHURNS);
+        let id = r.done(f!("save f; {work}"));
+        r.ok(f!("git vx land {id}"));
+        assert!(is_open(&r, &id), "{work}");
+    }
+}
+
+#[test]
+fn what_a_checkout_hook_left_keeps_no_camp_either() {
+    let r = Repo::new();
+    r.script(".git/hooks/post-checkout", "echo made >by-hook");
+    let id = r.done("test -e by-hook; save f");
+    r.ok(f!("git vx land {id}"));
+    assert!(!is_open(&r, &id));
+}
+
+/// The first turn conflicts with the base in `file`, and the base's lock file changes too. Returns
+/// the `deps` that the second turn finds, and what it is told.
+fn resumed_after_a_merge(r: &Repo, file: &str) -> String {
+    let id = r.done(f!(
+        "if [ $VEXILLUM_TURN = 1 ]; then save {file} mine; echo draft >draft; else cat deps - >$T/seen; fi"
+    ));
+    r.ok(f!(
+        "save {file} theirs; save lock.json v2; git vx resume {id}"
+    ));
+    r.settle(&id);
+    assert_has!(r.exits(1, f!("git vx strike {id}")), "draft");
+    r.ok("cat $T/seen")
+}
+
+#[test]
+fn the_setup_runs_again_when_a_merged_base_has_changed_a_file_that_it_rewrites() {
+    let r = with_setup("cp lock.json deps; echo churn >>lock.json");
+    let seen = resumed_after_a_merge(&r, "README.md");
+    assert!(seen.starts_with("v2\n"), "{seen}");
+    assert_has!(seen, "the setup has run again");
+}
+
+#[test]
+fn the_soldier_is_given_the_setup_if_the_lock_file_conflicts_or_the_setup_fails() {
+    let r = with_setup("cp lock.json deps");
+    let seen = resumed_after_a_merge(&r, "lock.json");
+    assert!(seen.starts_with("v1\n"), "{seen}");
+    assert_has!(seen, "installs or builds: cp lock.json deps");
+
+    let r = with_setup("grep v1 lock.json && cp lock.json deps");
+    assert_has!(
+        resumed_after_a_merge(&r, "README.md"),
+        "and failed",
+        "exited with 1"
+    );
+}
+
+#[test]
+fn the_folders_of_camps_differ_between_repositories() {
+    let r = Repo::new().with_origin();
+    let other = r.another_clone("other");
+    let says_its_folder = "basename $PWD >>$T/names; save f";
+    r.done(says_its_folder);
+    other.done(says_its_folder);
+    assert_eq!(r.ok("sort -u $T/names").lines().count(), 2);
+}
