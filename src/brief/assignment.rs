@@ -154,10 +154,11 @@ impl Brief<'_> {
     }
 }
 
-const FORBIDDEN: [&str; 5] = [
+const FORBIDDEN: [&str; 6] = [
     "Reading, printing or committing secrets.",
     "Sending messages to anyone outside, or changing any task board.",
     "Pushing, or changing any other branch.",
+    "Making or entering another worktree: only the work in your camp counts.",
     "`git stash`: every worktree shares one stash.",
     "Refactoring that the task does not need, and needless changes to dependencies.",
 ];

@@ -46,7 +46,7 @@ pub use postponed::PostponedSignals;
 pub use running::{Running, TimedOut};
 pub use session::take_inherited;
 pub use signals::on_termination;
-pub use supervised::{End, Observer, Stream};
+pub use supervised::{End, Observer, Stage, Stream};
 pub use tail::Tail;
 pub use trace::OrTrace;
 pub use waiter::{LONGEST_WAIT, Patience, Tenure, Waiter, Wanted};

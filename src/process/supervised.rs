@@ -54,6 +54,23 @@ pub enum Stream {
 pub trait Observer {
     /// Returns whether the job may go on.
     fn output(&mut self, stream: Stream, bytes: &[u8]) -> Result<bool>;
+
+    /// Asked after each piece of output.
+    fn stage(&self) -> Stage {
+        Stage::Working
+    }
+}
+
+/// What a job's output says that it is doing, which decides how long it may be quiet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Working,
+    /// It waits for a command of its own, so the limit of silence does not count.
+    Waiting,
+    /// Its work is over. If it has not exited by then, it ends as `End::ByObserver`.
+    Over {
+        exit_by: Instant,
+    },
 }
 
 impl Job {
@@ -145,6 +162,7 @@ struct Supervisor<'a> {
     control: &'a Control,
     began: Instant,
     last_output: Instant,
+    stage: Stage,
     /// Why the job has been told to end, once it has.
     cut_short: Option<End>,
 }
@@ -183,6 +201,7 @@ impl<'a> Supervisor<'a> {
             control,
             began: Instant::now(),
             last_output: Instant::now(),
+            stage: Stage::Working,
             cut_short: None,
         }
     }
@@ -211,6 +230,7 @@ impl<'a> Supervisor<'a> {
                 if !may_go_on {
                     self.cut(End::ByObserver);
                 }
+                self.stage = observer.stage();
             }
             if !ready.keeper_is_done
                 && let Some((Duration::ZERO, limit)) = self.nearest_limit()
@@ -238,11 +258,16 @@ impl<'a> Supervisor<'a> {
         if let Some(total) = self.limits.total {
             limits.push((total.saturating_sub(self.began.elapsed()), End::Timeout));
         }
-        if let Some(silence) = self.limits.silence {
-            limits.push((
-                silence.saturating_sub(self.last_output.elapsed()),
-                End::Silence,
-            ));
+        match (self.stage, self.limits.silence) {
+            (Stage::Working, Some(silence)) => {
+                let left = silence.saturating_sub(self.last_output.elapsed());
+                limits.push((left, End::Silence));
+            }
+            (Stage::Over { exit_by }, _) => {
+                let left = exit_by.saturating_duration_since(Instant::now());
+                limits.push((left, End::ByObserver));
+            }
+            (Stage::Working, None) | (Stage::Waiting, _) => {}
         }
         limits.into_iter().min_by_key(|(left, _)| *left)
     }

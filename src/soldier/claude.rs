@@ -1,6 +1,6 @@
 //! Claude Code.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -14,12 +14,23 @@ use crate::{
     task::event::Usage,
 };
 
+/// These need no permission, so they must be taken away. Work in another worktree would not be on
+/// the task's branch, and a wake-up would keep the turn from ending.
+const WITHHELD_TOOLS: [&str; 4] = [
+    "EnterWorktree",
+    "Agent(isolation:worktree)",
+    "ScheduleWakeup",
+    "CronCreate",
+];
+
 pub struct Claude;
 
 impl Driver for Claude {
     fn command(&self, turn: &Turn) -> Invocation {
         let mut command = Invocation::new(turn.soldier.harness.name());
         command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+        // Without this it prints nothing while it writes a long answer, which would be silence.
+        command.arg("--include-partial-messages");
         match &turn.access {
             Access::ReadOnly => {
                 command.args(["--permission-mode", "dontAsk"]);
@@ -30,7 +41,11 @@ impl Driver for Claude {
             }
             Access::Write { mailboxes, .. } => {
                 command.args(["--permission-mode", "acceptEdits"]);
+                command.arg("--disallowedTools").args(WITHHELD_TOOLS);
                 command.args(["--allowedTools", "Bash"]);
+                if turn.may_read_web {
+                    command.args(["WebSearch", "WebFetch"]);
+                }
                 command.arg("--add-dir").args(mailboxes);
             }
         }
@@ -43,7 +58,7 @@ impl Driver for Claude {
 
     fn format(&self, spent_before: Usage) -> Format {
         Format::Events(Box::new(Events {
-            cost_before: spent_before.cost_usd.unwrap_or(0.0),
+            spent_before,
             ..Events::default()
         }))
     }
@@ -65,13 +80,16 @@ impl Driver for Claude {
 /// process can give several results.
 #[derive(Default)]
 struct Events {
-    /// A `result` gives the cost of the whole conversation, of which this much is not this turn's.
-    cost_before: f64,
+    /// A `result` gives the totals of the whole conversation, of which this much is not this turn's.
+    spent_before: Usage,
     /// Spent up to the last `result`.
     settled: Usage,
     /// Spent by the messages since then.
     unsettled: Usage,
-    last_message_id: String,
+    /// The ids of those messages.
+    counted: HashSet<String>,
+    /// Claude has closed cleanly, and has said nothing since. Its subagents may still be at work.
+    is_closed: bool,
     /// The commands that have not ended, by the id of their tool call.
     running: HashMap<String, String>,
 }
@@ -80,7 +98,7 @@ impl Decode for Events {
     fn decode(&mut self, event: &Value) -> Vec<Signal> {
         match text(event, "/type").as_str() {
             "system" => system(event),
-            "assistant" => self.assistant(&event["message"]),
+            "assistant" => self.assistant(event),
             "user" => self.tool_results(&event["message"]),
             "result" => self.result(event),
             _ => Vec::new(),
@@ -89,22 +107,30 @@ impl Decode for Events {
 }
 
 impl Events {
-    fn assistant(&mut self, message: &Value) -> Vec<Signal> {
+    fn assistant(&mut self, event: &Value) -> Vec<Signal> {
+        let message = &event["message"];
+        let is_subagent = event["parent_tool_use_id"].is_string();
+        if !is_subagent {
+            self.is_closed = false;
+        }
         // A message comes as one event for each of its blocks, and each repeats its usage.
-        let id = text(message, "/id");
-        if id != self.last_message_id {
+        if self.counted.insert(text(message, "/id")) {
             self.unsettled = self.unsettled.plus(tokens(&message["usage"]));
-            self.last_message_id = id;
         }
         let mut signals = Vec::new();
         for block in items(message, "/content") {
             match text(block, "/type").as_str() {
-                "text" => signals.push(Signal::Said(text(block, "/text"))),
+                // A subagent speaks to Claude, so it neither asks the commander nor delivers.
+                "text" if !is_subagent => signals.push(Signal::Said(text(block, "/text"))),
                 "tool_use" => signals.push(self.tool_started(block)),
                 _ => {}
             }
         }
         signals.push(Signal::Spent(self.settled.plus(self.unsettled)));
+        // What a subagent does in the background does not open the turn again.
+        if self.is_closed {
+            signals.push(Signal::Closed);
+        }
         signals
     }
 
@@ -138,7 +164,8 @@ impl Events {
         self.settle(event);
         let spent = Signal::Spent(self.settled);
         // Even an API failure has the `subtype` "success", so only `is_error` is believed.
-        if event["is_error"] == false {
+        self.is_closed = event["is_error"] == false;
+        if self.is_closed {
             return vec![spent, Signal::Said(text(event, "/result")), Signal::Closed];
         }
         let cause = ["/errors/0", "/result", "/terminal_reason"]
@@ -148,15 +175,19 @@ impl Events {
         vec![spent, Signal::Failed(cause.unwrap_or_default())]
     }
 
+    /// Each count can fall short, so the largest is taken. Only the conversation's total has all
+    /// that subagents spent, but it may lack an earlier turn that was killed.
     fn settle(&mut self, result: &Value) {
-        // Either count can be short of the other, so the larger is taken.
-        let by_result = tokens(&result["usage"]);
-        let by_messages = std::mem::take(&mut self.unsettled);
+        let before = self.spent_before;
+        let by_result = self.settled.plus(tokens(&result["usage"]));
+        let by_messages = self.settled.plus(std::mem::take(&mut self.unsettled));
+        let by_total = conversation_tokens(result).tokens_since(before);
+        self.counted.clear();
         let larger = std::cmp::max_by_key(by_result, by_messages, |usage| usage.tokens());
-        self.settled = self.settled.plus(larger);
+        self.settled = std::cmp::max_by_key(larger, by_total, |usage| usage.tokens());
         self.settled.cost_usd = result["total_cost_usd"]
             .as_f64()
-            .map(|total| (total - self.cost_before).max(0.0));
+            .map(|total| (total - before.cost_usd.unwrap_or(0.0)).max(0.0));
     }
 }
 
@@ -204,4 +235,22 @@ fn tokens(usage: &Value) -> Usage {
         output_tokens: count(usage, "/output_tokens"),
         cost_usd: None,
     }
+}
+
+/// What all the models of the conversation have used, in all its turns.
+fn conversation_tokens(result: &Value) -> Usage {
+    let inputs = [
+        "/inputTokens",
+        "/cacheCreationInputTokens",
+        "/cacheReadInputTokens",
+    ];
+    let mut total = Usage::default();
+    for (_model, usage) in result["modelUsage"].as_object().into_iter().flatten() {
+        total = total.plus(Usage {
+            input_tokens: sum(usage, &inputs),
+            output_tokens: count(usage, "/outputTokens"),
+            cost_usd: None,
+        });
+    }
+    total
 }

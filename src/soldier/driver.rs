@@ -46,6 +46,11 @@ pub enum Format {
 /// often, so it must pass over any event or field that it does not know.
 pub trait Decode {
     fn decode(&mut self, event: &Value) -> Vec<Signal>;
+
+    /// For a harness that reports a command only once it has ended: whether one may be running now.
+    fn may_hide_a_command(&self) -> bool {
+        false
+    }
 }
 
 /// What is done for a harness while it runs, and never when its transcript is read back.

@@ -22,6 +22,11 @@ pub trait Reader {
 
     /// The signals that are known only once the harness has ended.
     fn finish(&mut self, end: End) -> Vec<Signal>;
+
+    /// See `Decode::may_hide_a_command`.
+    fn may_hide_a_command(&self) -> bool {
+        false
+    }
 }
 
 /// For `Format::Text`.
@@ -97,6 +102,10 @@ impl Reader for EventReader {
     /// The last event may lack its newline.
     fn finish(&mut self, _end: End) -> Vec<Signal> {
         self.read(b"\n")
+    }
+
+    fn may_hide_a_command(&self) -> bool {
+        self.stream.may_hide_a_command()
     }
 }
 

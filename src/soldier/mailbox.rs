@@ -23,7 +23,7 @@ const QUESTIONS: &str = "questions";
 pub struct Mailbox {
     pub report: PathBuf,
     pub pause: PathBuf,
-    question: PathBuf,
+    pub question: PathBuf,
 }
 
 impl Mailbox {

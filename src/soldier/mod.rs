@@ -62,6 +62,10 @@ pub struct Turn<'a> {
     pub spent: Usage,
     pub camp: PathBuf,
     pub access: Access,
+    /// Whether it is given the harness's tools for searching and reading the web.
+    pub may_read_web: bool,
+    /// The files in which it can leave a pause or a question, in place of a closing line.
+    pub closing_files: Vec<PathBuf>,
     pub limits: Limits,
     pub max_tokens: Option<u64>,
     /// Where the transcript goes, without an extension.

@@ -24,9 +24,9 @@ impl Driver for Opencode {
         if matches!(turn.access, Access::ReadOnly) {
             // The user's settings can name any file of the project as its instructions.
             command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
-            if let Some(settings) = without_language_servers(turn) {
-                command.env(INLINE_SETTINGS, settings.to_string());
-            }
+        }
+        if let Some(settings) = inline_settings(turn) {
+            command.env(INLINE_SETTINGS, settings.to_string());
         }
         command.args(["run", "--format", "json"]);
         command.arg(format!("--title={}", turn.title));
@@ -43,39 +43,53 @@ impl Driver for Opencode {
     }
 }
 
-/// By default OpenCode asks before it uses a path outside the camp, and with nobody to answer,
-/// that ends the run. When the path is denied instead, the model is told and goes on.
+/// By default OpenCode asks before it uses a path outside the camp, and before it repeats a call,
+/// which it takes for a loop. Nobody is there to answer. A real loop is ended by the turn's limits.
 fn permissions(turn: &Turn) -> Value {
     let Access::Write { mailboxes, .. } = &turn.access else {
-        return json!({"edit": "deny", "bash": "deny", "external_directory": "deny"});
+        return json!({"edit": "deny", "bash": "deny", "external_directory": "deny", "doom_loop": "allow"});
     };
     let mut outside = json!({"*": "deny"});
     for folder in mailboxes.iter().chain([&turn.environment.temp_folder()]) {
         outside[format!("{}/*", folder.display())] = "allow".into();
     }
-    json!({"external_directory": outside})
+    json!({"external_directory": outside, "doom_loop": "allow"})
 }
 
-/// Reading a file starts its language server, which may run the project's plugins or build scripts.
 /// None if the user's own inline settings are not plain JSON, so that they cannot be added to.
-fn without_language_servers(turn: &Turn) -> Option<Value> {
+fn inline_settings(turn: &Turn) -> Option<Value> {
     let given = turn.environment.text(INLINE_SETTINGS).unwrap_or("{}");
     let mut settings: Map<String, Value> =
         serde_json::from_str(given).or_trace("read OpenCode's inline settings")?;
-    settings.insert("lsp".to_owned(), false.into());
+    // Whatever else it would ask about, such as reading a `.env` file, is refused. With this the
+    // model is told so and goes on, where the run would otherwise end.
+    let experimental = settings.entry("experimental").or_insert(json!({}));
+    experimental
+        .as_object_mut()?
+        .insert("continue_loop_on_deny".to_owned(), true.into());
+    if matches!(turn.access, Access::ReadOnly) {
+        // Reading a file starts its language server, which may run the project's plugins or build
+        // scripts.
+        settings.insert("lsp".to_owned(), false.into());
+    }
     Some(settings.into())
 }
 
 #[derive(Default)]
 struct Events {
     spent: Usage,
+    /// A step is one answer of the model, with the tools that it calls.
+    is_in_step: bool,
 }
 
 impl Decode for Events {
     fn decode(&mut self, event: &Value) -> Vec<Signal> {
         let part = &event["part"];
         match text(event, "/type").as_str() {
-            "step_start" => connected(event, "/sessionID"),
+            "step_start" => {
+                self.is_in_step = true;
+                connected(event, "/sessionID")
+            }
             "text" => vec![Signal::Said(text(part, "/text"))],
             "tool_use" => tool_used(part),
             "step_finish" => self.step_finished(part),
@@ -88,10 +102,15 @@ impl Decode for Events {
             _ => Vec::new(),
         }
     }
+
+    fn may_hide_a_command(&self) -> bool {
+        self.is_in_step
+    }
 }
 
 impl Events {
     fn step_finished(&mut self, part: &Value) -> Vec<Signal> {
+        self.is_in_step = false;
         let tokens = &part["tokens"];
         self.spent = self.spent.plus(Usage {
             input_tokens: sum(tokens, &["/input", "/cache/read", "/cache/write"]),

@@ -1,19 +1,26 @@
 //! Adds up a turn's signals, and tells from them and from its exit how it ended.
 
-use std::collections::VecDeque;
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use super::{Signal, Turn};
 use crate::{
-    process::{End, Tail, control::Stopped},
+    process::{End, Stage, Tail, control::Stopped},
     task::{
         Limit,
-        event::{Reason, Usage},
+        event::{Question, Reason, Usage},
+        marker,
     },
-    text::headline,
+    text::{headline, printable},
 };
 
 const MOST_COMMANDS: usize = 500;
 const MOST_DENIALS: usize = 20;
+/// How long a harness has to save its conversation and exit, once its soldier has finished. Claude
+/// would otherwise wait for whatever was left in the background.
+const TIME_TO_EXIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, PartialEq)]
 pub enum Close {
@@ -29,6 +36,10 @@ pub struct Finished {
     pub close: Close,
     /// The last thing that it said.
     pub message: String,
+    /// The latest question in any of its messages.
+    pub question: Option<Question>,
+    /// The latest `delivered:` line in any of them.
+    pub delivered: Option<String>,
     pub usage: Usage,
     /// The tools and commands that it was not allowed.
     pub denied: Vec<String>,
@@ -47,12 +58,18 @@ enum Claim {
 pub struct Outcome<'a> {
     turn: &'a Turn<'a>,
     message: String,
+    question: Option<Question>,
+    delivered: Option<String>,
     usage: Usage,
     denied: Vec<String>,
     ran: VecDeque<(String, Option<i32>)>,
     stderr: Tail,
     is_connected: bool,
     claim: Claim,
+    /// How many commands have begun and not ended.
+    commands_running: usize,
+    /// Set at the first close at which the soldier has delivered, asked or paused.
+    exit_by: Option<Instant>,
     /// Why git vx is ending the turn early, if it is.
     cut: Option<(Reason, String)>,
 }
@@ -62,12 +79,16 @@ impl<'a> Outcome<'a> {
         Self {
             turn,
             message: String::new(),
+            question: None,
+            delivered: None,
             usage: Usage::default(),
             denied: Vec::new(),
             ran: VecDeque::new(),
             stderr: Tail::default(),
             is_connected: false,
             claim: Claim::Nothing,
+            commands_running: 0,
+            exit_by: None,
             cut: None,
         }
     }
@@ -75,9 +96,13 @@ impl<'a> Outcome<'a> {
     pub fn add(&mut self, signal: Signal) {
         match signal {
             Signal::Connected(_) => self.is_connected = true,
-            Signal::Said(text) => self.message = text,
+            Signal::Said(text) => self.add_message(text),
             // A harness that works on after its closing event must close again.
-            Signal::Began(_) | Signal::Edited(_) | Signal::Used(_) => self.claim = Claim::Nothing,
+            Signal::Edited(_) | Signal::Used(_) => self.claim = Claim::Nothing,
+            Signal::Began(_) => {
+                self.claim = Claim::Nothing;
+                self.commands_running += 1;
+            }
             Signal::Ran {
                 command, exit_code, ..
             } => self.add_command(&command, exit_code),
@@ -86,7 +111,7 @@ impl<'a> Outcome<'a> {
                 self.add_denial(format!("`{}` by the sandbox", headline(&command, 60)));
             }
             Signal::Spent(usage) => self.set_usage(usage),
-            Signal::Closed => self.claim = Claim::Closed,
+            Signal::Closed => self.add_close(),
             Signal::Failed(cause) => self.claim = Claim::Failed(cause),
             Signal::Printed(_) | Signal::Notice(_) | Signal::Asked(_) => {}
         }
@@ -107,17 +132,53 @@ impl<'a> Outcome<'a> {
         self.cut.is_some()
     }
 
+    pub fn stage(&self) -> Stage {
+        match (&self.claim, self.exit_by) {
+            (Claim::Closed, Some(exit_by)) => Stage::Over { exit_by },
+            _ if self.commands_running > 0 => Stage::Waiting,
+            _ => Stage::Working,
+        }
+    }
+
     pub fn finish(self, end: End) -> Finished {
         Finished {
             close: self.close(end),
             message: self.message,
+            question: self.question,
+            delivered: self.delivered,
             usage: self.usage,
             denied: self.denied,
             ran: self.ran,
         }
     }
 
+    /// A hook, or a command that ends in the background, can make a model speak again after its
+    /// closing message. So the markers are looked for in every message.
+    fn add_message(&mut self, text: String) {
+        if let Some(question) = marker::question(&text, &self.turn.text) {
+            self.question = Some(question);
+        }
+        if let Some(summary) = marker::delivered(&text, &self.turn.text) {
+            self.delivered = Some(summary);
+        }
+        self.message = text;
+    }
+
+    /// A soldier that closes without delivering, asking or pausing may be waiting for a command in
+    /// the background, and is left to do so.
+    fn add_close(&mut self) {
+        self.claim = Claim::Closed;
+        self.commands_running = 0;
+        let has_finished = self.delivered.is_some()
+            || self.question.is_some()
+            || self.turn.closing_files.iter().any(|file| file.exists());
+        if has_finished && self.exit_by.is_none() {
+            self.exit_by = Some(Instant::now() + TIME_TO_EXIT);
+        }
+    }
+
     fn add_command(&mut self, command: &str, exit_code: Option<i32>) {
+        self.commands_running = self.commands_running.saturating_sub(1);
         if self.ran.len() == MOST_COMMANDS {
             self.ran.pop_front();
         }
@@ -151,6 +212,8 @@ impl<'a> Outcome<'a> {
                 let limit = Limit(limits.total.unwrap_or_default());
                 return Close::Failed(Reason::Timeout, format!("the turn ran longer than {limit}"));
             }
+            // It had closed, and what it was waiting for never came.
+            End::Silence if matches!(self.claim, Claim::Closed) => return Close::Clean,
             End::Silence => {
                 let limit = Limit(limits.silence.unwrap_or_default());
                 return Close::Failed(Reason::Silence, format!("it printed nothing for {limit}"));
@@ -160,6 +223,10 @@ impl<'a> Outcome<'a> {
         };
         if let Some((reason, detail)) = &self.cut {
             return Close::Failed(reason.clone(), detail.clone());
+        }
+        // It had finished, and only its time to exit ran out.
+        if end == End::ByObserver {
+            return Close::Clean;
         }
         // Harnesses exit 0 after a failed login or a rate limit, so the exit code is not enough.
         if exit_code == Some(0) && matches!(self.claim, Claim::Closed) {
@@ -182,7 +249,7 @@ impl<'a> Outcome<'a> {
             Some(code) => format!("{harness} exited with {code}"),
         };
         if let Some(last_error) = self.stderr.lines(1).pop() {
-            detail += &format!(": {last_error}");
+            detail += &format!(": {}", printable(&last_error));
         }
         Close::Failed(Reason::Harness, detail)
     }

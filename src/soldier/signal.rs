@@ -6,7 +6,7 @@ use crate::task::{ConversationId, event::Usage};
 pub enum Signal {
     /// It named the conversation that a later turn can resume.
     Connected(ConversationId),
-    /// A whole message from the model. The last one is the turn's final message.
+    /// A whole message from the model, and not from a subagent. The last one is the final message.
     Said(String),
     /// Part of a shell soldier's output.
     Printed(String),

@@ -94,6 +94,10 @@ impl EventStream {
         events
     }
 
+    pub fn may_hide_a_command(&self) -> bool {
+        self.decode.may_hide_a_command()
+    }
+
     fn add_to_line(&mut self, piece: &[u8]) {
         match &mut self.line {
             Some(line) if line.len() + piece.len() <= LONGEST_LINE => line.extend_from_slice(piece),

@@ -12,7 +12,7 @@ use super::{
     outcome::Outcome,
 };
 use crate::{
-    process::{self, Invocation, Job, Observer, Stream, capped, control::Control},
+    process::{self, Invocation, Job, Observer, Stage, Stream, capped, control::Control},
     task::event::Reason,
     text::Size,
 };
@@ -123,6 +123,13 @@ impl Observer for Listener<'_> {
             }
         }
         Ok(!self.outcome.is_cut_short())
+    }
+
+    fn stage(&self) -> Stage {
+        match self.outcome.stage() {
+            Stage::Working if self.output.reader.may_hide_a_command() => Stage::Waiting,
+            stage => stage,
+        }
     }
 }
 

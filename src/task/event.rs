@@ -261,6 +261,15 @@ impl Usage {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
+    /// The tokens that a running total has gained, with no cost.
+    pub fn tokens_since(self, before: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_sub(before.input_tokens),
+            output_tokens: self.output_tokens.saturating_sub(before.output_tokens),
+            cost_usd: None,
+        }
+    }
+
     pub fn plus(self, more: Self) -> Self {
         let cost = [self.cost_usd, more.cost_usd]
             .into_iter()

@@ -1,4 +1,4 @@
-//! The `needs-decision:` and `delivered:` lines of a final message, as models really write them.
+//! The `needs-decision:` and `delivered:` lines of a message, as models really write them.
 
 use super::event::Question;
 

@@ -32,6 +32,8 @@ pub enum NoticeKind {
     Settings,
     /// Its soldier acted outside its camp.
     Strayed,
+    /// Its harness refused it a tool or a command, so the work was done without.
+    Denied,
     /// It was to be reviewed, and has landed without the reviewer's pass.
     Review,
     /// It reached the base although no check had passed on the result.
@@ -54,6 +56,11 @@ impl Notice {
             NoticeKind::Unchecked,
             "it reached its base with no check run on the result",
         )
+    }
+
+    pub fn denied(tools: &[String]) -> Self {
+        let text = format!("its soldier was refused {}", Self::list(tools));
+        Self::new(NoticeKind::Denied, text)
     }
 
     /// The first few names for a notice's text, and how many more there are.

@@ -1,8 +1,8 @@
 //! Streams that the real agents wrote, replayed. `tests/real` runs the agents themselves.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{ROOT, Repo};
+use crate::support::{ROOT, Repo, quote};
 
 /// The task after a harness has run `before`, printed a recorded stream and exited 0.
 fn replay(r: &Repo, recording: &str, flags: &str, before: &str) -> Value {
@@ -32,7 +32,7 @@ fn each_harness_gives_its_message_commands_and_spending() {
         assert_eq!(task["status"], "done", "{task}");
         assert_eq!(
             task["usage"],
-            serde_json::json!({"input_tokens": 2000, "output_tokens": 100, "cost_usd": cost})
+            json!({"input_tokens": 2000, "output_tokens": 100, "cost_usd": cost})
         );
         assert_eq!(task["checks"][0]["owner"], "soldier");
         assert_eq!(task["checks"][0]["exit_code"], 0);
@@ -194,4 +194,127 @@ fn a_redispatch_with_another_model_keeps_the_profiles_arguments() {
         let model = flags.rsplit(' ').next().unwrap();
         assert_has!(r.ok("cat $T/arguments"), model, "model_provider=inhouse");
     }
+}
+
+/// The task after a stand-in for `harness` has committed a file and run `script`.
+fn acted(r: &Repo, harness: &str, flags: &str, script: &[&str]) -> Value {
+    let script = format!("save a >/dev/null\n{}", script.join("\n"));
+    r.script(f!("$T/bin/{harness}"), &script);
+    r.json(f!("dispatch x --wait --harness {harness} {flags}"))
+}
+
+fn prints(event: Value) -> String {
+    format!("printf '%s\\n' {}", quote(&event.to_string()))
+}
+
+fn claude_closes(message: &str) -> String {
+    prints(json!({"type": "result", "is_error": false, "result": message}))
+}
+
+/// `parent` is the tool call of the subagent that the block comes from.
+fn claude_block(parent: Option<&str>, block: Value) -> String {
+    let message = json!({"content": [block]});
+    prints(json!({"type": "assistant", "parent_tool_use_id": parent, "message": message}))
+}
+
+fn bash_call() -> Value {
+    json!({"type": "tool_use", "id": "call", "name": "Bash", "input": {"command": "make"}})
+}
+
+#[test]
+fn a_question_outlasts_later_messages_and_nothing_lands() {
+    let question = "needs-decision: Drop it?\n- Yes\n- No";
+    let in_passing = claude_block(None, json!({"type": "text", "text": question}));
+    for asks in [claude_closes(question), in_passing] {
+        let r = Repo::new();
+        let script: [&str; 2] = [&asks, &claude_closes("The tests have passed.")];
+        let task = acted(&r, "claude", "--land --check true", &script);
+        assert_eq!(task["status"], "blocked", "{task}");
+        assert_has!(task, "Drop it?");
+        r.ok("test ! -e a");
+    }
+}
+
+#[test]
+fn a_summary_outlasts_later_messages_and_a_subagent_asks_nothing() {
+    let asks = json!({"type": "text", "text": "needs-decision: Which?"});
+    let script: [&str; 3] = [
+        &claude_block(Some("agent"), asks),
+        &claude_closes("delivered: a"),
+        &claude_closes("The server has stopped."),
+    ];
+    let task = acted(&Repo::new(), "claude", "", &script);
+    assert_eq!([&task["status"], &task["summary"]], ["done", "a"]);
+}
+
+#[test]
+fn a_harness_that_stays_after_a_delivery_is_ended_although_its_subagent_works_on() {
+    let r = Repo::new();
+    let script: [&str; 3] = [
+        &claude_closes("delivered: a"),
+        &claude_block(Some("agent"), bash_call()),
+        "sleep 60; touch $T/stayed",
+    ];
+    let task = acted(&r, "claude", "", &script);
+    assert_eq!([&task["status"], &task["summary"]], ["done", "a"]);
+    r.ok("test ! -e $T/stayed");
+}
+
+#[test]
+fn a_harness_that_stays_after_asking_through_its_mailbox_is_ended() {
+    let r = Repo::new();
+    let script: [&str; 3] = [
+        "git vx ask 'Which?'",
+        &claude_closes("I have asked."),
+        "sleep 60; touch $T/stayed",
+    ];
+    assert_eq!(acted(&r, "claude", "", &script)["status"], "blocked");
+    r.ok("test ! -e $T/stayed");
+}
+
+/// `first` is printed before anything slow is done, so that a busy machine is not taken for silence.
+fn after_a_quiet_time(harness: &str, first: &str, then: &str) -> Value {
+    let r = Repo::new();
+    r.configure("soldiers.silence = '3s'");
+    r.script(f!("$T/bin/{harness}"), f!("{first}\n{then}"));
+    r.json(f!("dispatch x --wait --harness {harness}"))
+}
+
+#[test]
+fn a_quiet_command_is_not_silence() {
+    let began = claude_block(None, bash_call());
+    let then = format!("sleep 4; save a; {}", claude_closes("delivered: a"));
+    let task = after_a_quiet_time("claude", &began, &then);
+    assert_eq!(task["status"], "done", "{task}");
+}
+
+#[test]
+fn opencode_may_be_quiet_within_a_step_and_not_after_it() {
+    let started = prints(json!({"type": "step_start"}));
+    let finished = prints(json!({"type": "step_finish", "part": {"reason": "tool-calls"}}));
+    let then = format!("sleep 4; save a; {finished}; sleep 60");
+    let task = after_a_quiet_time("opencode", &started, &then);
+    assert_eq!(task["reason"], "silence", "{task}");
+    assert_eq!(task["commits"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_turn_that_closed_and_then_fell_silent_is_judged_by_its_proof() {
+    let task = after_a_quiet_time("claude", &claude_closes("I will wait."), "sleep 60");
+    assert_eq!(task["status"], "unconfirmed", "{task}");
+}
+
+#[test]
+fn a_denied_tool_is_a_notice_on_work_that_is_done() {
+    let task = replay(&Repo::new(), "claude.denied", "", "save a");
+    assert_eq!(task["status"], "done");
+    let notice = json!({"kind": "denied", "text": "its soldier was refused Bash"});
+    assert_eq!(task["notices"], json!([notice]));
+}
+
+#[test]
+fn a_harnesss_last_error_is_told_without_its_colours() {
+    let script = [r"printf '\033[93m!\033[0m refused\n' >&2; exit 1"];
+    let task = acted(&Repo::new(), "opencode", "", &script);
+    assert_eq!(task["detail"], "opencode exited with 1: ! refused");
 }

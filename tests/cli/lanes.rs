@@ -194,7 +194,7 @@ fn each_stop_condition_ends_codex_with_its_reason_and_saves_a_patch() {
         ("--turn-timeout 3s", "true", "timed_out", "longer than 3s"),
         (
             "--title silent",
-            "true",
+            "idle",
             "timed_out",
             "printed nothing for 3s",
         ),

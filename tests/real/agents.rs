@@ -57,13 +57,13 @@ pub fn scripted(r: Repo, harness: &str, steps: Value) -> (Repo, Running) {
     (r, model)
 }
 
-fn last_request(r: &Repo, harness: &str) -> String {
+pub fn last_request(r: &Repo, harness: &str) -> String {
     r.ok(f!("tail -1 $T/{harness}.requests"))
 }
 
-/// Codex runs commands in a login shell, which sets a PATH of its own.
+/// A step that commits `file`.
 pub fn save(file: &str) -> Value {
-    json!({"cmd": format!("{ROOT}/tests/support/bin/save {file}")})
+    json!({"cmd": format!("save {file}")})
 }
 
 /// One agent in a repository, with its model scripted.
@@ -125,6 +125,7 @@ fn a_mission_lands(agent: &Agent, sent_effort: &str) {
     let task = agent.dispatch("--wait --effort high --check 'test -e a'");
     assert_eq!(task["status"], "done", "{}", agent.explain(&task));
     assert_eq!(task["summary"], "added a");
+    assert_eq!(task["notices"], json!([]));
     assert_eq!(task["usage"]["input_tokens"], 3000);
     assert_eq!(task["checks"][0]["exit_code"], 0);
     assert_has!(last_request(r, agent.harness), "chosen\"", sent_effort);

@@ -9,6 +9,7 @@ mod agents;
 mod disks;
 mod forges;
 mod gitea;
+mod habits;
 mod hook_managers;
 mod lanes;
 mod reviewers;

@@ -8,14 +8,17 @@ SCRIPT is a JSON list of steps, one for each request:
     {"cmd": "ls"}                    call the agent's shell tool
     {"tool": "Write", "args": {}}    call a tool by name
     {"text": "done"}                 end the turn
+    {"text": "done", "slow": 9}      take so many seconds over it (Anthropic Messages only)
     {"status": 401}                  fail this request and every later one
 Requests that offer no tools (titles, summaries) use up no step. Each request's body is appended to LOG.
+`{port}` in SCRIPT stands for this server's port.
 """
 import itertools
 import json
 import os
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOKENS_IN, TOKENS_OUT = 1000, 50
@@ -81,6 +84,9 @@ def messages_events(n, model, step, call):
         "id": f"msg_{n}", "type": "message", "role": "assistant", "model": model, "content": [],
         "stop_reason": None, "usage": {"input_tokens": TOKENS_IN, "output_tokens": 1}}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
+    for _ in range(step.get("slow", 0)):
+        time.sleep(1)
+        yield {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Hm.\n"}}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
     yield {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"},
@@ -142,15 +148,19 @@ class Handler(BaseHTTPRequestHandler):
                 print(json.dumps(body), file=log)
         if "status" in step:
             return self.fail(step["status"])
-        out = ""
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
         for event in APIS[api](n, body.get("model"), step, as_call(step, tools)):
-            out += f"event: {event['type']}\n" if "type" in event else ""
-            out += f"data: {json.dumps(event)}\n\n"
-        self.reply(200, "text/event-stream", out + ("data: [DONE]\n\n" if api == "completions" else ""))
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if api == "completions":
+            self.wfile.write(b"data: [DONE]\n\n")
 
 
-STEPS, LOCK, COUNTER = json.loads(sys.argv[1]), threading.Lock(), itertools.count(1)
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+STEPS = json.loads(sys.argv[1].replace("{port}", str(server.server_port)))
+LOCK, COUNTER = threading.Lock(), itertools.count(1)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print(server.server_port, flush=True)
 sys.stdin.read()

@@ -266,6 +266,8 @@ impl<'a> Session<'a> {
             spent: Usage::default(),
             camp: camp.path.clone(),
             access: Access::ReadOnly,
+            may_read_web: false,
+            closing_files: Vec::new(),
             limits: Limits {
                 total: Some(settings.soldiers.turn_timeout.0),
                 silence: Some(settings.soldiers.silence.0),

@@ -9,9 +9,7 @@ use super::{
     after_proof::{self, Response, Rounds},
     launch, provider, queue,
     straying::Outside,
-    test_runs,
-    turn::{self, TakenTurn},
-    upkeep,
+    test_runs, turn, upkeep,
 };
 use crate::{
     brief::news,
@@ -27,11 +25,10 @@ use crate::{
         control::{self, Control, Stopped},
     },
     refusal::Refusal,
-    soldier::{Close, pane},
+    soldier::{Close, Finished, pane},
     task::{
-        EventId, Kind, Pane, Task, TaskId,
+        EventId, Kind, Notice, Pane, Task, TaskId,
         event::{Ended, Outcome, Pause, Prompted, Reason, Usage},
-        marker,
         verdict::{Ending, Past},
     },
 };
@@ -207,21 +204,24 @@ impl Runner<'_> {
             Err(error) => return launch::fail_setup(&self.held, &error),
         };
         let outside = Outside::look(self.held.project, self.held.task());
-        let taken = match turn::take(&self.held, &camp, self.oversight) {
+        let finished = match turn::take(&self.held, &camp, self.oversight) {
             // A hook has hung in the merge that comes before the turn.
             Err(error) if error.is::<TimedOut>() => return launch::fail_setup(&self.held, &error),
-            taken => taken?,
+            finished => finished?,
         };
         self.held.reload()?;
         if !self.is_current(self.held.task(), run.as_ref()) {
             return Ok(());
         }
 
-        let mut ended = self.judge(&taken)?;
+        let mut ended = self.judge(&finished)?;
+        if !finished.denied.is_empty() {
+            self.held.record(Notice::denied(&finished.denied))?;
+        }
         if let Some(notice) = outside.notice_after(self.held.project, self.held.task(), &ended) {
             self.held.record(notice)?;
         }
-        if let Close::Stopped(stopped) = taken.finished.close {
+        if let Close::Stopped(stopped) = finished.close {
             return self.end_stopped(ended, stopped);
         }
         if self.rounds.has_only_failed_to_answer(&ended) {
@@ -283,8 +283,7 @@ impl Runner<'_> {
         )
     }
 
-    fn judge(&self, taken: &TakenTurn) -> Result<Ended> {
-        let TakenTurn { told, finished } = taken;
+    fn judge(&self, finished: &Finished) -> Result<Ended> {
         let project = self.held.project;
         let task = self.held.task();
         let mailbox = project.mailbox(task);
@@ -293,11 +292,9 @@ impl Runner<'_> {
                 Close::Failed(reason, detail) => Some((reason.clone(), detail.clone())),
                 _ => None,
             },
-            question: mailbox
-                .question()
-                .or_else(|| marker::question(&finished.message, told)),
+            question: mailbox.question().or_else(|| finished.question.clone()),
             pause: mailbox.pause(project.now()),
-            delivered: marker::delivered(&finished.message, told),
+            delivered: finished.delivered.clone(),
             denied: finished.denied.clone(),
         };
         let past = Past {

@@ -14,19 +14,13 @@ use crate::{
     process::{Limits, OrTrace, Role},
     soldier::{Access, Close, Finished, Signal, Turn},
     task::{
-        ConversationId, Limit, Task,
+        ConversationId, Kind, Limit, Task,
         event::{Connected, Reason, Usage},
     },
     text::headline,
 };
 
-pub(super) struct TakenTurn {
-    /// The text of the turn.
-    pub told: String,
-    pub finished: Finished,
-}
-
-pub(super) fn take(held: &Held, camp: &Camp, oversight: &dyn Oversight) -> Result<TakenTurn> {
+pub(super) fn take(held: &Held, camp: &Camp, oversight: &dyn Oversight) -> Result<Finished> {
     let context = held.context()?;
     let merged = equip::merge_in(held, camp)?;
     let builder = TurnBuilder {
@@ -37,9 +31,9 @@ pub(super) fn take(held: &Held, camp: &Camp, oversight: &dyn Oversight) -> Resul
         objective: oversight.objective(context)?,
     };
     if let Some(conversation) = builder.conversation_to_resume() {
-        let taken = builder.run(Some(conversation))?;
-        if taken.finished.close != Close::Forgotten {
-            return Ok(taken);
+        let finished = builder.run(Some(conversation))?;
+        if finished.close != Close::Forgotten {
+            return Ok(finished);
         }
     }
     // The harness has no conversation, or has lost it, so it is told everything anew.
@@ -70,17 +64,13 @@ impl TurnBuilder<'_> {
         (self.context.task.conversation.as_ref() == Some(&known_here)).then_some(known_here)
     }
 
-    fn run(&self, conversation: Option<ConversationId>) -> Result<TakenTurn> {
+    fn run(&self, conversation: Option<ConversationId>) -> Result<Finished> {
         let TaskContext { project, task, .. } = self.context;
         let turn = self.turn(conversation)?;
         self.oversight.turn_begins(self.context, self.camp, &turn)?;
         let make_job =
             |invocation| equip::soldier_job(project, task, self.camp, Role::Soldier, invocation);
-        let finished = turn.run(self.context.control, make_job, |signal| self.watch(signal))?;
-        Ok(TakenTurn {
-            told: turn.text,
-            finished,
-        })
+        turn.run(self.context.control, make_job, |signal| self.watch(signal))
     }
 
     fn turn(&self, conversation: Option<ConversationId>) -> Result<Turn<'_>> {
@@ -99,6 +89,7 @@ impl TurnBuilder<'_> {
         } else {
             self.news.clone()
         };
+        let mailbox = project.mailbox(task);
         Ok(Turn {
             environment: project.environment(),
             soldier: &task.order.soldier,
@@ -113,12 +104,14 @@ impl TurnBuilder<'_> {
             conversation,
             camp: self.camp.path.clone(),
             access: Access::Write {
-                mailboxes: project.mailbox(task).folders(),
+                mailboxes: mailbox.folders(),
                 git: match task.branch() {
                     Some(branch) => self.camp.folders_for_commits(&branch)?,
                     None => Vec::new(),
                 },
             },
+            may_read_web: task.order.kind == Kind::Scout,
+            closing_files: vec![mailbox.pause, mailbox.question],
             limits: Limits {
                 total: Some(time_limit(task, settings).0),
                 silence: Some(settings.soldiers.silence.0),

@@ -22,6 +22,8 @@ pub fn command(turn: &Turn) -> Invocation {
     let mut command = Invocation::new(turn.soldier.harness.name());
     command.args(["exec", "--json", "-s", sandbox::mode(&turn.access)]);
     command.args(["-c", "approval_policy=never"]);
+    // A login shell may set a PATH of its own, which has neither git vx nor the camp's programs.
+    command.args(["-c", "allow_login_shell=false"]);
     if matches!(turn.access, Access::ReadOnly) {
         // The user's settings can name any file of the project as its instructions.
         command.args(["-c", "project_doc_max_bytes=0"]);

@@ -70,7 +70,11 @@ impl Client {
             "model": turn.soldier.model,
             "sandbox": sandbox::mode(&turn.access),
             "approvalPolicy": "never",
-            "config": {"sandbox_workspace_write": {"writable_roots": writable}},
+            "config": {
+                "sandbox_workspace_write": {"writable_roots": writable},
+                // As under `exec`, to keep the PATH that it is given.
+                "allow_login_shell": false,
+            },
             "developerInstructions": turn.text,
             // Only the raw items show every command that the sandbox refused.
             "experimentalRawEvents": true,

@@ -39,9 +39,5 @@ pub fn edits_of(item: &Value) -> Vec<Signal> {
 
 /// Codex reports the `total` of the whole conversation, and no cost.
 pub fn spent_since(before: Usage, total: Usage) -> Signal {
-    Signal::Spent(Usage {
-        input_tokens: total.input_tokens.saturating_sub(before.input_tokens),
-        output_tokens: total.output_tokens.saturating_sub(before.output_tokens),
-        cost_usd: None,
-    })
+    Signal::Spent(total.tokens_since(before))
 }

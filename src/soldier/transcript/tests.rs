@@ -36,8 +36,8 @@ fn a_fuzzed_stream_decodes_alike_whole_and_in_pieces() {
     }
 }
 
-/// `git vx log` must go on reading the transcripts that earlier releases left. The snapshot was
-/// made by the decoders of release 0.1.0.
+/// `git vx log` must go on reading the transcripts that earlier releases left. The snapshot
+/// changes only where an earlier decoder was wrong.
 #[test]
 fn recorded_streams_decode_as_they_did_when_they_were_written() {
     let mut listing = String::new();
