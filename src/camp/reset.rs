@@ -251,7 +251,7 @@ impl Camp {
         };
         let checkout = checkout.arg(commit);
         match purpose {
-            ResetFor::NextTask(_) => self.checking_out(checkout)?.run()?,
+            ResetFor::NextTask(_) => self.checking_out(checkout)?.run_beside_new_worktrees()?,
             ResetFor::Pool => checkout.without_hooks().run()?,
         }
         self.repo.clear_reflog(&self.worktree)

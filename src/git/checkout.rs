@@ -55,6 +55,7 @@ impl Repo {
         let checkout = self.checkout_to_advance(branch)?;
         // The journal says how the files stood just before the move, so all waiting comes first.
         let mut gits_locks = locks::ref_locks(self, branch, checkout.as_ref());
+        locks::clear_old_ref_locks(self, &gits_locks)?;
         gits_locks.extend(checkout.as_ref().map(Checkout::index_lock));
         for gits_lock in gits_locks {
             let is_free = || Ok((!gits_lock.exists()).then_some(()));

@@ -107,6 +107,10 @@ impl Repo {
         if self.switch("maintenance.auto") == Some(false) {
             return;
         }
+        // Started from inside a job, it would be ended with that job, perhaps while it holds a lock.
+        if self.environment.has(crate::process::family::MARK) {
+            return;
+        }
         // A later write starts it again.
         self.git(["maintenance", "run", "--auto", "--quiet"])
             .detach()

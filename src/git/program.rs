@@ -167,6 +167,23 @@ impl Git {
         Ok(output.stdout)
     }
 
+    /// For a git that looks at every worktree before it changes anything. It dies if it meets one that
+    /// `git worktree add` is just making, and so is tried again.
+    pub fn run_beside_new_worktrees(self) -> Result<()> {
+        const TRIES: usize = 5;
+        for _ in 1..TRIES {
+            let output = self.output()?;
+            if output.status.success() {
+                return Ok(());
+            }
+            if !String::from_utf8_lossy(&output.stderr).contains("/commondir") {
+                return Err(self.failure(&output.stderr));
+            }
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        self.run()
+    }
+
     pub fn run(self) -> Result<()> {
         self.bytes()?;
         Ok(())

@@ -26,6 +26,10 @@ const INCLUDED: &str = "vexillum/camps.gitconfig";
 /// accepting this verb. Nothing installs such a hook any more.
 pub const POST_COMMIT_VERB: &str = "__post-commit";
 
+/// A `git gc` that a soldier's commit starts in the background would be ended with the turn. It
+/// would never finish, and could leave a lock on the user's HEAD. Writes to the ledger start it instead.
+const NO_HOUSEKEEPING: &str = "[maintenance]\n\tauto = false\n";
+
 /// The hooks in which git vx acts, and those that cost nothing to pass on to the user's.
 const ALWAYS: [&str; 14] = [
     "pre-commit",
@@ -159,7 +163,10 @@ impl CampHooks<'_> {
         for name in ALWAYS.into_iter().chain(on_demand) {
             write_if_changed(&folder.join(name), SCRIPT, 0o777)?;
         }
-        let included = format!("[core]\n\thooksPath = {}\n", config_value(&folder));
+        let included = format!(
+            "{NO_HOUSEKEEPING}[core]\n\thooksPath = {}\n",
+            config_value(&folder)
+        );
         write_if_changed(&self.repo.common.join(INCLUDED), &included, 0o666)
     }
 

@@ -239,6 +239,25 @@ fn locks_that_git_holds_for_a_moment_are_waited_for() {
 }
 
 #[test]
+fn an_old_lock_that_a_killed_git_left_on_head_stops_no_landing() {
+    let r = Repo::new();
+    let id = r.done("save a");
+    r.ok(f!(
+        "touch -t 200101010000 .git/HEAD.lock; git vx land {id}; test -e a"
+    ));
+}
+
+#[test]
+fn a_soldiers_commit_starts_no_housekeeping_for_the_turns_end_to_kill() {
+    let r = Repo::new();
+    r.ok("git config maintenance.auto true");
+    r.done("touch a; git add a; GIT_TRACE=$T/trace git commit -qm Work");
+    let trace = r.ok("cat $T/trace");
+    assert_has!(trace, "git commit");
+    assert!(!trace.contains("maintenance run"), "{trace}");
+}
+
+#[test]
 fn a_lock_that_stays_is_named_and_left() {
     let r = Repo::new();
     r.configure("[[check]]\nrun = 'echo >>$T/runs'");

@@ -99,3 +99,20 @@ fn a_dry_run_sees_a_conflict_between_tasks_of_different_batches() {
     let said = r.exits(3, f!("{FEW_FILES}; git vx land --all --dry-run"));
     assert_has!(said, "shared");
 }
+
+#[test]
+fn a_checkout_that_meets_a_half_made_worktree_is_tried_again() {
+    let r = Repo::new();
+    let git = r.ok("command -v git");
+    // For one checkout, a worktree is as `git worktree add` leaves it for an instant.
+    r.ok("git worktree add -q --detach $T/other; mkdir $T/shim");
+    r.script(
+        "$T/shim/git",
+        f!("file=$T/repo/.git/worktrees/other/commondir
+         case \"$*\" in *' -B '*) if mkdir $T/once 2>/dev/null; then
+             : >$file; {git} \"$@\"; code=$?; echo ../.. >$file; exit $code
+         fi ;; esac
+         exec {git} \"$@\""),
+    );
+    r.ok("PATH=$T/shim:$PATH git-vx dispatch --wait job --run 'save a'; test -d $T/once");
+}

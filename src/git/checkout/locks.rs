@@ -22,6 +22,8 @@ const POLL: Duration = Duration::from_millis(3);
 /// A lock that has been there this long is not about to go, and is waited for no longer.
 const LASTING: Duration = Duration::from_secs(30);
 
+const OLD_FOR_A_REF: Duration = Duration::from_secs(10);
+
 /// Marks an error as that of a lock which did not come free, and which would stop any other move too.
 #[derive(Debug)]
 pub struct StillLocked;
@@ -153,6 +155,21 @@ pub(super) fn ref_locks(repo: &Repo, branch: &Branch, checkout: Option<&Checkout
     }
     locks.dedup();
     locks
+}
+
+/// Git holds a ref's lock only for moments, so one that is old, and that no live git can hold, was
+/// left by a git that was killed. An index's lock lasts as long as an editor is open, and is not among these.
+pub(super) fn clear_old_ref_locks(repo: &Repo, ref_locks: &[PathBuf]) -> Result<()> {
+    for lock in ref_locks {
+        // This returns when the lock has gone, or has grown old.
+        let is_settled = || {
+            let age = modified(lock).map(|time| time.elapsed().unwrap_or_default());
+            Ok(age.is_none_or(|age| age > OLD_FOR_A_REF).then_some(()))
+        };
+        await_lock(repo, lock, is_settled)?;
+        repo.remove_stale_locks(vec![lock.clone()])?;
+    }
+    Ok(())
 }
 
 /// Removes the locks of the journal's `git update-ref`, if that was killed before it could.
