@@ -13,7 +13,7 @@ Examples:
   git vx sync
   git vx sync upstream --dry-run")]
 pub struct Sync {
-    /// The remote [default: ship.remote, or origin]
+    /// The remote [default: ship.remote]
     remote: Option<String>,
     /// Fetch, and say what would be published, but push nothing
     #[arg(long)]

@@ -16,7 +16,7 @@ Examples:
   git vx work --jobs 2
   git vx work origin --once")]
 pub struct Work {
-    /// The remote [default: ship.remote, or origin]
+    /// The remote [default: ship.remote]
     remote: Option<String>,
     /// Exit when no task is left to take
     #[arg(long)]

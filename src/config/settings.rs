@@ -103,24 +103,14 @@ impl Default for Land {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ship {
-    pub remote: String,
+    /// `Project::remote` chooses one where this is not set.
+    pub remote: Option<String>,
     pub push_remote: Option<String>,
     pub forge: Option<ForgeKind>,
     pub reviewer: Option<String>,
-}
-
-impl Default for Ship {
-    fn default() -> Self {
-        Self {
-            remote: "origin".to_owned(),
-            push_remote: None,
-            forge: None,
-            reviewer: None,
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

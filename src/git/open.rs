@@ -68,8 +68,9 @@ fn named_by_git(environment: &Environment) -> Result<Option<Found>> {
 }
 
 fn discover(folder: &Path) -> Result<Found> {
+    // From a relative path inside a folder named `.git`, gix arrives at one that does not exist.
     let mut gix = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
-        folder,
+        real(folder)?,
         Default::default(),
         |options, _trust| with_overrides(options),
     )

@@ -4,8 +4,15 @@ use std::process::Output;
 
 use anyhow::Result;
 
-use super::{Git, Repo};
-use crate::{refusal::Code, task::Sha};
+use super::{Git, RefUpdate, Repo};
+use crate::{
+    process::OrTrace,
+    refusal::Code,
+    task::{Branch, Sha},
+};
+
+/// What git calls a remote unless it is told otherwise.
+const ORIGIN: &str = "origin";
 
 /// Whether the user's `pre-push` hook runs. It is meant for code, and not for the ledger.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +34,36 @@ impl Repo {
         names.iter().map(ToString::to_string).collect()
     }
 
+    /// `origin`, or else the only remote, or else the one that local branches track. Where that
+    /// settles nothing it is `origin` after all, which `remote_url` then refuses.
+    pub fn usual_remote(&self) -> String {
+        let mut remotes = self.remote_names();
+        if remotes.iter().any(|remote| remote == ORIGIN) {
+            return ORIGIN.to_owned();
+        }
+        if remotes.len() > 1 {
+            let config = self.gix.config_snapshot();
+            let branches = config.plumbing().sections_by_name("branch");
+            let tracked: Vec<String> = branches
+                .into_iter()
+                .flatten()
+                .filter_map(|branch| Some(branch.value("remote")?.to_string()))
+                .collect();
+            remotes.retain(|remote| tracked.contains(remote));
+        }
+        match remotes.as_slice() {
+            [only] => only.clone(),
+            _ => ORIGIN.to_owned(),
+        }
+    }
+
+    /// Whether a plain `git fetch` brings every branch of the remote. In a single-branch clone or a
+    /// bare one it does not.
+    pub fn fetches_every_branch(&self, remote: &str) -> bool {
+        let refspec = self.setting(&format!("remote.{remote}.fetch"));
+        refspec.is_some_and(|refspec| refspec.contains('*'))
+    }
+
     /// The address of a configured remote, as the user wrote it.
     pub fn remote_url(&self, remote: &str) -> Result<String> {
         // Git would take a name with a leading dash for an option.
@@ -35,10 +72,16 @@ impl Repo {
         {
             return Ok(url);
         }
+        let remotes = self.remote_names();
+        let hint = if remotes.is_empty() {
+            "add one: git remote add origin <url>".to_owned()
+        } else {
+            format!("set ship.remote to one of: {}", remotes.join(", "))
+        };
         let refusal = Code::NotFound
             .because(format!("there is no remote named `{remote}`"))
-            .hint("add one: git remote add origin <url>")
-            .suggest(remote, self.remote_names().iter().map(String::as_str));
+            .hint(hint)
+            .suggest(remote, remotes.iter().map(String::as_str));
         Err(refusal.into())
     }
 
@@ -93,6 +136,8 @@ impl Repo {
         };
         let output = without_progress(push.output()?);
         if output.status.success() {
+            self.track_pushed(remote, updates)
+                .or_trace("note what was pushed");
             return Ok(Push::Accepted);
         }
         // `--porcelain` marks each ref that was refused with `!`.
@@ -104,6 +149,26 @@ impl Repo {
         let stderr = String::from_utf8_lossy(&output.stderr);
         let words = format!("{}\n{}", rejected.join("\n"), stderr.trim());
         Ok(Push::Rejected(words))
+    }
+
+    /// A strike goes by the remote-tracking branches to tell that work has been pushed. Git moves
+    /// only those that the clone is set to fetch.
+    fn track_pushed(&self, remote: &str, pushed: &[(Sha, String)]) -> Result<()> {
+        let mut updates = Vec::new();
+        for (commit, name) in pushed {
+            if let Some(branch) = Branch::from_ref(name)
+                && self.tracking_tip(remote, &branch)? != Some(*commit)
+            {
+                updates.push(RefUpdate::Put {
+                    name: format!("refs/remotes/{remote}/{branch}"),
+                    new: *commit,
+                });
+            }
+        }
+        if updates.is_empty() {
+            return Ok(());
+        }
+        self.update_refs(&updates)
     }
 }
 

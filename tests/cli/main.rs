@@ -41,6 +41,7 @@ mod recovery;
 mod required_review;
 mod rules_of_the_base;
 mod setup;
+mod shapes;
 mod shipping;
 mod situations;
 mod soldiers;

@@ -24,7 +24,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(project: &Project, settings: &Settings) -> Result<Self> {
-        let remote = settings.ship.remote.clone();
+        let remote = project.remote(settings);
         let push_remote = settings.ship.push_remote.clone();
         let push_remote = push_remote.or_else(|| project.repo.setting("remote.pushDefault"));
         let push_remote = push_remote.unwrap_or_else(|| remote.clone());

@@ -5,8 +5,9 @@ use anyhow::Result;
 use crate::{
     flow::project::Project,
     git::Repo,
-    refusal::{Code, Refusal},
+    refusal::{Code, Hint, Refusal},
     task::{Branch, Sha, Step},
+    text::quoted,
 };
 
 pub(super) struct Base {
@@ -70,11 +71,14 @@ fn checked_out_branch(project: &Project) -> Result<Branch> {
 }
 
 fn branch_tracked_by(repo: &Repo, name: &str) -> Option<Branch> {
-    let name = name.strip_prefix("refs/remotes/").unwrap_or(name);
-    repo.remote_names().iter().find_map(|remote| {
-        let branch = name.strip_prefix(remote)?.strip_prefix('/')?;
-        branch.parse().ok()
-    })
+    let name = name.strip_prefix("refs/").unwrap_or(name);
+    let name = name.strip_prefix("remotes/").unwrap_or(name);
+    // A remote's name may have a slash in it, and may begin with another remote's.
+    let remotes = repo.remote_names();
+    let rests = remotes
+        .iter()
+        .filter_map(|remote| name.strip_prefix(remote)?.strip_prefix('/'));
+    rests.min_by_key(|rest| rest.len())?.parse().ok()
 }
 
 fn refuse_unknown(repo: &Repo, name: &str) -> Result<Refusal> {
@@ -83,6 +87,37 @@ fn refuse_unknown(repo: &Repo, name: &str) -> Result<Refusal> {
         .iter()
         .filter_map(|(name, _)| Branch::from_ref(name))
         .collect();
-    let refusal = Code::NotFound.because(format!("there is no branch `{name}`"));
+    let mut refusal = Code::NotFound.because(format!("there is no branch `{name}`"));
+    if let Some(hint) = way_to_get(repo, name)? {
+        refusal = refusal.hint(hint);
+    }
     Ok(refusal.suggest(name, branches.iter().map(Branch::as_str)))
+}
+
+/// For a branch that only the remote has, or may have without this clone knowing of it.
+fn way_to_get(repo: &Repo, name: &str) -> Result<Option<Hint>> {
+    let Some(branch) = branch_tracked_by(repo, name).or_else(|| name.parse().ok()) else {
+        return Ok(None);
+    };
+    let remote = repo.usual_remote();
+    if repo.tracking_tip(&remote, &branch)?.is_some() {
+        let make = format!(
+            "git branch {} {}",
+            quoted(branch.as_str()),
+            quoted(&format!("{remote}/{branch}"))
+        );
+        return Ok(Some(Hint::new(
+            "make it from the remote's",
+            Step::shell(make),
+        )));
+    }
+    if repo.remote_url(&remote).is_err() || repo.fetches_every_branch(&remote) {
+        return Ok(None);
+    }
+    let fetch = format!(
+        "git fetch {} {}",
+        quoted(&remote),
+        quoted(&format!("{branch}:{branch}"))
+    );
+    Ok(Some(Hint::new("if the remote has it", Step::shell(fetch))))
 }

@@ -72,7 +72,7 @@ impl Project {
     fn remote_base(&self, task: &Task, target: &Branch) -> Result<Option<Sha>> {
         let mut tips = Vec::new();
         if let Some(settings) = self.settings_on(None).or_trace("read ship.remote") {
-            tips.extend(self.repo.tracking_tip(&settings.ship.remote, target)?);
+            tips.extend(self.repo.tracking_tip(&self.remote(&settings), target)?);
         }
         tips.extend(self.repo.remote_tips(target)?);
         if let Start::Commit(start) = task.order.start() {

@@ -63,7 +63,8 @@ impl<'a> Surroundings<'a> {
         // Broken settings must not hide a task. A verb that needs them reports the fault itself.
         let settings = self.project.settings(task).or_trace("read the settings");
         let settings = settings.unwrap_or_default();
-        let address = self.project.repo.remote_url(&settings.ship.remote).ok();
+        let remote = self.project.remote(&settings);
+        let address = self.project.repo.remote_url(&remote).ok();
         let facts = BaseFacts {
             has_checks: !settings.checks.is_empty(),
             has_remote: address.is_some(),

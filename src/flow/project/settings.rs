@@ -45,6 +45,14 @@ impl Project {
         Ok(Profiles::layered(&self.layers(Profiles::FILE, &source)?)?)
     }
 
+    /// The remote that has the bases, and with which the ledger is shared.
+    pub fn remote(&self, settings: &Settings) -> String {
+        match &settings.ship.remote {
+            Some(remote) => remote.clone(),
+            None => self.repo.usual_remote(),
+        }
+    }
+
     /// None where the task's base has no such file committed.
     pub fn committed_file(&self, task: &Task, file: &str) -> Result<Option<Layer>> {
         match self

@@ -83,7 +83,7 @@ fn mend_ledger(project: &Project, repairs: &mut Repairs) -> Result<()> {
 /// Fetches from each remote that may have what was lost. Nothing is pushed.
 fn take_in_remotes(project: &Project, repairs: &mut Repairs) {
     let settings = project.settings_on(None).or_trace("read ship.remote");
-    let usual = settings.unwrap_or_default().ship.remote;
+    let usual = project.remote(&settings.unwrap_or_default());
     for name in project.repo.remote_names() {
         if name != usual && !project.paths.first_sync(&name).exists() {
             continue;

@@ -47,7 +47,7 @@ impl<'a> Remote<'a> {
     pub fn open(project: &'a Project, name: Option<&str>) -> Result<Self> {
         let name = match name {
             Some(name) => name.to_owned(),
-            None => project.settings_on(None)?.ship.remote,
+            None => project.remote(&project.settings_on(None)?),
         };
         // This refuses a remote that does not exist.
         project.repo.remote_url(&name)?;
