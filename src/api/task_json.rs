@@ -90,7 +90,7 @@ impl<'a> TaskJson<'a> {
             effort: order.soldier.effort.as_deref(),
             scope: &order.scope,
             after: &order.after,
-            base: &order.base,
+            base: view.new_base.as_ref().unwrap_or(&order.base),
             base_commit: task.base_commit,
             branch: task.branch(),
             head: task.head(),

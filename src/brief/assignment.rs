@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{bullets, cut, sections};
-use crate::task::{Kind, Task};
+use crate::task::{Branch, Kind, Task};
 
 /// So much of each parent's report is quoted. The soldier is told how to read the rest.
 const MOST_REPORT: usize = 64 << 10;
@@ -15,6 +15,7 @@ pub struct Brief<'a> {
     pub criteria: Option<String>,
     pub repository: &'a Path,
     pub camp: &'a Path,
+    pub base: Branch,
     pub report: &'a Path,
     pub pause: &'a Path,
     /// The commands of the checks.
@@ -92,7 +93,7 @@ impl Brief<'_> {
                 "Your camp, a git worktree of your own: {}",
                 self.camp.display()
             ),
-            format!("Branch: {branch}, from {}", order.base),
+            format!("Branch: {branch}, from {}", self.base),
             format!("Files that you may change: {may_change}"),
             format!(
                 "Files that you must not change: {}",

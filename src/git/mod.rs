@@ -45,6 +45,7 @@ pub use locks::LockFile;
 pub use merge::Merge;
 pub use patch::{FilePatch, Lines, PatchForm};
 pub use program::Git;
+pub use reflog::{BranchChange, BranchEntry};
 pub use refs::RefUpdate;
 pub use remote::{Push, PushHooks};
 pub use settings::User;
@@ -62,6 +63,7 @@ pub struct Repo {
     searched_folders: RefCell<HashMap<Sha, diff::Folder>>,
     lineage: RefCell<Option<lineage::Lineage>>,
     ref_storage: RefStorage,
+    known_refs: RefCell<refs::KnownRefs>,
     /// The real path of the common git directory.
     pub common: PathBuf,
     /// The primary checkout. A bare repository has none.

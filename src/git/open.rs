@@ -37,6 +37,7 @@ impl Repo {
             environment: environment.clone(),
             waiter: Waiter::new(environment),
             ref_storage: ref_storage(&found.gix),
+            known_refs: RefCell::default(),
             gix: found.gix,
             staged: RefCell::default(),
             searched_folders: RefCell::default(),

@@ -74,6 +74,20 @@ impl Repo {
         self.find_ref(&format!("refs/remotes/{remote}/{branch}"))
     }
 
+    /// The name, on its remote, of the branch that `branch` tracks.
+    pub fn upstream_of(&self, branch: &Branch) -> Option<Branch> {
+        Branch::from_ref(&self.setting(&format!("branch.{branch}.merge"))?)
+    }
+
+    /// The branch that the remote's `HEAD` was last seen to name.
+    pub fn default_branch_of(&self, remote: &str) -> Result<Option<Branch>> {
+        let prefix = format!("refs/remotes/{remote}/");
+        let named = self
+            .git(["symbolic-ref", "--quiet", &format!("{prefix}HEAD")])
+            .answer()?;
+        Ok(named.and_then(|name| name.strip_prefix(&prefix)?.parse().ok()))
+    }
+
     /// Fetches one branch, which the remote must have, and returns its tip.
     pub fn fetch_branch(&self, remote: &str, branch: &Branch) -> Result<Sha> {
         self.fetch(

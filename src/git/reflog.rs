@@ -4,7 +4,7 @@
 //! writes that in place of its own words. So the ids decide that a commit was left behind, and a
 //! message can only excuse that. A message that is not understood keeps the commit.
 
-use std::io::ErrorKind;
+use std::{collections::HashMap, io::ErrorKind};
 
 use anyhow::{Context, Result};
 
@@ -22,7 +22,73 @@ struct Move {
     message: String,
 }
 
+/// An entry in the reflog of `branch` that names another branch.
+pub struct BranchEntry {
+    pub branch: Branch,
+    /// In seconds since 1970.
+    pub at: i64,
+    pub change: BranchChange,
+}
+
+#[derive(PartialEq)]
+pub enum BranchChange {
+    RenamedFrom(Branch),
+    Merged(Branch),
+}
+
+impl BranchChange {
+    fn of(message: &str) -> Option<Self> {
+        if let Some(names) = message.strip_prefix("Branch: renamed ") {
+            let (old, _) = names.split_once(' ')?;
+            return Branch::from_ref(old).map(Self::RenamedFrom);
+        }
+        let (merged, _) = message.strip_prefix("merge ")?.split_once(": ")?;
+        merged.parse().ok().map(Self::Merged)
+    }
+}
+
 impl Repo {
+    /// The renames and merges that the reflogs of `branches` tell of.
+    pub fn renames_and_merges(&self, branches: &[&Branch]) -> Result<Vec<BranchEntry>> {
+        if branches.is_empty() {
+            return Ok(Vec::new());
+        }
+        let names: String = branches.iter().map(|branch| branch.full() + "\n").collect();
+        let log = self
+            .git(["log", "--walk-reflogs", "--no-show-signature", "--stdin"])
+            .args(["--date=unix", "--format=%gD %gs", "--"])
+            .input(names)
+            .text()?;
+        let mut entries = Vec::new();
+        let mut copies = Vec::new();
+        // Each branch's entries come newest first.
+        for (branch, at, message) in log.lines().filter_map(parse_entry) {
+            // A copy gets the reflog of its original, and none of that happened to the copy.
+            if message.starts_with("Branch: copied ") {
+                copies.push(branch);
+            } else if let Some(change) = BranchChange::of(message)
+                && !copies.contains(&branch)
+            {
+                entries.push(BranchEntry { branch, at, change });
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Where each branch stood when the worktree last switched away from it.
+    pub fn tips_when_left(&self, worktree: &Worktree) -> Result<HashMap<Branch, Sha>> {
+        let mut tips = HashMap::new();
+        for step in self.moves_of_head(worktree)? {
+            if let Some(places) = step.message.strip_prefix("checkout: moving from ")
+                && let Some((left, _)) = places.split_once(' ')
+                && let (Ok(branch), Some(tip)) = (left.parse(), step.old)
+            {
+                tips.insert(branch, tip);
+            }
+        }
+        Ok(tips)
+    }
+
     /// Where a branch has lately stood, as far as its reflog tells.
     pub fn former_tips(&self, branch: &Branch) -> Result<Vec<Sha>> {
         self.walk_reflogs(&["--max-count=200", &branch.full()])
@@ -136,6 +202,13 @@ impl Repo {
         }
         Ok(moves)
     }
+}
+
+/// Reads `refs/heads/main@{1700000000} message`.
+fn parse_entry(line: &str) -> Option<(Branch, i64, &str)> {
+    let (name, rest) = line.split_once("@{")?;
+    let (time, message) = rest.split_once("} ")?;
+    Some((Branch::from_ref(name)?, time.parse().ok()?, message))
 }
 
 fn moves_in_file(worktree: &Worktree) -> Result<Vec<Move>> {

@@ -2,6 +2,8 @@
 //!
 //! They are written through git alone: gix leaves `packed-refs.lock` behind when it is killed.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
 use super::{RefStorage, Repo};
@@ -40,6 +42,15 @@ impl RefUpdate {
     }
 }
 
+/// What git has answered about a reftable. Each answer costs a process, and a base is asked for
+/// once for each task.
+#[derive(Default)]
+pub(super) struct KnownRefs {
+    /// The content of `tables.list`, to which every change of a ref gives a new one.
+    tables: Vec<u8>,
+    values: HashMap<String, Option<Sha>>,
+}
+
 impl Repo {
     /// The values of refs given by their full names, through any symbolic ref. Where that takes a
     /// git process, one serves for all.
@@ -51,14 +62,30 @@ impl Repo {
                     *value = self.find_with_gix(name)?;
                 }
             }
-            RefStorage::Reftable => {
-                let listed = self.list_with_git(&names)?;
-                for (value, name) in values.iter_mut().zip(names) {
-                    let found = listed.iter().find(|(listed, _)| listed == name);
-                    *value = found.map(|(_, id)| *id);
-                }
+            RefStorage::Reftable => values = self.find_in_reftable(names)?,
+        }
+        Ok(values)
+    }
+
+    fn find_in_reftable<const N: usize>(&self, names: [&str; N]) -> Result<[Option<Sha>; N]> {
+        // This is read before git is asked, so no answer is older than the list it is kept with.
+        let tables = std::fs::read(self.common.join("reftable/tables.list")).unwrap_or_default();
+        let mut known = self.known_refs.take();
+        if tables.is_empty() || tables != known.tables {
+            known.values.clear();
+            known.tables = tables;
+        }
+        if !names.iter().all(|name| known.values.contains_key(*name)) {
+            let listed = self.list_with_git(&names)?;
+            for name in names {
+                let found = listed.iter().find(|(listed, _)| listed == name);
+                known
+                    .values
+                    .insert(name.to_owned(), found.map(|(_, id)| *id));
             }
         }
+        let values = names.map(|name| known.values.get(name).copied().flatten());
+        self.known_refs.replace(known);
         Ok(values)
     }
 
@@ -166,6 +193,9 @@ mod tests {
                 repo.refs_under("refs/heads/topic/").unwrap(),
                 [("refs/heads/topic/one".to_owned(), head)]
             );
+
+            let moved = scratch.commit("file", "text");
+            assert_eq!(repo.find_ref("refs/alias").unwrap(), Some(moved));
         }
     }
 

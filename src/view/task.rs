@@ -67,7 +67,7 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
         ("kind", Some(kind(task))),
         ("soldier", Some(soldier(task))),
         ("name", Some(order.agent.to_string())),
-        ("base", Some(base(task))),
+        ("base", Some(base(view))),
         ("branch", branch),
         ("work", gist::work(task)),
         ("scope", Some(order.scope.join(", "))),
@@ -131,11 +131,15 @@ fn soldier(task: &Task) -> String {
     parts.join(", ")
 }
 
-fn base(task: &Task) -> String {
-    match task.base_commit {
-        Some(commit) => format!("{} at {}", task.order.base, commit.short()),
-        None => task.order.base.to_string(),
+fn base(view: &TaskView) -> String {
+    let mut text = view.task.order.base.to_string();
+    if let Some(commit) = view.task.base_commit {
+        text += &format!(" at {}", commit.short());
     }
+    if let Some(new_base) = &view.new_base {
+        text += &format!(", now {new_base}");
+    }
+    text
 }
 
 fn add_text(page: &mut Page, heading: &str, text: &str) {

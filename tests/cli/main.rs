@@ -18,6 +18,7 @@ mod fresh_clones;
 mod gates;
 mod git_locks;
 mod golden;
+mod gone_bases;
 mod half_done;
 mod hangs;
 mod harnesses;

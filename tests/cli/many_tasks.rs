@@ -36,7 +36,8 @@ fn more_tasks_than_open_files_start_are_waited_for_land_and_are_struck() {
 #[test]
 fn land_all_sets_each_bad_task_aside_with_its_reason_and_lands_the_rest() {
     let r = Repo::new();
-    r.ok("git branch gone; git branch unsettled; git branch damaged");
+    r.ok("git switch -qc gone; save unmerged; git switch -q main");
+    r.ok("git branch unsettled; git branch damaged");
     let on = |base: &str| r.ended(f!("--base {base}"), f!("save on-{base}"));
     let gone = on("gone");
     let unsettled = on("unsettled");

@@ -58,7 +58,7 @@ pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, 
         project,
         connection,
         branch: held.task().branch().context("a scout has no branch")?,
-        target: project.target_of(held.task())?,
+        target: project.target_on_remote(held.task())?,
         head,
     };
     let base = shipment.fetch_base()?;

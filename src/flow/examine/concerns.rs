@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Adjustments, candidate::Candidate, safeguards, tests_gate::TestsGate};
 use crate::{
     config::{self, Settings},
-    flow::project::TaskContext,
+    flow::project::{Successor, TaskContext},
     gate::agent_settings,
     task::{Notice, NoticeKind, event::Gate},
 };
@@ -31,7 +31,19 @@ impl Concerns {
         concerns.look_at_tests(TestsGate::inspect(context, candidate, adjustments)?, waived);
         concerns.look_at_agent_settings(context, candidate, waived)?;
         concerns.look_at_own_settings(context)?;
+        concerns.look_at_base(context)?;
         Ok(concerns)
+    }
+
+    /// Leave to land on one branch is no leave to land on the branch that took it in.
+    fn look_at_base(&mut self, context: TaskContext) -> Result<()> {
+        let TaskContext { project, task, .. } = context;
+        if let Some(Successor::MergedInto(branch)) = project.successor_of_base(task)? {
+            self.for_a_person.push(format!(
+                "its base has been deleted, so it would land on {branch}"
+            ));
+        }
+        Ok(())
     }
 
     fn notice(&mut self, kind: NoticeKind, text: impl AsRef<str>) {

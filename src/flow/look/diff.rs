@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::{
     flow::project::Project,
     git::{Change, Content, Entry, Merge, Repo},
+    process::OrTrace,
     refusal::{Code, Refusal},
     task::{Action, Sha, Task, WhyNot},
 };
@@ -112,6 +113,13 @@ fn fork_point(project: &Project, task: &Task, tip: Sha) -> Result<Sha> {
     let base = match &task.work {
         // Once it has landed, the base holds it, so only the base as it was can show the change.
         Some(work) if task.landed.is_some() && project.repo.has(work.base) => work.base,
+        Some(work) if project.repo.has(work.base) => {
+            // The change can still be shown when its base has been deleted.
+            let base = project
+                .base_of(task)
+                .or_trace("find the base to compare with");
+            base.unwrap_or(work.base)
+        }
         _ => project.base_of(task)?,
     };
     match project.repo.merge_base(base, tip)? {

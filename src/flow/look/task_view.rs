@@ -12,11 +12,12 @@ use super::detours;
 use crate::{
     camp::Camp,
     flow::{
-        project::{Project, Surroundings},
+        project::{Project, Successor, Surroundings},
         run::{obstacles::Obstacles, queue},
     },
+    process::OrTrace,
     task::{
-        self, Action, Here, Kind, Status, Step, Task, TaskId, Text, WhyNot, allows,
+        self, Action, Branch, Here, Kind, Start, Status, Step, Task, TaskId, Text, WhyNot, allows,
         event::PullState,
     },
 };
@@ -25,6 +26,8 @@ pub struct TaskView {
     pub task: Task,
     /// When it was looked at. Ages are counted from here.
     pub seen_at: Timestamp,
+    /// The branch that has taken the place of its base, which was renamed, or merged and deleted.
+    pub new_base: Option<Branch>,
     pub camp: Option<PathBuf>,
     pub report_path: Option<PathBuf>,
     /// Why it has not started.
@@ -155,11 +158,20 @@ fn build(
             Some(step) => vec![step],
             None => task::next(&task, &here),
         };
-        detours::apply(project, &task, &mut next);
+        let lacks_base = task.is_open() && surroundings.lacks_base(&task);
+        // Looking for a detour in every task would slow `status` down.
+        if lacks_base || task.order.start() != Start::Tip {
+            detours::apply(project, &task, &mut next);
+        }
         let is_working = task.status == Status::Running && task.pause.is_none();
         let read_activity = || std::fs::read_to_string(project.paths.activity(task.id)).ok();
         views.push(TaskView {
             seen_at,
+            new_base: if lacks_base {
+                new_base(project, &task)
+            } else {
+                None
+            },
             camp: None,
             report_path: (task.order.kind == Kind::Scout).then(|| project.mailbox(&task).report),
             waiting: holdup.why,
@@ -182,6 +194,13 @@ fn build(
         });
     }
     views
+}
+
+fn new_base(project: &Project, task: &Task) -> Option<Branch> {
+    let successor = project
+        .successor_of_base(task)
+        .or_trace("follow the base")?;
+    successor.map(Successor::into_branch)
 }
 
 /// A text that another clone's event names may be missing. That must not hide the task.

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Project;
+use super::{Project, Successor};
 use crate::{
     camp::Camp,
     git::Worktree,
     process::OrTrace,
-    refusal::Code,
+    refusal::{Code, Hint},
     task::{Branch, Sha, Start, Step, Task, TaskId},
     text::quoted,
 };
@@ -22,11 +22,36 @@ const DEEPEST_STACK: usize = 64;
 
 impl Project {
     /// The branch that the task lands on.
-    ///
-    /// That is the base that it was given, unless the base is the branch of a task that has since
-    /// landed or been struck. Nothing on such a branch would ever arrive anywhere, so the task goes
-    /// where that parent went, or was going.
     pub fn target_of(&self, task: &Task) -> Result<Branch> {
+        let named = self.named_target(task)?;
+        Ok(match self.successor_of(&named, task) {
+            Some(successor) => successor.into_branch(),
+            None => named,
+        })
+    }
+
+    /// The branch that stands in for the task's base, if that has gone.
+    pub fn successor_of_base(&self, task: &Task) -> Result<Option<Successor>> {
+        Ok(self.successor_of(&self.named_target(task)?, task))
+    }
+
+    /// What the remote calls the task's target. A branch that was renamed only here still tracks
+    /// its old name.
+    pub fn target_on_remote(&self, task: &Task) -> Result<Branch> {
+        let named = self.named_target(task)?;
+        let target = self.target_of(task)?;
+        if self.repo.upstream_of(&target).as_ref() == Some(&named) {
+            return Ok(named);
+        }
+        Ok(target)
+    }
+
+    /// The target as the ledger names it, whether or not that branch still exists.
+    ///
+    /// That is the base that the task was given, unless the base is the branch of a task that has
+    /// since landed or been struck. Nothing on such a branch would ever arrive anywhere, so the task
+    /// goes where that parent went, or was going.
+    fn named_target(&self, task: &Task) -> Result<Branch> {
         let mut target = task.order.base.clone();
         let mut parent_id = task.order.parent();
         for _ in 0..DEEPEST_STACK {
@@ -59,12 +84,14 @@ impl Project {
         if let Some(tip) = self.repo.tip(&target)? {
             return Ok(tip);
         }
-        match self.remote_base(task, &target)? {
-            Some(tip) => Ok(tip),
-            None => Err(Code::NotFound
-                .because(format!("the base branch {target} does not exist here"))
-                .into()),
+        if let Some(tip) = self.remote_base(task, &target)? {
+            return Ok(tip);
         }
+        let make_it = step_to_branch(&target, task.base_commit);
+        Err(Code::NotFound
+            .because(format!("the base branch {target} does not exist here"))
+            .hint(Hint::new("make it where the work should land", make_it))
+            .into())
     }
 
     /// The tip of a target that only remotes have. Where several do, the task belongs to the one
@@ -88,11 +115,7 @@ impl Project {
     /// The command that makes a local branch `target`, where the task's base was last seen.
     pub fn step_to_make(&self, target: &Branch, task: &Task) -> Step {
         let last_seen = self.base_of(task).or_trace("find where the base was");
-        let mut command = format!("git branch {}", quoted(target.as_str()));
-        if let Some(start) = last_seen.or(task.base_commit) {
-            command += &format!(" {}", start.short());
-        }
-        Step::shell(command)
+        step_to_branch(target, last_seen.or(task.base_commit))
     }
 
     pub fn workers_base(&self, base: &Branch) -> Result<Option<Sha>> {
@@ -138,4 +161,12 @@ impl Project {
             .filter(|worktree| !Camp::is_camp(worktree));
         self.repo.checkout_of(base, users_own)
     }
+}
+
+fn step_to_branch(branch: &Branch, start: Option<Sha>) -> Step {
+    let mut command = format!("git branch {}", quoted(branch.as_str()));
+    if let Some(start) = start {
+        command += &format!(" {}", start.short());
+    }
+    Step::shell(command)
 }

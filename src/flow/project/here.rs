@@ -18,6 +18,7 @@ use crate::{
 /// What follows from the settings of one base.
 #[derive(Clone, Copy, Default)]
 struct BaseFacts {
+    is_missing: bool,
     has_checks: bool,
     has_remote: bool,
     has_forge: bool,
@@ -56,6 +57,11 @@ impl<'a> Surroundings<'a> {
         }
     }
 
+    /// Whether this clone lacks the branch that the task was sent to.
+    pub fn lacks_base(&mut self, task: &Task) -> bool {
+        self.base_facts(task).is_missing
+    }
+
     fn base_facts(&mut self, task: &Task) -> BaseFacts {
         if let Some(known) = self.bases.get(&task.order.base) {
             return *known;
@@ -66,6 +72,7 @@ impl<'a> Surroundings<'a> {
         let remote = self.project.remote(&settings);
         let address = self.project.repo.remote_url(&remote).ok();
         let facts = BaseFacts {
+            is_missing: matches!(self.project.repo.tip(&task.order.base), Ok(None)),
             has_checks: !settings.checks.is_empty(),
             has_remote: address.is_some(),
             has_forge: address.is_some_and(|address| self.can_reach_forge(&address)),

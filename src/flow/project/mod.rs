@@ -5,6 +5,7 @@ mod held;
 mod here;
 mod paths;
 mod settings;
+mod successor;
 
 use std::{path::Path, rc::Rc};
 
@@ -30,6 +31,7 @@ pub use base::WORKERS_BASES;
 pub use held::{Held, TaskContext};
 pub use here::Surroundings;
 pub use paths::Paths;
+pub use successor::Successor;
 
 pub struct Project {
     pub repo: Rc<Repo>,
@@ -37,6 +39,7 @@ pub struct Project {
     pub pool: Pool,
     pub paths: Paths,
     pub progress: Rc<dyn Progress>,
+    successors: successor::Findings,
 }
 
 impl Project {
@@ -61,6 +64,7 @@ impl Project {
             repo,
             paths,
             progress,
+            successors: successor::Findings::default(),
         })
     }
 

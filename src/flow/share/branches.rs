@@ -85,7 +85,7 @@ fn reason_to_withhold(
     head: Sha,
 ) -> Result<Option<String>> {
     let repo = &remote.project.repo;
-    let base = remote.project.target_of(task)?;
+    let base = remote.project.target_on_remote(task)?;
     if would_publish_foreign(remote, task, &base, head)? {
         // The remote may have them by now. If it cannot be asked, they count as private.
         repo.fetch_branch(&remote.name, &base)
