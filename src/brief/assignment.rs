@@ -100,6 +100,13 @@ impl Brief<'_> {
                 self.protected.join(", ")
             ),
         ]);
+        if let Some(folder) = &order.folder {
+            place += &format!(
+                "\n\nThis task was sent from the folder `{folder}`, so read the paths in it as \
+                 relative to that folder of your camp. The patterns above are relative to the top \
+                 of the camp, which is also where checks run."
+            );
+        }
         place += "\n\nThe commander, who sent this, owns the task and alone accepts the work.";
         if let Some(ownership) = &self.ownership {
             place += &format!(" {ownership}");

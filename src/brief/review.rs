@@ -24,6 +24,8 @@ pub struct ReviewBrief<'a> {
     pub criteria: Option<String>,
     /// Each of the commander's messages, with its text.
     pub said_later: &'a [(&'a Message, String)],
+    /// The folder that the task was sent from, where that is not the top.
+    pub folder: Option<&'a str>,
     pub invariants: &'a [String],
     pub commits: Vec<String>,
     pub changed: &'a [ChangedFile],
@@ -52,6 +54,10 @@ impl ReviewBrief<'_> {
             (
                 "Acceptance criteria",
                 self.criteria.clone().unwrap_or_default(),
+            ),
+            (
+                "The folder that it was asked from",
+                self.folder.unwrap_or_default().to_owned(),
             ),
             ("What the commander said later", bullets(said_later)),
             ("Invariants of this repository", bullets(self.invariants)),

@@ -70,6 +70,8 @@ pub struct Repo {
     pub primary: Option<PathBuf>,
     /// Where the command ran.
     pub here: Worktree,
+    /// The path from the top of `here` to the folder where the command ran. It is empty at the top.
+    pub prefix: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq)]

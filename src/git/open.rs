@@ -33,7 +33,9 @@ impl Repo {
         found.gix.objects.ignore_replacements = true;
         found.gix.object_cache_size(OBJECT_CACHE_BYTES);
         let primary = found.gix.workdir().and_then(|path| real(path).ok());
+        let prefix = prefix_of(folder, &found.here).unwrap_or_default();
         Ok(Self {
+            prefix,
             environment: environment.clone(),
             waiter: Waiter::new(environment),
             ref_storage: ref_storage(&found.gix),
@@ -86,6 +88,12 @@ fn discover(folder: &Path) -> Result<Found> {
         gix = open_common(&common)?;
     }
     Ok(Found { gix, common, here })
+}
+
+fn prefix_of(folder: &Path, worktree: &Worktree) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    let prefix = folder.strip_prefix(worktree.path.as_ref()?).ok()?;
+    Some(prefix.to_owned())
 }
 
 fn open_common(common: &Path) -> Result<gix::Repository, Refusal> {

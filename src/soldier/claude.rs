@@ -39,14 +39,14 @@ impl Driver for Claude {
                 // All worktrees of a repository share one memory, to which the author can write.
                 command.env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
             }
-            Access::Write { mailboxes, .. } => {
+            Access::Write { folders, .. } => {
                 command.args(["--permission-mode", "acceptEdits"]);
                 command.arg("--disallowedTools").args(WITHHELD_TOOLS);
                 command.args(["--allowedTools", "Bash"]);
                 if turn.may_read_web {
                     command.args(["WebSearch", "WebFetch"]);
                 }
-                command.arg("--add-dir").args(mailboxes);
+                command.arg("--add-dir").args(folders);
             }
         }
         command.args(option("--model", turn.soldier.model.as_ref()));

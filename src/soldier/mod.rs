@@ -60,7 +60,8 @@ pub struct Turn<'a> {
     pub conversation: Option<ConversationId>,
     /// What that conversation has spent so far. Some harnesses report running totals.
     pub spent: Usage,
-    pub camp: PathBuf,
+    /// Where it starts: its camp, or a folder in that.
+    pub folder: PathBuf,
     pub access: Access,
     /// Whether it is given the harness's tools for searching and reading the web.
     pub may_read_web: bool,
@@ -76,10 +77,10 @@ pub struct Turn<'a> {
 
 pub enum Access {
     ReadOnly,
-    /// It may write its camp, and these folders too.
+    /// It may write the folder where it starts, and these too.
     Write {
-        /// Where reports, pauses and questions go.
-        mailboxes: Vec<PathBuf>,
+        /// Where reports, pauses and questions go, and its camp if it starts below the top.
+        folders: Vec<PathBuf>,
         /// The parts of the git directory that a commit writes.
         git: Vec<PathBuf>,
     },

@@ -30,7 +30,7 @@ impl Driver for Opencode {
         }
         command.args(["run", "--format", "json"]);
         command.arg(format!("--title={}", turn.title));
-        command.arg("--dir").arg(&turn.camp);
+        command.arg("--dir").arg(&turn.folder);
         command.args(option("-m", turn.soldier.model.as_ref()));
         command.args(option("--variant", turn.soldier.effort.as_ref()));
         command.args(option("-s", turn.conversation.as_ref()));
@@ -46,11 +46,11 @@ impl Driver for Opencode {
 /// By default OpenCode asks before it uses a path outside the camp, and before it repeats a call,
 /// which it takes for a loop. Nobody is there to answer. A real loop is ended by the turn's limits.
 fn permissions(turn: &Turn) -> Value {
-    let Access::Write { mailboxes, .. } = &turn.access else {
+    let Access::Write { folders, .. } = &turn.access else {
         return json!({"edit": "deny", "bash": "deny", "external_directory": "deny", "doom_loop": "allow"});
     };
     let mut outside = json!({"*": "deny"});
-    for folder in mailboxes.iter().chain([&turn.environment.temp_folder()]) {
+    for folder in folders.iter().chain([&turn.environment.temp_folder()]) {
         outside[format!("{}/*", folder.display())] = "allow".into();
     }
     json!({"external_directory": outside, "doom_loop": "allow"})

@@ -190,6 +190,11 @@ fn is_branch_name(text: &str) -> bool {
     is_valid_ref && !text.starts_with('-') && text != "HEAD"
 }
 
+fn is_path_below_top(text: &str) -> bool {
+    let is_name = |part: &str| !["", ".", "..", ".git"].contains(&part);
+    text.split('/').all(is_name) && !text.contains(char::is_control)
+}
+
 checked_name!(EventId, "an event id", is_token);
 checked_name!(
     /// Tells one copy of a repository from another.
@@ -206,6 +211,11 @@ checked_name!(
 checked_name!(
     /// A local branch, without `refs/heads/`.
     Branch, "a branch name", is_branch_name
+);
+
+checked_name!(
+    /// A folder of the repository, by its path from the top.
+    Subfolder, "a folder of the repository", is_path_below_top
 );
 
 impl CloneId {

@@ -22,7 +22,7 @@ pub mod verdict;
 
 pub use event::Text;
 pub use harness::{Harness, Protocol};
-pub use ids::{AgentName, Branch, CloneId, ConversationId, EventId, Sha, TaskId};
+pub use ids::{AgentName, Branch, CloneId, ConversationId, EventId, Sha, Subfolder, TaskId};
 pub use limit::{Age, Limit};
 pub use next::next;
 pub use notice::{Notice, NoticeKind};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    AgentName, Branch, Harness, Limit, Sha, TaskId, Text,
+    AgentName, Branch, Harness, Limit, Sha, Subfolder, TaskId, Text,
     event::{Feature, Gate, Requires},
 };
 use crate::text::words;
@@ -36,6 +36,8 @@ pub struct Order {
     pub base: Branch,
     /// Where the work starts, when that is not the tip of `base`.
     pub from: Option<Sha>,
+    /// The folder that it was sent from, where that is not the top.
+    pub folder: Option<Subfolder>,
     pub soldier: Soldier,
     #[serde(default)]
     pub scope: Vec<String>,
@@ -92,6 +94,7 @@ impl Order {
             criteria: None,
             base,
             from: None,
+            folder: None,
             soldier,
             scope: Vec::new(),
             checks: Vec::new(),

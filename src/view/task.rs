@@ -69,6 +69,7 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
         ("name", Some(order.agent.to_string())),
         ("base", Some(base(view))),
         ("branch", branch),
+        ("folder", order.folder.as_ref().map(ToString::to_string)),
         ("work", gist::work(task)),
         ("scope", Some(order.scope.join(", "))),
         ("allow", advance_waivers(task)),

@@ -49,6 +49,7 @@ mod soldiers;
 mod stalls;
 mod stopping;
 mod straying;
+mod subfolders;
 mod suggestions;
 mod teams;
 mod unattended;

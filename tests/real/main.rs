@@ -14,6 +14,7 @@ mod hook_managers;
 mod lanes;
 mod reviewers;
 mod scanner;
+mod subfolders;
 mod tampering;
 mod terminal;
 mod toolchains;

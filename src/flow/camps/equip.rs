@@ -40,6 +40,22 @@ pub fn soldier_job(
     Ok(job)
 }
 
+/// Where the task's soldier starts. An agent starts in the folder that the task was sent from, so
+/// that it loads that folder's instructions. A script starts at the top, as setup and checks do.
+pub fn starting_folder(task: &Task, camp: &Camp) -> PathBuf {
+    if let Some(folder) = &task.order.folder
+        && task.order.soldier.harness.is_agent()
+        && let Ok(top) = camp.path.canonicalize()
+    {
+        // The folder may have been removed since, or replaced by a link that leads out of the camp.
+        let path = top.join(folder.as_str());
+        if path.is_dir() && path.canonicalize().is_ok_and(|real| real == path) {
+            return camp.path.join(folder.as_str());
+        }
+    }
+    camp.path.clone()
+}
+
 fn folders_in(environment: &Environment, variable: &str) -> Vec<PathBuf> {
     match environment.get(variable) {
         Some(value) => std::env::split_paths(value).collect(),

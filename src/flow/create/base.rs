@@ -6,7 +6,7 @@ use crate::{
     flow::project::Project,
     git::Repo,
     refusal::{Code, Hint, Refusal},
-    task::{Branch, Sha, Step},
+    task::{Branch, Sha, Step, Subfolder},
     text::quoted,
 };
 
@@ -19,6 +19,31 @@ pub(super) struct Base {
 impl Base {
     fn at_tip_of(target: Branch) -> Self {
         Self { target, from: None }
+    }
+
+    /// The folder where the command ran. One that is not committed, such as `node_modules`, would
+    /// not be in the camp, so the nearest above it that is stands for it.
+    pub fn folder_of_caller(&self, repo: &Repo) -> Result<Option<Subfolder>> {
+        if repo.prefix.as_os_str().is_empty() {
+            return Ok(None);
+        }
+        let Some(start) = self.from.or(repo.tip(&self.target)?) else {
+            return Ok(None);
+        };
+        let tree = repo.tree_of(start)?;
+        for path in repo.prefix.ancestors() {
+            let Some(folder) = path
+                .to_str()
+                .and_then(|path| path.parse::<Subfolder>().ok())
+            else {
+                continue;
+            };
+            let entry = repo.entry_at(tree, folder.as_str().as_bytes())?;
+            if entry.is_some_and(|entry| entry.mode.is_tree()) {
+                return Ok(Some(folder));
+            }
+        }
+        Ok(None)
     }
 }
 

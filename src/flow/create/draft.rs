@@ -74,6 +74,7 @@ impl<'a> Drafter<'a> {
             kind: request.kind.unwrap_or(Kind::Mission),
             criteria,
             from: base.from,
+            folder: base.folder_of_caller(&project.repo)?,
             scope: request.scope.clone(),
             checks: request.checks.clone(),
             turn_timeout: request.turn_timeout,

@@ -68,8 +68,11 @@ impl TurnBuilder<'_> {
         let TaskContext { project, task, .. } = self.context;
         let turn = self.turn(conversation)?;
         self.oversight.turn_begins(self.context, self.camp, &turn)?;
-        let make_job =
-            |invocation| equip::soldier_job(project, task, self.camp, Role::Soldier, invocation);
+        let make_job = |invocation| {
+            let mut job = equip::soldier_job(project, task, self.camp, Role::Soldier, invocation)?;
+            job.in_folder(&turn.folder);
+            Ok(job)
+        };
         turn.run(self.context.control, make_job, |signal| self.watch(signal))
     }
 
@@ -90,6 +93,11 @@ impl TurnBuilder<'_> {
             self.news.clone()
         };
         let mailbox = project.mailbox(task);
+        let folder = equip::starting_folder(task, self.camp);
+        let mut writable = mailbox.folders();
+        if folder != self.camp.path {
+            writable.push(self.camp.path.clone());
+        }
         Ok(Turn {
             environment: project.environment(),
             soldier: &task.order.soldier,
@@ -102,9 +110,9 @@ impl TurnBuilder<'_> {
                 None => Usage::default(),
             },
             conversation,
-            camp: self.camp.path.clone(),
+            folder,
             access: Access::Write {
-                mailboxes: mailbox.folders(),
+                folders: writable,
                 git: match task.branch() {
                     Some(branch) => self.camp.folders_for_commits(&branch)?,
                     None => Vec::new(),

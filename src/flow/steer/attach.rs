@@ -35,7 +35,11 @@ pub fn attach(project: &Project, id: TaskId, command: &[String], stdout: Stdio) 
             )
         }
     };
-    let job = equip::soldier_job(project, task, &camp, Role::Attach, invocation)?;
+    let mut job = equip::soldier_job(project, task, &camp, Role::Attach, invocation)?;
+    if command.is_empty() {
+        // A harness finds a conversation only in the folder where it began.
+        job.in_folder(&equip::starting_folder(task, &camp));
+    }
     project.mailbox(task).empty()?;
     // Ctrl-C is for the program in front. This process must live on to judge the camp.
     process::on_termination(|| ())?;

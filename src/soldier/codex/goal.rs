@@ -66,7 +66,7 @@ impl Client {
         let writable = sandbox::writable_folders(&turn.access);
         let params = json!({
             "threadId": turn.conversation,
-            "cwd": turn.camp,
+            "cwd": turn.folder,
             "model": turn.soldier.model,
             "sandbox": sandbox::mode(&turn.access),
             "approvalPolicy": "never",

@@ -37,10 +37,10 @@ pub fn mode(access: &Access) -> &'static str {
     }
 }
 
-/// The folders besides the camp.
+/// The folders besides the one where it starts.
 pub fn writable_folders(access: &Access) -> Vec<&PathBuf> {
     match access {
         Access::ReadOnly => Vec::new(),
-        Access::Write { mailboxes, git } => mailboxes.iter().chain(git).collect(),
+        Access::Write { folders, git } => folders.iter().chain(git).collect(),
     }
 }
