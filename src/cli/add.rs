@@ -17,7 +17,7 @@ pub struct Add {
     /// Add every task of a plan; `-` is stdin
     #[arg(long, value_name = "FILE", group = "what", conflicts_with_all = [
         "title", "criteria", "scope", "check", "turn_timeout", "max_tokens", "kind", "base", "after", "verify", "land",
-        "pane", "remote", "profile", "harness", "model", "effort", "run",
+        "branch", "pane", "remote", "profile", "harness", "model", "effort", "run",
     ])]
     plan: Option<std::path::PathBuf>,
     #[command(flatten)]

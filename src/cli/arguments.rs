@@ -9,7 +9,7 @@ use crate::{
     api::{Adjustments, Which},
     config::{Choice, Request},
     process,
-    task::{Kind, Limit, Pane, event::Gate},
+    task::{Branch, Kind, Limit, Pane, event::Gate},
     text::PROMPT_LIMIT,
 };
 
@@ -95,6 +95,9 @@ pub struct NewTask {
     /// The branch to start from and land on [default: the one checked out here]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
+    /// The name under which `ship` pushes it [default: vexillum/<id>]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<Branch>,
     /// Start only once that mission has landed, or that scout is done; repeat for more
     #[arg(long, value_name = "ID")]
     after: Vec<String>,
@@ -128,6 +131,7 @@ impl NewTask {
         Ok(Request {
             kind: self.kind,
             base: self.base,
+            branch: self.branch,
             after: self.after,
             verify: self.verify,
             land: self.land,

@@ -4,7 +4,7 @@ use super::{
     arguments::{Examination, ID, filled},
     context::Context,
 };
-use crate::{api::ShipOptions, process, view::results};
+use crate::{api::ShipOptions, process, task::Branch, view::results};
 
 const LARGEST_BODY_FILE: u64 = 1 << 20;
 
@@ -35,6 +35,9 @@ pub struct Ship {
     /// Read the pull request's description from a file; `-` is stdin
     #[arg(long, value_name = "F")]
     body_file: Option<std::path::PathBuf>,
+    /// The name to push it under [default: the one given at dispatch, or vexillum/<id>]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<Branch>,
     /// Open it as a draft
     #[arg(long)]
     draft: bool,
@@ -50,6 +53,7 @@ impl Ship {
         let mut options = ShipOptions {
             adjustments: self.examination.adjustments(),
             title: self.title,
+            branch: self.branch,
             draft: self.draft,
             dry_run: self.dry_run,
             ..ShipOptions::default()

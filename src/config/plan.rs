@@ -12,7 +12,7 @@ use super::{Choice, Layer, Request, cycle};
 use crate::{
     process,
     refusal::{Code, Refusal},
-    task::{Harness, Kind, Limit, Pane, event::Gate},
+    task::{Branch, Harness, Kind, Limit, Pane, event::Gate},
     text::{LineNumbers, PROMPT_LIMIT},
 };
 
@@ -34,6 +34,7 @@ struct PlannedTask {
     title: Option<String>,
     criteria: Option<String>,
     base: Option<String>,
+    branch: Option<Branch>,
     scope: List,
     check: List,
     profile: Option<String>,
@@ -106,6 +107,7 @@ impl PlannedTask {
             title: self.title,
             criteria: self.criteria,
             base: self.base,
+            branch: self.branch,
             scope: self.scope.into(),
             checks: self.check.into(),
             after: self.after.into(),

@@ -3,7 +3,7 @@
 use super::Choice;
 use crate::{
     refusal::Refusal,
-    task::{Kind, Limit, Pane, event::Gate},
+    task::{Branch, Kind, Limit, Pane, event::Gate},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,7 @@ pub struct Request {
     pub title: Option<String>,
     pub criteria: Option<String>,
     pub base: Option<String>,
+    pub branch: Option<Branch>,
     pub scope: Vec<String>,
     pub checks: Vec<String>,
     pub after: Vec<String>,

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use gix::bstr::BString;
 
-use super::Repo;
+use super::{RefUpdate, Repo};
 
 impl Repo {
     /// As `git version` prints it.
@@ -98,13 +98,17 @@ impl Repo {
         tip.with_context(|| format!("{remote} has no branch {branch}"))
     }
 
-    /// Fetches a task's branch and returns its tip. None if the remote has no such branch.
-    pub fn fetch_task_branch(&self, remote: &str, branch: &Branch) -> Result<Option<Sha>> {
-        // Git fails on a missing branch, but not on a pattern that matches none. The name of a task's
-        // branch begins no other.
-        let refspec = format!("+{}*:refs/remotes/{remote}/{branch}*", branch.full());
-        self.fetch(remote, &[refspec])?;
-        self.tracking_tip(remote, branch)
+    /// Like `fetch_branch`, with None if the remote has no such branch.
+    pub fn try_fetch_branch(&self, remote: &str, branch: &Branch) -> Result<Option<Sha>> {
+        // A fetch fails on a missing branch just as it does on a remote that cannot be reached.
+        if self.remote_has(remote, branch)? {
+            return self.fetch_branch(remote, branch).map(Some);
+        }
+        if let Some(old) = self.tracking_tip(remote, branch)? {
+            let name = format!("refs/remotes/{remote}/{branch}");
+            self.update_refs(&[RefUpdate::Delete { name, old }])?;
+        }
+        Ok(None)
     }
 
     /// Fetches every remote as the user has configured it.

@@ -111,6 +111,21 @@ impl Repo {
         fetch.args(refspecs).run_transfer()
     }
 
+    /// Asks the remote itself.
+    pub(super) fn remote_has(&self, remote: &str, branch: &Branch) -> Result<bool> {
+        let name = branch.full();
+        let arrivals = tempfile::NamedTempFile::new()?;
+        let listing = self
+            .git(["ls-remote", "--heads", "--", remote, &name])
+            .with_caller_config()
+            .transferring(arrivals.path())
+            .text()?;
+        // Git also lists a ref whose name only ends in this one.
+        Ok(listing
+            .lines()
+            .any(|line| line.ends_with(&format!("\t{name}"))))
+    }
+
     /// Pushes each commit to the ref named with it.
     pub fn push(&self, remote: &str, updates: &[(Sha, String)], hooks: PushHooks) -> Result<Push> {
         let mut push = self.git([

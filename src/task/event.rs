@@ -76,7 +76,7 @@ bodies! {
     Struck(Struck) = "struck",
 }
 
-words!(Feature { Review = "review", Allow = "allow", Since = "since" });
+words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch" });
 
 /// The task must not be run without these features. A release that lacks one cannot read this event,
 /// sees that it is `critical`, and leaves the task alone.
@@ -402,6 +402,8 @@ pub struct PullRequest {
     pub review: PullReview,
     /// The commit that the tribunal passed and git vx pushed.
     pub pushed: Sha,
+    /// The name that it was pushed under, where that is not the name of the task's own branch.
+    pub branch: Option<Branch>,
     pub merge_commit: Option<Sha>,
 }
 

@@ -383,7 +383,13 @@ impl Task {
         self.checked_by = Some(by);
     }
 
-    fn on_shipped(&mut self, pr: Box<PullRequest>) {
+    fn on_shipped(&mut self, mut pr: Box<PullRequest>) {
+        // A pull request keeps its branch, which an earlier release leaves out when it looks again.
+        if let Some(known) = self.pr.take()
+            && known.url == pr.url
+        {
+            pr.branch = pr.branch.or(known.branch);
+        }
         if self.status == Status::Done && self.landed.is_none() && self.head() == Some(pr.pushed) {
             self.status = Status::Shipped;
         }

@@ -38,6 +38,8 @@ pub struct Order {
     pub from: Option<Sha>,
     /// The folder that it was sent from, where that is not the top.
     pub folder: Option<Subfolder>,
+    /// The name to ship it under. See `Task::pushed_as`.
+    pub branch: Option<Branch>,
     pub soldier: Soldier,
     #[serde(default)]
     pub scope: Vec<String>,
@@ -95,6 +97,7 @@ impl Order {
             base,
             from: None,
             folder: None,
+            branch: None,
             soldier,
             scope: Vec::new(),
             checks: Vec::new(),
@@ -167,6 +170,9 @@ impl Order {
         if !self.allow.is_empty() {
             features.push(Feature::Allow);
         }
+        if self.branch.is_some() {
+            features.push(Feature::Branch);
+        }
         if features.is_empty() {
             return None;
         }
@@ -190,6 +196,9 @@ impl Order {
         ]);
         if self.requires().is_some() {
             order = serde_json::json!([order, self.review, self.allow, self.reason]);
+        }
+        if let Some(branch) = &self.branch {
+            order = serde_json::json!([order, branch]);
         }
         Sha::digest(&[key, &id.to_string(), &order.to_string()])
     }

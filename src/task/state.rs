@@ -288,6 +288,16 @@ impl Task {
             .filter(|branch| branch.as_str().starts_with(LANE_BRANCHES))
     }
 
+    /// The name under which it has been shipped, or will be.
+    pub fn pushed_as(&self) -> Option<Branch> {
+        let own = self.branch()?;
+        let chosen = match &self.pr {
+            Some(pr) => &pr.branch,
+            None => &self.order.branch,
+        };
+        Some(chosen.clone().unwrap_or(own))
+    }
+
     pub fn head(&self) -> Option<Sha> {
         self.work.as_ref().map(|work| work.head)
     }

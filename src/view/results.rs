@@ -42,9 +42,10 @@ pub fn shipped(shipped: &TaskAnd<Shipped>, width: usize) -> Page {
         page.line(
             Tone::Plain,
             format!(
-                "would push {} to {} and propose:",
+                "would push {} to {} as {} and propose:",
                 proposal.head.short(),
-                proposal.remote
+                proposal.remote,
+                proposal.branch
             ),
         );
         page.heading(&proposal.title);

@@ -69,6 +69,7 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
         ("name", Some(order.agent.to_string())),
         ("base", Some(base(view))),
         ("branch", branch),
+        ("ships as", other_name(task)),
         ("folder", order.folder.as_ref().map(ToString::to_string)),
         ("work", gist::work(task)),
         ("scope", Some(order.scope.join(", "))),
@@ -130,6 +131,12 @@ fn soldier(task: &Task) -> String {
         parts.push(format!("turn {}", task.turn));
     }
     parts.join(", ")
+}
+
+/// The name that it is pushed under, if that is not its branch's.
+fn other_name(task: &Task) -> Option<String> {
+    let name = task.pushed_as()?;
+    (task.branch()? != name).then(|| name.to_string())
 }
 
 fn base(view: &TaskView) -> String {

@@ -37,6 +37,7 @@ mod outputs;
 mod own_code;
 mod proof;
 mod prune;
+mod pushed_names;
 mod queue;
 mod recovery;
 mod required_review;

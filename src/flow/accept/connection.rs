@@ -53,6 +53,7 @@ impl Connection {
             head: pull.head.unwrap_or(pushed),
             state: pull.state,
             pushed,
+            branch: None,
             merge_commit: pull.merge_commit,
         }
     }
@@ -60,7 +61,10 @@ impl Connection {
     /// Records the task's pull request as it is now, and returns it.
     pub fn refresh(&self, project: &Project, task: &Task) -> Result<PullRequest> {
         let known = task.pr.as_deref().context("it has no pull request")?;
-        let seen = self.observe(self.forge.pull(known.number)?, known.pushed);
+        let seen = PullRequest {
+            branch: known.branch.clone(),
+            ..self.observe(self.forge.pull(known.number)?, known.pushed)
+        };
         if seen != *known {
             project.record(task.id, seen.clone())?;
         }

@@ -5,6 +5,7 @@ pub mod land;
 mod merge_queue;
 pub mod pull_request;
 mod pull_text;
+pub mod pushed_name;
 pub mod required_review;
 pub mod review;
 mod review_answer;

@@ -61,11 +61,11 @@ pub fn feedback(project: &Project, task: &Task) -> Result<Prompted> {
             .hint(Step::shell("git pull"))
             .into());
     }
-    let branch = task.branch().context("a scout has no branch")?;
+    let branch = task.pushed_as().context("a scout has no branch")?;
     let mut merge = None;
     if let Some(theirs) = project
         .repo
-        .fetch_task_branch(&connection.push_remote, &branch)?
+        .try_fetch_branch(&connection.push_remote, &branch)?
         && let Some(ours) = project.tip_of(task)?
         && !project.repo.contains(ours, theirs)?
     {

@@ -1,10 +1,10 @@
 //! The tribunal, then the push and the pull request. Nothing leaves the machine until everything has
 //! passed.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
-use super::{connection::Connection, pull_text::PullText, review};
+use super::{connection::Connection, pull_text::PullText, pushed_name, review};
 use crate::{
     config::Strategy,
     flow::{
@@ -29,6 +29,8 @@ pub struct ShipOptions {
     pub no_review: Option<String>,
     pub title: Option<String>,
     pub description: Option<String>,
+    /// The name to push it under, in place of the one that it has so far.
+    pub branch: Option<Branch>,
     pub draft: bool,
     pub dry_run: bool,
     /// How often what the tribunal finds may go back to the soldier.
@@ -40,6 +42,7 @@ pub struct ShipOptions {
 pub struct Proposed {
     pub head: Sha,
     pub remote: String,
+    pub branch: Branch,
     pub title: String,
     pub body: String,
 }
@@ -54,11 +57,12 @@ pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, 
     if options.no_review.is_none() {
         review::reviewer(held.context()?)?;
     }
+    let target = project.target_on_remote(held.task())?;
     let shipment = Shipment {
         project,
         connection,
-        branch: held.task().branch().context("a scout has no branch")?,
-        target: project.target_on_remote(held.task())?,
+        branch: pushed_name::choose(held.task(), options.branch.as_ref(), &target)?,
+        target,
         head,
     };
     let base = shipment.fetch_base()?;
@@ -73,6 +77,7 @@ pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, 
             body: text.body(),
             title: text.title,
             remote: shipment.connection.push_remote,
+            branch: shipment.branch,
         }));
     }
     if held.task().status == Status::Failed {
@@ -83,7 +88,11 @@ pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, 
     let mut pull = shipment.propose(&text, options)?;
     // The forge may not have digested the push yet, and an older head's checks say nothing of this one.
     pull.head = Some(head);
-    held.record(shipment.connection.observe(pull, head))?;
+    let mut shipped = shipment.connection.observe(pull, head);
+    if held.task().branch().as_ref() != Some(&shipment.branch) {
+        shipped.branch = Some(shipment.branch);
+    }
+    held.record(shipped)?;
     Ok(None)
 }
 
@@ -126,7 +135,16 @@ impl Shipment<'_> {
             ..
         } = &self.connection;
         let mut public = vec![base];
-        if let Some(theirs) = repo.fetch_task_branch(push_remote, &self.branch)? {
+        if let Some(theirs) = repo.try_fetch_branch(push_remote, &self.branch)? {
+            if !pushed_name::is_tasks_own(task, &self.branch, theirs) {
+                return Err(Code::Refused
+                    .because(format!(
+                        "{push_remote} already has a branch {}",
+                        self.branch
+                    ))
+                    .hint("choose another name with --branch")
+                    .into());
+            }
             if !repo.contains(self.head, theirs)? {
                 return Err(Code::Refused
                     .because(format!(
@@ -162,7 +180,8 @@ impl Shipment<'_> {
             return Hint::new("take them in", Step::On(task.id, Action::Resume));
         }
         let remote = quoted(&self.connection.push_remote);
-        let delete = Step::shell(format!("git push {remote} --delete {}", self.branch));
+        let branch = quoted(self.branch.as_str());
+        let delete = Step::shell(format!("git push {remote} --delete {branch}"));
         Hint::new("if they are an earlier attempt", delete)
     }
 

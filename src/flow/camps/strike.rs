@@ -407,7 +407,8 @@ fn safe_tips(repo: &Repo, task: &Task, base: Option<Sha>) -> Result<Vec<Sha>> {
     {
         safe.push(landed.head);
     }
-    if let Some(branch) = task.branch() {
+    // `sync` pushes it under its own name, and `ship` perhaps under another.
+    for branch in task.branch().into_iter().chain(task.pushed_as()) {
         safe.extend(repo.remote_tips(&branch)?);
     }
     Ok(safe)

@@ -7,7 +7,12 @@ use anyhow::Result;
 use super::base::{self, Base};
 use crate::{
     config::{Choice, Request, Settings, plan},
-    flow::{accept::review, project::Project, run::queue::Place, steer::vet},
+    flow::{
+        accept::{pushed_name, review},
+        project::Project,
+        run::queue::Place,
+        steer::vet,
+    },
     ledger::Snapshot,
     refusal::{Code, Refusal},
     task::{AgentName, Branch, Harness, Kind, Order, Soldier, TaskId, line::INLINE_LIMIT},
@@ -74,6 +79,7 @@ impl<'a> Drafter<'a> {
             kind: request.kind.unwrap_or(Kind::Mission),
             criteria,
             from: base.from,
+            branch: request.branch.clone(),
             folder: base.folder_of_caller(&project.repo)?,
             scope: request.scope.clone(),
             checks: request.checks.clone(),
@@ -179,6 +185,12 @@ fn refuse_contradiction(order: &Order) -> Result<(), Refusal> {
         return Err(
             Code::Usage.because("a scout changes no code, so there is nothing to check or land")
         );
+    }
+    if let Some(name) = &order.branch {
+        if order.kind == Kind::Scout {
+            return Err(Code::Usage.because("a scout changes no code, so it has no branch to name"));
+        }
+        pushed_name::refuse_unfit(name, &order.base)?;
     }
     let has_reason = order
         .reason
