@@ -80,3 +80,14 @@ fn the_hint_for_a_base_that_only_the_remote_has_works() {
         assert_eq!(clone.json(add)["base"], "dev");
     }
 }
+
+#[test]
+fn the_forge_is_asked_under_the_host_that_an_ssh_alias_stands_for() {
+    let r = Repo::new();
+    r.script("../bin/ssh", "echo hostname ssh.github.com");
+    r.script("../bin/gh", "echo $GH_HOST >$T/host; exit 4");
+    r.ok("git remote add origin git@github.work:o/r.git");
+    let id = r.done("save a");
+    r.exits(1, f!("git vx ship {id} --no-review --reason test"));
+    assert_eq!(r.ok("cat $T/host"), "github.com");
+}

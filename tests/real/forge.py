@@ -202,11 +202,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         url, body = urlsplit(self.path), json.loads(self.read_body() or "{}")
-        api = gitlab if url.path.startswith("/api/v4") else github
+        path = url.path.removeprefix("/gitlab")  # the folder that a GitLab may be mounted under
+        api = gitlab if path.startswith("/api/v4") else github
         try:
             if "dummy" not in self.headers.get("Authorization", "") + self.headers.get("Private-Token", ""):
                 raise Refused(401)
-            status, reply = 200, api(self.command, re.sub(r"^/api(/v\d)?", "", url.path), dict(parse_qsl(url.query)), body)
+            status, reply = 200, api(self.command, re.sub(r"^/api(/v\d)?", "", path), dict(parse_qsl(url.query)), body)
         except (Refused, IndexError) as refusal:
             status, reply = refusal.args[0] if isinstance(refusal, Refused) else 404, dict(message="refused")
         data = json.dumps(reply).encode()

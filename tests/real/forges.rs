@@ -299,3 +299,30 @@ fn glab_with_a_mock_of_gitlab() {
         },
     );
 }
+
+#[test]
+fn glab_with_a_mock_of_a_gitlab_that_is_mounted_under_a_folder() {
+    for setting in [
+        "api_host: 'HOST/gitlab'",
+        "api_host: 'HOST', subfolder: gitlab",
+    ] {
+        let r = repo().env("GLAB_SEND_TELEMETRY", "false");
+        let (_mock, port) = serve(&r, "forge.py", &[]);
+        let settings = format!("hosts:\n  HOST: {{token: dummy, api_protocol: http, {setting}}}\n");
+        let host = format!("127.0.0.1:{port}");
+        r.write(
+            "../home/.config/glab-cli/config.yml",
+            settings.replace("HOST", &host),
+        );
+        r.write("../home/.vexillum/config.toml", "ship.forge = 'gitlab'");
+        r.ok(f!("chmod 600 $HOME/.config/glab-cli/config.yml
+             git clone -q --bare . $T/o.git
+             git config --global url.$T/o.git.insteadOf http://{host}/gitlab/o/r.git
+             git remote add origin http://{host}/gitlab/o/r.git"));
+        let id = r.done("save a");
+        let shipped = r.ok(f!(
+            "git vx ship {id} --no-review --reason test --branch feat/a"
+        ));
+        assert_has!(shipped, "#1 open");
+    }
+}

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     config::Strategy,
-    process::{Environment, OrTrace},
+    process::{Environment, Job, OrTrace},
     task::{
         Branch, Sha,
         event::{PullChecks, PullReview},
@@ -47,8 +47,8 @@ impl Gitlab {
                     size: 100,
                 },
             },
-            target: format!("projects/{}", encoded(&target.path)),
-            source: format!("projects/{}", encoded(&source.path)),
+            target: format!("projects/{}", encoded(&project_path(environment, target))),
+            source: format!("projects/{}", encoded(&project_path(environment, source))),
         }
     }
 
@@ -81,6 +81,40 @@ impl Gitlab {
             .or_trace("list the failed jobs")
             .unwrap_or_default()
     }
+}
+
+/// The project's path, without the folder that GitLab may be mounted under. An address does not
+/// tell such a folder from a group, but glab must have been told of it to reach the API.
+fn project_path(environment: &Environment, location: &Location) -> String {
+    let may_have_folder = location.is_http && location.path != location.repository();
+    if may_have_folder
+        && let Some(folder) = mount_folder(environment, &location.authority())
+        && let Some(path) = location.path.strip_prefix(&format!("{folder}/"))
+    {
+        return path.to_owned();
+    }
+    location.path.clone()
+}
+
+fn mount_folder(environment: &Environment, host: &str) -> Option<String> {
+    let setting = |key: &str| {
+        // Like every call, it runs outside any repository, where glab would have other settings.
+        let output = Job::question(environment, "glab")
+            .args(["config", "get", key, "--host", host])
+            .env("GLAB_CHECK_UPDATE", "false")
+            .in_folder(&environment.temp_folder())
+            .output(b"")
+            .or_trace("read a setting of glab")?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let value = text.trim().trim_matches('/');
+        (!value.is_empty()).then(|| value.to_owned())
+    };
+    if let Some(folder) = setting("subfolder") {
+        return Some(folder);
+    }
+    let api_host = setting("api_host")?;
+    let (_, folder) = api_host.split_once('/')?;
+    Some(folder.to_owned())
 }
 
 impl Forge for Gitlab {
