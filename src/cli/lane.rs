@@ -71,7 +71,7 @@ enum Verb {
     },
 }
 
-/// Run Codex on a card, wait, verify, and print what to review. If its lane is running, attach to that
+/// Run Codex on a card, wait, verify, and print what to review. A repeat returns the lane that is running or has finished
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").required(true)))]
 struct Run {

@@ -279,3 +279,70 @@ fn a_repeat_attaches_branches_never_collide_and_bypass_flags_are_refused() {
     );
     assert_has!(r.exits(1, "git vx lane run x --mode goal"), "goals feature");
 }
+
+#[test]
+fn a_repeat_returns_the_finished_lane_until_it_is_rejected_or_the_prompt_changes() {
+    let r = lane("save $VEXILLUM_TASK\nsay delivered: a");
+    let run = |what: &str| {
+        let task = r.json(f!("lane run {what} --task card"));
+        assert_eq!(task["status"], "done", "{task}");
+        task["id"].clone()
+    };
+    // The ledger keeps this prompt masked, and in a blob.
+    let prompt = "\"Use $SECRET $(seq 3000)\"";
+    let first = run(prompt);
+    assert_eq!(run(prompt), first);
+
+    r.ok("git vx lane reject card --reason poor");
+    let second = run(prompt);
+    assert_ne!(second, first);
+    assert_ne!(run(f!("{prompt} --criteria Fast")), second);
+
+    let accepted = run("other");
+    r.ok("git vx lane accept card");
+    assert_has!(
+        r.exits(0, "git vx lane run other --task card"),
+        "was accepted"
+    );
+    assert_eq!(run("other"), accepted);
+}
+
+#[test]
+fn with_no_card_a_repeat_of_an_accepted_lane_is_new_work() {
+    let r = lane("save $VEXILLUM_TASK");
+    let first = r.json("lane run x")["id"].clone();
+    r.ok("git vx lane accept t_manual");
+    let second = r.json("lane run x");
+    assert_eq!(second["status"], "done");
+    assert_ne!(second["id"], first);
+}
+
+#[test]
+fn a_lane_that_failed_with_nobody_waiting_is_told_once_and_then_tried_again() {
+    let r = lane("touch $T/began; await go\nsay Please provide your API key.");
+    r.ok("git-vx lane run x >/dev/null 2>&1 & await began; kill -9 $!; touch $T/go");
+    assert_eq!(r.settle("x"), "failed: policy");
+    let first = r.show("x")["id"].clone();
+    let told = r.json("lane run x");
+    assert_eq!(
+        [&told["id"], &told["lane"]["result"]],
+        [&first, &json!("rejected")]
+    );
+    with_codex(&r, "save a");
+    assert_eq!(r.json("lane run x")["status"], "done");
+}
+
+#[test]
+fn the_skill_goes_into_every_profile_of_hermes_and_comes_out_again() {
+    let r = Repo::new();
+    r.write("../home/.hermes/profiles/coder/config.yaml", "");
+    r.write("../home/.hermes/profiles/notes.txt", "");
+    let skills = "cd $HOME/.hermes; find . -name SKILL.md | sort";
+    r.ok("git vx init --agents hermes");
+    assert_eq!(
+        r.ok(skills),
+        "./profiles/coder/skills/git-vx-lane/SKILL.md\n./skills/git-vx-lane/SKILL.md"
+    );
+    r.ok("git vx init --remove --agents hermes");
+    assert_eq!(r.ok(skills), "");
+}

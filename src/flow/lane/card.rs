@@ -10,6 +10,8 @@ use crate::{
 };
 
 const LONGEST_ID: usize = 100;
+/// Stands for the card of a lane that was started by hand.
+pub(super) const NO_CARD: &str = "t_manual";
 
 /// The output of `hermes kanban show --json`.
 #[derive(Deserialize)]
@@ -49,7 +51,7 @@ pub(super) fn id(environment: &Environment, given: Option<&str>) -> String {
     let is_fit = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let id: String = named.chars().filter(is_fit).take(LONGEST_ID).collect();
     if id.is_empty() {
-        "t_manual".to_owned()
+        NO_CARD.to_owned()
     } else {
         id
     }

@@ -24,7 +24,11 @@ use crate::{
     },
     refusal::{Code, Refusal},
     soldier::{self, probe},
-    task::{Action, Branch, Harness, LaneMode, LaneOrder, Limit, Status, Step, Task, TaskId},
+    task::{
+        Action, Branch, Harness, LaneMode, LaneOrder, Limit, Order, Status, Step, Task, TaskId,
+        Text, event::LaneResult,
+    },
+    text::secret,
 };
 
 pub struct LaneOptions {
@@ -41,8 +45,8 @@ pub struct LaneOptions {
     pub fetch: bool,
 }
 
-/// Starts the card's lane, or finds the one that is running. Without Codex, it records the lane as
-/// skipped.
+/// Starts the card's lane, or finds the one that is running or has done what is asked. Without
+/// Codex, it records the lane as skipped.
 pub fn start(project: &Project, options: &LaneOptions) -> Result<Task> {
     let from_card = options.card.as_ref().map(|card| card.id.as_str());
     let card = card::id(
@@ -87,6 +91,15 @@ pub fn start(project: &Project, options: &LaneOptions) -> Result<Task> {
             ));
             return Ok(id);
         }
+        // A lane that another worker has started since `earlier` was read is the newest of all.
+        let is_new = |task: &&Task| earlier.iter().all(|it| it.id != task.id);
+        if let Some(latest) = open.iter().rfind(is_new).or(earlier.last()) {
+            let latest = tx.task(latest.id)?;
+            if answers_a_repeat(latest) && is_asked_alike(project, &latest.order, &order)? {
+                project.progress.note(&repeat_note(latest, &card));
+                return Ok(latest.id);
+            }
+        }
         let taken: Vec<Branch> = open
             .iter()
             .chain(&earlier)
@@ -103,6 +116,40 @@ pub fn start(project: &Project, options: &LaneOptions) -> Result<Task> {
     })?;
     vet::warn_of_surroundings(project, &order.base)?;
     project.task(id)
+}
+
+/// A worker whose command was killed at its time limit runs it again, and must get the lane that has
+/// finished meanwhile. A repeat after a rejection or an interruption asks for another try.
+fn answers_a_repeat(lane: &Task) -> bool {
+    match lane.lane_result() {
+        None => lane.status != Status::Interrupted,
+        // With no card, the same words on another day are another piece of work.
+        Some(LaneResult::Accepted | LaneResult::Partial) => !card::is_for(lane, card::NO_CARD),
+        Some(_) => false,
+    }
+}
+
+fn is_asked_alike(project: &Project, recorded: &Order, asked: &Order) -> Result<bool> {
+    // The ledger's copy has its secrets masked.
+    let masked = |text: Option<&Text>| -> Result<String> {
+        let text = project.optional_text(text)?.unwrap_or_default();
+        Ok(secret::mask(&text).to_string())
+    };
+    Ok(
+        masked(Some(&recorded.prompt))? == masked(Some(&asked.prompt))?
+            && masked(recorded.criteria.as_ref())? == masked(asked.criteria.as_ref())?,
+    )
+}
+
+fn repeat_note(lane: &Task, card: &str) -> String {
+    let id = lane.id.short();
+    if lane.lane_result().is_some() {
+        return format!("{id} has already run this prompt for {card}, and was accepted");
+    }
+    format!(
+        "{id} has already run this prompt for {card}, and keeps its own scope and checks; \
+         reject it to start afresh"
+    )
 }
 
 fn request_for(options: &LaneOptions) -> Request {

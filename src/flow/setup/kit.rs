@@ -12,7 +12,11 @@ use super::{
     edits::{Intent, Plan},
     stop_hook,
 };
-use crate::{process::Environment, refusal::Code, task::Harness};
+use crate::{
+    process::{self, Environment},
+    refusal::Code,
+    task::Harness,
+};
 
 const GUIDE: &str = include_str!("kit/commander.md");
 const HERMES_SKILL: &str = include_str!("kit/hermes.md");
@@ -83,15 +87,32 @@ pub(super) fn add_to(
         })?;
     }
     if named.contains(&CommandingAgent::Hermes) {
-        let home = match environment.path("HERMES_HOME") {
-            Some(home) => home,
-            None => environment
-                .home_folder()
-                .context("HOME is not set")?
-                .join(".hermes"),
-        };
-        let path = home.join("skills/git-vx-lane/SKILL.md");
+        add_hermes_skill(plan, environment, intent)?;
+    }
+    Ok(())
+}
+
+/// A Kanban worker runs as a profile, which sees only the skills in its own folder.
+fn add_hermes_skill(plan: &mut Plan, environment: &Environment, intent: Intent) -> Result<()> {
+    let home = match environment.path("HERMES_HOME") {
+        Some(home) => home,
+        None => environment
+            .home_folder()
+            .context("HOME is not set")?
+            .join(".hermes"),
+    };
+    let mut profiles = process::entries(&home.join("profiles"));
+    profiles.retain(|profile| profile.is_dir());
+    profiles.sort();
+    let planned_before = plan.edits.len();
+    for folder in [home].into_iter().chain(profiles) {
+        let path = folder.join("skills/git-vx-lane/SKILL.md");
         plan.put_file("the skill for Hermes", path, intent.content(HERMES_SKILL))?;
+    }
+    if intent == Intent::Install && plan.edits.len() > planned_before {
+        let advice =
+            "each Hermes profile has skills of its own, so do this again after you add one";
+        plan.advice.push(advice.to_owned());
     }
     Ok(())
 }
