@@ -63,6 +63,12 @@ impl Commander {
                 .because("--commit takes the commits of one task")
                 .into());
         }
+        if options.message.is_some() && !matches!(which, Which::Named([_])) {
+            return Err(Code::Usage
+                .because("-m gives the message for one task")
+                .into());
+        }
+        options.refuse_unfit_message()?;
         let project = &self.project;
         let tasks = self.select(which, land::is_due)?;
         let landings = queue::changing(project, || land::land(project, &tasks, options))?;

@@ -49,7 +49,7 @@ pub struct Work {
     /// Read the prompt from a file; `-` is stdin
     #[arg(long, value_name = "F", group = "what")]
     file: Option<PathBuf>,
-    /// A short name [default: the prompt's first line]
+    /// A short name, also for commits and pull requests [default: the prompt's first line, kept out of both]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     title: Option<String>,
     /// What must be true when it is done

@@ -16,6 +16,7 @@ use crate::{api::LandOptions, config::Strategy, view::results};
 Examples:
   git vx land 3f2a
   git vx land --all --strategy squash
+  git vx land 3f2a --strategy squash -m 'fix: allow for clock skew'
   git vx land 3f2a --commit 9c1e77a")]
 pub struct Land {
     #[arg(value_name = "ID", help = ID, required_unless_present = "all")]
@@ -26,6 +27,14 @@ pub struct Land {
     /// How the commits join the base [default: land.strategy, or merge]
     #[arg(long)]
     strategy: Option<Strategy>,
+    /// The message of the merge commit or the squash. Each further -m is a paragraph
+    #[arg(
+        short = 'm',
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        conflicts_with = "all"
+    )]
+    message: Vec<String>,
     /// Land only these commits, from a task in any state but running
     #[arg(long = "commit", value_name = "SHA", num_args = 1..)]
     commits: Vec<String>,
@@ -47,11 +56,16 @@ impl Land {
         let mut options = LandOptions {
             strategy: self.strategy,
             commits: self.commits,
+            message: None,
             dry_run: self.dry_run,
             adjustments: self.examination.adjustments(),
             without_ci: self.without_ci,
             no_review: None,
         };
+        if !self.message.is_empty() {
+            let paragraphs = self.message.join("\n\n").replace("\r\n", "\n");
+            options.message = Some(paragraphs.trim().to_owned());
+        }
         if self.no_review {
             options.no_review = options.adjustments.reason.clone();
         }

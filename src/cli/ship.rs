@@ -29,7 +29,7 @@ pub struct Ship {
     /// Go without the review. The pull request will say so
     #[arg(long, requires = "reason")]
     no_review: bool,
-    /// The pull request's title [default: the reviewer's, or the first commit's]
+    /// The pull request's title [default: the task's --title, the reviewer's, or the first commit's]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = filled)]
     title: Option<String>,
     /// Read the pull request's description from a file; `-` is stdin

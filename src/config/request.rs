@@ -4,6 +4,7 @@ use super::Choice;
 use crate::{
     refusal::Refusal,
     task::{Branch, Kind, Limit, Pane, event::Gate},
+    text::headline,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -34,6 +35,12 @@ pub struct Request {
 }
 
 impl Request {
+    /// A blank title counts as none.
+    pub fn has_title(&self) -> bool {
+        let title = self.title.as_deref().unwrap_or_default();
+        !headline(title, usize::MAX).is_empty()
+    }
+
     /// Adds to a refusal where in its plan the task stands.
     pub fn blame(&self, mut refusal: Refusal) -> Refusal {
         if let Some(place) = &self.place {

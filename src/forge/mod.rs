@@ -40,6 +40,13 @@ const fn program_of(kind: ForgeKind) -> &'static str {
     }
 }
 
+/// For the commit that merging a pull request makes.
+pub struct MergeMessage {
+    /// None for the pull request's title, in the forge's usual form.
+    pub subject: Option<String>,
+    pub body: String,
+}
+
 pub struct Pull {
     pub number: u64,
     pub url: String,
@@ -130,8 +137,8 @@ pub trait Forge {
     fn review(&self, number: u64) -> Result<PullReview>;
     /// What reviewers have written and is not resolved.
     fn comments(&self, number: u64) -> Result<Vec<String>>;
-    /// Only if its head is still `pull.head`.
-    fn merge(&self, pull: &Pull, strategy: Strategy) -> Result<()>;
+    /// Only if its head is still `pull.head`. With no message, the forge writes one.
+    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()>;
 }
 
 /// The forge of `target`. Branches are pushed to `source`, which is the same repository or a fork

@@ -6,7 +6,7 @@ use anyhow::Result;
 use encoding_rs::{Encoding, UTF_8};
 use gix::objs::{CommitRef, Kind};
 
-use super::{Repo, lineage::PlaceInStack};
+use super::{Repo, User, lineage::PlaceInStack};
 use crate::task::Sha;
 
 #[derive(Clone)]
@@ -37,16 +37,21 @@ impl Repo {
     pub fn commit(&self, id: Sha) -> Result<Commit> {
         let data = self.read(id, Kind::Commit)?;
         let commit = CommitRef::from_bytes(&data, self.hash_kind())?;
-        // A commit names its encoding only where that is not UTF-8.
-        let encoding = commit.encoding.and_then(|name| Encoding::for_label(name));
-        let (message, _is_malformed) = encoding
-            .unwrap_or(UTF_8)
-            .decode_without_bom_handling(commit.message);
         Ok(Commit {
             id,
             tree: Sha(commit.tree()),
             parents: commit.parents().map(Sha).collect(),
-            message: message.into_owned(),
+            message: decoded(&commit, commit.message),
+        })
+    }
+
+    pub fn author_of(&self, id: Sha) -> Result<User> {
+        let data = self.read(id, Kind::Commit)?;
+        let commit = CommitRef::from_bytes(&data, self.hash_kind())?;
+        let author = commit.author()?;
+        Ok(User {
+            name: decoded(&commit, author.name),
+            email: decoded(&commit, author.email),
         })
     }
 
@@ -119,6 +124,26 @@ impl Repo {
         }
         Ok(parents_first(&[tip], commits))
     }
+}
+
+/// A part of `commit` as text. A commit names its encoding only where that is not UTF-8.
+fn decoded(commit: &CommitRef, part: &[u8]) -> String {
+    let encoding = commit.encoding.and_then(|name| Encoding::for_label(name));
+    let (text, _is_malformed) = encoding.unwrap_or(UTF_8).decode_without_bom_handling(part);
+    text.into_owned()
+}
+
+/// Whether first parents alone lead from `tip` to `wanted`, by way of the commits `between`.
+pub fn is_on_first_parent_line<'a>(
+    between: impl IntoIterator<Item = &'a Commit>,
+    tip: Sha,
+    wanted: Sha,
+) -> bool {
+    let first_parents: HashMap<Sha, Sha> = between
+        .into_iter()
+        .filter_map(|commit| Some((commit.id, *commit.parents.first()?)))
+        .collect();
+    std::iter::successors(Some(tip), |id| first_parents.get(id).copied()).any(|id| id == wanted)
 }
 
 /// Orders by ancestry alone, since dates can lie. The commits of a first parent come before those

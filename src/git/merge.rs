@@ -109,7 +109,12 @@ impl Repo {
 
     /// A commit that no branch will ever hold.
     pub fn scratch_commit(&self, tree: Sha, parents: &[Sha]) -> Result<Sha> {
-        let commit = self.stage_commit(tree, parents, "scratch commit of git vx", &self.user())?;
+        self.scratch_commit_saying(tree, parents, "scratch commit of git vx")
+    }
+
+    /// Like `scratch_commit`, for one whose message will be read.
+    pub fn scratch_commit_saying(&self, tree: Sha, parents: &[Sha], message: &str) -> Result<Sha> {
+        let commit = self.stage_commit(tree, parents, message, &self.user())?;
         self.flush()?;
         Ok(commit)
     }

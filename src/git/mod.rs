@@ -9,6 +9,7 @@ mod lineage;
 mod locks;
 mod merge;
 mod merge_folder;
+mod merge_hooks;
 mod objects;
 mod open;
 mod packs;
@@ -39,7 +40,7 @@ use crate::{
 pub use checkout::{Advance, Mended, StillLocked};
 pub use content::Content;
 pub use diff::{Change, Entry};
-pub use history::{Commit, parents_first};
+pub use history::{Commit, is_on_first_parent_line, parents_first};
 pub use integrity::{Integrity, Unreadable};
 pub use locks::LockFile;
 pub use merge::Merge;

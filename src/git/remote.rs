@@ -159,7 +159,8 @@ impl Repo {
         let stdout = String::from_utf8_lossy(&output.stdout);
         let rejected: Vec<&str> = stdout.lines().filter(|it| it.starts_with('!')).collect();
         if rejected.is_empty() {
-            return Err(push.failure(&output.stderr));
+            // Git leaves its own stdout to the `pre-push` hook.
+            return Err(push.failure(&[output.stdout.as_slice(), &output.stderr].concat()));
         }
         let stderr = String::from_utf8_lossy(&output.stderr);
         let words = format!("{}\n{}", rejected.join("\n"), stderr.trim());

@@ -41,8 +41,12 @@ impl Repo {
             let mut tops = [folder, self.root()].into_iter();
             tops.any(|top| top.join(&hooks).join(name).exists())
         };
-        // A newer git also takes hooks from its configuration.
-        names.iter().any(is_there) || self.has_section("hook")
+        names.iter().any(is_there) || self.has_configured_hooks()
+    }
+
+    /// A newer git also takes hooks from its configuration.
+    pub fn has_configured_hooks(&self) -> bool {
+        self.has_section("hook")
     }
 
     /// Whether a filter is configured, as that of Git LFS is.
@@ -64,6 +68,13 @@ impl Repo {
             name: name.unwrap_or_else(|| "git vx".into()),
             email: email.unwrap_or_else(|| "git-vx@localhost".into()),
         }
+    }
+
+    /// The address that a commit of the user's would have as its author's.
+    pub fn author_email(&self) -> String {
+        self.part_of_identity("GIT_AUTHOR_EMAIL", "author.email")
+            .or_else(|| self.setting("user.email"))
+            .unwrap_or_else(|| self.user().email)
     }
 
     fn part_of_identity(&self, variable: &str, key: &str) -> Option<String> {

@@ -52,6 +52,15 @@ pub fn slot(repo: &Repo, name: &str) -> Slot {
     }
 }
 
+/// Whether the hook at `path` is our script, with no hook of Git LFS's to stand in for.
+pub fn only_calls_git_vx(path: &Path) -> bool {
+    if !is_ours(path) {
+        return false;
+    }
+    let neighbour = process::read_text(&path.with_file_name("post-checkout"), LARGEST_SCRIPT);
+    !neighbour.is_ok_and(|script| script.contains("git lfs post-checkout"))
+}
+
 /// Our scripts, even where a hook manager has since made git look elsewhere.
 pub fn installed(repo: &Repo) -> Vec<PathBuf> {
     let mut installed = Vec::new();

@@ -38,6 +38,8 @@ pub enum NoticeKind {
     Review,
     /// It reached the base although no check had passed on the result.
     Unchecked,
+    /// The user's `post-merge` hook failed after it had landed unattended.
+    Hook,
     #[serde(untagged)]
     Other(String),
 }

@@ -28,6 +28,9 @@ words!(LaneMode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     pub title: String,
+    /// The commander gave the title. Any other is a part of the prompt, and stays out of history.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub titled: bool,
     pub kind: Kind,
     pub agent: AgentName,
     pub prompt: Text,
@@ -91,6 +94,7 @@ impl Order {
         Self {
             agent: AgentName::from_title(&title),
             title,
+            titled: false,
             kind: Kind::Mission,
             prompt,
             criteria: None,
@@ -142,6 +146,11 @@ impl Order {
             Err(_) => order.unknown_kind = stored["kind"].as_str().map(str::to_owned),
         }
         Some(order)
+    }
+
+    /// The title, if it may be shown in a commit or a pull request.
+    pub fn public_title(&self) -> Option<&str> {
+        self.titled.then_some(&self.title)
     }
 
     pub fn kind_word(&self) -> &str {

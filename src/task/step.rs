@@ -108,7 +108,9 @@ impl Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flag {
     Follow,
+    Merge,
     Rebase,
+    Message,
     WithoutCi,
     Fix,
     NoReview,

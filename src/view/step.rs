@@ -47,7 +47,9 @@ pub fn verb(action: Action) -> &'static str {
 fn flag_words(flag: Flag) -> &'static str {
     match flag {
         Flag::Follow => "-f",
+        Flag::Merge => "--strategy merge",
         Flag::Rebase => "--strategy rebase",
+        Flag::Message => "-m \"<message>\"",
         Flag::WithoutCi => "--without-ci",
         Flag::Check => "--check \"<command>\"",
         Flag::Fix => "--fix",

@@ -136,8 +136,8 @@ fn a_check_has_a_timeout_and_leaves_no_process() {
 #[test]
 fn each_strategy_lands_past_unrelated_work_whatever_the_merge_settings_say() {
     for (strategy, history) in [
-        ("merge", "Merge: Do the work|Save moved"),
-        ("squash", "Do the work|Save moved"),
+        ("merge", "Merge branch 'vexillum/ID': Save a|Save moved"),
+        ("squash", "Save a|Save moved"),
         ("rebase", "Save b|Save a|Save moved"),
     ] {
         let mut busy = Busy::new();
@@ -149,6 +149,7 @@ fn each_strategy_lands_past_unrelated_work_whatever_the_merge_settings_say() {
         assert!(
             r.ok("git log --first-parent --format=%s")
                 .replace('\n', "|")
+                .replace(&id, "ID")
                 .starts_with(history),
             "{strategy}"
         );

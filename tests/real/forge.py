@@ -41,14 +41,14 @@ def create(owner, branch, base, title, body, draft):
     return PULLS[-1]
 
 
-def merge(pull, expected, squash):
+def merge(pull, expected, squash, message):
     if pull["state"] != "open" or pull["draft"]:
         raise Refused(405)
     if expected not in (None, head(pull)):
         raise Refused(409)
     tree = git("o", "merge-tree", "--write-tree", pull["base"], head(pull))
     parents = ["-p", pull["base"]] + ([] if squash else ["-p", head(pull)])
-    pull.update(state="closed", merged=git("o", "commit-tree", "-m", "Merged", *parents, tree))
+    pull.update(state="closed", merged=git("o", "commit-tree", "-m", message or "Merged", *parents, tree))
     git("o", "update-ref", "refs/heads/" + pull["base"], pull["merged"])
 
 
@@ -94,7 +94,8 @@ def github(method, path, query, body):
             pull.update(body if method == "PATCH" else {})
             return as_github(pull)
         case ("PUT", "/pulls/N/merge") | ("POST", "/pulls/N/merge"):
-            merge(pull, body.get("sha"), body.get("merge_method", body.get("Do")) == "squash")
+            message = "\n\n".join(body[key] for key in ("commit_title", "commit_message") if key in body)
+            merge(pull, body.get("sha"), body.get("merge_method", body.get("Do")) == "squash", message)
             return dict(merged=True)
         case "POST", "/pulls/N/reviews":
             return pull["reviews"].append(dict(body, author=query["sudo"]))
@@ -177,7 +178,8 @@ def gitlab(method, path, query, body):
         case "GET", "/merge_requests/N":
             return as_gitlab(pull)
         case "PUT", "/merge_requests/N/merge":
-            merge(pull, body["sha"], body["squash"])
+            message = body.get("squash_commit_message" if body["squash"] else "merge_commit_message")
+            merge(pull, body["sha"], body["squash"], message)
             return as_gitlab(pull)
         case "GET", "/merge_requests/N/approvals":
             return dict(approved_by=[dict(user=user) for user in latest_reviewers(pull, "APPROVED")])

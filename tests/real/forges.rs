@@ -153,7 +153,13 @@ fn only_a_green_pull_request_is_merged(forge: &Forge, id: &str) {
 
     forge.report(id, "success");
     forge.await_checks(id, "passed");
-    r.ok(f!("git vx land {id}; git vx init >&2; git pull -q"));
+    r.ok(f!(
+        "git vx land {id} -m Turns -m Both; git vx init >&2; git pull -q"
+    ));
+    assert_eq!(
+        r.ok("git log -1 --format=%B"),
+        format!("Turns\n\nBoth\n\nVexillum-Task: {id}")
+    );
     r.ok("cat turn-1 turn-2 theirs");
     let task = r.show(id);
     assert_eq!(task["status"], "shipped");

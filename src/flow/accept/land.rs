@@ -22,8 +22,9 @@ use crate::{
     refusal::{Code, Hint, Refusal},
     task::{
         Action, Branch, Kind, Phase, Sha, Status, Step, Task, TaskId,
-        event::{Ended, Landed},
+        event::{Ended, Gate, Landed},
     },
+    text::secret,
 };
 
 #[derive(Clone, Default)]
@@ -31,12 +32,35 @@ pub struct LandOptions {
     pub strategy: Option<Strategy>,
     /// The commits to take, where that is not the whole task.
     pub commits: Vec<String>,
+    /// For the merge commit or the squash.
+    pub message: Option<String>,
     pub dry_run: bool,
     pub adjustments: Adjustments,
     /// Merge a pull request on which the forge reports no checks.
     pub without_ci: bool,
     /// The reason for going without the review that the task was dispatched with.
     pub no_review: Option<String>,
+}
+
+impl LandOptions {
+    /// Refuses a message that no commit could have. The gates would find a secret in it too, but
+    /// would blame the task.
+    pub fn refuse_unfit_message(&self) -> Result<(), Refusal> {
+        let Some(message) = &self.message else {
+            return Ok(());
+        };
+        if message.trim().is_empty() {
+            return Err(Code::Usage.because("the message is empty"));
+        }
+        if let Some(found) = secret::find(message).first()
+            && !self.adjustments.allow.contains(&Gate::Secrets)
+        {
+            return Err(
+                Code::Refused.because(format!("the message holds a secret ({})", found.kind))
+            );
+        }
+        Ok(())
+    }
 }
 
 /// What becomes of a camp once its work has landed.

@@ -10,11 +10,11 @@ use anyhow::Result;
 
 use super::{
     land::{Camps, LandOptions, Rehearsal},
-    unattended,
+    post_merge, unattended,
 };
 use crate::{
     camp::Salvage,
-    config::{Check, Settings},
+    config::{Check, Settings, Strategy},
     flow::{
         camps::strike::{self, Freed},
         examine::{
@@ -24,7 +24,7 @@ use crate::{
             gating::{self, Gated},
         },
         facts::checkout,
-        project::{Held, Project, TaskContext},
+        project::{CheckoutHook, Held, MovedBase, Project, TaskContext},
     },
     git::{Advance, Merge, Repo, StillLocked},
     ledger::Transaction,
@@ -97,6 +97,7 @@ pub(super) fn run(
         let queue = Queue {
             project,
             settings,
+            commit_msg: project.checkout_hook(&base, "commit-msg")?,
             base,
             options,
             camps,
@@ -138,6 +139,7 @@ struct Queue<'a> {
     project: &'a Project,
     base: Branch,
     settings: Settings,
+    commit_msg: Option<CheckoutHook<'a>>,
     options: &'a LandOptions,
     camps: Camps,
     /// Each group is tried as one stack.
@@ -172,7 +174,10 @@ impl<'a> Queue<'a> {
             return Ok(());
         }
         match self.examine_and_advance(&stack, from) {
-            Ok(Some(examined)) => self.record(&stack, &examined)?,
+            Ok(Some(examined)) => {
+                self.note_move(&entries, from);
+                self.record(&stack, &examined)?;
+            }
             Ok(None) => self.start_over(entries),
             Err(Failure::Stopped(stopped)) => return Err(stopped.into()),
             // Each half would run the checks, and then wait for the same lock.
@@ -188,6 +193,24 @@ impl<'a> Queue<'a> {
             }
         }
         Ok(())
+    }
+
+    fn note_move(&self, entries: &[&Entry], from: Sha) {
+        let unattended = match self.options.adjustments.attendance {
+            Attendance::Nobody => entries.iter().map(|entry| entry.held.id()).collect(),
+            Attendance::Commander => Vec::new(),
+        };
+        let moved = MovedBase {
+            branch: self.base.clone(),
+            from,
+            is_squash: self.strategy() == Strategy::Squash,
+            unattended,
+        };
+        post_merge::note(self.project, moved);
+    }
+
+    fn strategy(&self) -> Strategy {
+        self.options.strategy.unwrap_or(self.settings.land.strategy)
     }
 
     fn start_over(&mut self, entries: Vec<&'a Entry<'a>>) {
@@ -221,8 +244,9 @@ impl<'a> Queue<'a> {
             head: entry.head,
             onto,
             fate,
+            message: self.options.message.as_deref(),
         };
-        let strategy = self.options.strategy.unwrap_or(self.settings.land.strategy);
+        let strategy = self.strategy();
         if entry.only.is_empty() {
             builder.build(strategy)
         } else {
@@ -237,7 +261,8 @@ impl<'a> Queue<'a> {
         let mut later = Vec::new();
         let mut onto = from;
         for &entry in group {
-            let candidate = match self.build(entry, onto, Fate::Landing) {
+            let commit_msg = self.commit_msg.as_ref();
+            let candidate = match self.build(entry, onto, Fate::Landing { commit_msg }) {
                 Ok(candidate) => candidate,
                 // What it collides with may itself not land, so it gets another try afterwards.
                 Err(_) if onto != from => {

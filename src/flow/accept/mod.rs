@@ -3,6 +3,7 @@
 mod connection;
 pub mod land;
 mod merge_queue;
+pub mod post_merge;
 pub mod pull_request;
 mod pull_text;
 pub mod pushed_name;

@@ -8,7 +8,12 @@ use super::{
 };
 use crate::{
     brief::news,
-    flow::project::{Held, Project},
+    config::Strategy,
+    flow::{
+        examine::message::{self, Sources},
+        project::{Held, Project},
+    },
+    forge::{MergeMessage, Pull},
     refusal::{Code, Hint, Refusal},
     task::{
         Action, Flag, Step, Task, TaskId,
@@ -111,7 +116,9 @@ pub fn merge(held: &Held, options: &LandOptions) -> Result<Option<Rehearsal>> {
         let mut pull = connection.forge.pull(number)?;
         pull.head = Some(pr.pushed);
         let strategy = options.strategy.unwrap_or(held.settings()?.land.strategy);
-        connection.forge.merge(&pull, strategy)?;
+        let given = options.message.as_deref();
+        let message = merge_message(project, task, &pull, strategy, given)?;
+        connection.forge.merge(&pull, strategy, message.as_ref())?;
         if connection.refresh(project, task)?.state != PullState::Merged {
             let message = format!("pull request #{number} is not merged yet");
             return Err(Code::Forge.because(message).hint(Step::Fetch).into());
@@ -121,6 +128,44 @@ pub fn merge(held: &Held, options: &LandOptions) -> Result<Option<Rehearsal>> {
         "pull request #{number} is merged; the task lands once {target} has it: git pull"
     ));
     Ok(None)
+}
+
+/// None where the forge's own message will do. That of a squash does not, since it may drop what the
+/// commits said and whom they credited.
+fn merge_message(
+    project: &Project,
+    task: &Task,
+    pull: &Pull,
+    strategy: Strategy,
+    given: Option<&str>,
+) -> Result<Option<MergeMessage>> {
+    let repo = &project.repo;
+    // Another clone may have shipped it.
+    let here = task.commits().iter().filter(|id| repo.has(**id));
+    let commits = here
+        .map(|id| repo.commit(*id))
+        .collect::<Result<Vec<_>>>()?;
+    let sources = Sources {
+        project,
+        task,
+        commits: &Vec::from_iter(&commits),
+        given,
+    };
+    let text = match (strategy, given) {
+        (Strategy::Squash, None) if commits.len() < task.commits().len() => return Ok(None),
+        (Strategy::Squash, _) => sources.of_squash_under(&pull.title)?,
+        (Strategy::Merge, Some(_)) => sources.of_merge()?,
+        (Strategy::Rebase, Some(_)) => {
+            message::note_unused(project, "a rebase");
+            return Ok(None);
+        }
+        (Strategy::Merge | Strategy::Rebase, None) => return Ok(None),
+    };
+    let (subject, body) = text.split_once('\n').unwrap_or((&text, ""));
+    Ok(Some(MergeMessage {
+        subject: given.is_some().then(|| subject.to_owned()),
+        body: body.trim().to_owned(),
+    }))
 }
 
 /// A pull request is merged only if it is open, green, and at the head that the tribunal passed.

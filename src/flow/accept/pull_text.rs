@@ -1,17 +1,15 @@
 //! The title and description of a pull request. The prompt, local paths and secrets are never among
 //! them.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result};
 
 use super::ship::ShipOptions;
 use crate::{
     brief::bullets,
-    flow::project::Project,
+    flow::{examine::privacy::Privacy, project::Project},
     git::{Lines, Repo},
     task::{Sha, Task, event::Remark},
-    text::{count, headline, printable, secret},
+    text::{count, headline},
 };
 
 const BEGIN: &str = "<!-- git vx: begin ";
@@ -19,8 +17,6 @@ const END: &str = "<!-- git vx: end -->";
 /// This leaves room for the facts below the forges' own limit of 65,536 characters.
 const MOST_DESCRIPTION: usize = 30_000;
 const MOST_LINES_IN_A_LIST: usize = 100;
-/// A shorter line of the prompt could turn up in a reviewer's text by chance.
-const SHORTEST_QUOTATION: usize = 24;
 
 pub struct PullText {
     pub title: String,
@@ -47,11 +43,12 @@ impl PullText {
         let title = options
             .title
             .clone()
+            .or(task.order.public_title().map(str::to_owned))
             .or(reviewers_title)
             .or(subjects.first().cloned());
-        let title = privacy.clean(&title.context("it has no commits")?);
+        let title = clean(&privacy, &title.context("it has no commits")?);
         let description = options.description.clone().or(reviewers_description);
-        let mut description = privacy.clean(&description.unwrap_or_else(|| bullets(&subjects)));
+        let mut description = clean(&privacy, &description.unwrap_or_else(|| bullets(&subjects)));
         description.truncate(description.floor_char_boundary(MOST_DESCRIPTION));
         let mut facts = vec![
             changed_files(&project.repo, task, base)?,
@@ -63,7 +60,7 @@ impl PullText {
         Ok(Self {
             title: headline(&title, 200),
             description,
-            facts: privacy.clean(facts.join("\n").trim_end()),
+            facts: clean(&privacy, facts.join("\n").trim_end()),
         })
     }
 
@@ -164,46 +161,9 @@ fn code_block(lines: &[String]) -> String {
     block
 }
 
-/// What must not become public.
-struct Privacy {
-    prompt: String,
-    /// Local folders, each before any folder that holds it.
-    folders: Vec<String>,
-}
-
-impl Privacy {
-    fn of(project: &Project, task: &Task) -> Result<Self> {
-        // In reverse, `camp-10` comes before `camp-1`, which its name begins with.
-        let camps = project.pool.camps().into_iter().rev();
-        let mut folders: Vec<PathBuf> = camps.map(|camp| camp.path).collect();
-        folders.push(project.paths.camps());
-        folders.push(project.repo.root().to_owned());
-        folders.push(project.paths.home().to_owned());
-        folders.extend(project.environment().home_folder());
-        folders.retain(|folder| folder != Path::new("/"));
-        Ok(Self {
-            prompt: project.ledger.text(&task.order.prompt)?,
-            folders: folders
-                .iter()
-                .map(|folder| folder.display().to_string())
-                .collect(),
-        })
-    }
-
-    /// Whether a reviewer's text can be used: it says something, and does not quote the prompt.
-    fn allows(&self, text: &str) -> bool {
-        let is_quoted = |line: &str| line.len() >= SHORTEST_QUOTATION && text.contains(line);
-        !text.trim().is_empty() && !self.prompt.lines().map(str::trim).any(is_quoted)
-    }
-
-    fn clean(&self, text: &str) -> String {
-        let mut text = printable(text).into_owned();
-        for folder in &self.folders {
-            text = text.replace(&format!("{folder}/"), "").replace(folder, ".");
-        }
-        // A comment could hide text from readers, or pass for one of our markers.
-        secret::mask(&text).replace("<!--", "&lt;!--")
-    }
+fn clean(privacy: &Privacy, text: &str) -> String {
+    // A comment could hide text from readers, or pass for one of our markers.
+    privacy.clean(text).replace("<!--", "&lt;!--")
 }
 
 #[cfg(test)]

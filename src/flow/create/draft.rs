@@ -76,6 +76,7 @@ impl<'a> Drafter<'a> {
         let title = title(request);
         let order = Order {
             agent: AgentName::from_title(request.name.as_deref().unwrap_or(&title)),
+            titled: request.has_title(),
             kind: request.kind.unwrap_or(Kind::Mission),
             criteria,
             from: base.from,

@@ -4,15 +4,17 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::Failure;
+use super::{Failure, message};
 use crate::{
-    brief::bullets,
     config::Strategy,
-    flow::{facts::ownership, project::Project},
-    git::{Commit, Merge},
-    hook::trailer,
+    flow::{
+        facts::ownership,
+        project::{CheckoutHook, Project},
+    },
+    git::{Commit, Merge, is_on_first_parent_line},
     refusal::{Code, Hint},
     task::{Action, Branch, Flag, Sha, Step, Task},
+    text::count,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -25,11 +27,13 @@ pub struct Candidate {
 }
 
 /// What a candidate is built for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
-    /// It is only examined, so it needs neither the user's identity nor a signature.
+#[derive(Clone, Copy)]
+pub enum Fate<'a> {
+    /// It is only examined, so it needs neither the user's identity, nor a signature, nor a hook.
     Trial,
-    Landing,
+    Landing {
+        commit_msg: Option<&'a CheckoutHook<'a>>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -40,7 +44,9 @@ pub struct Builder<'a> {
     pub target: &'a Branch,
     pub head: Sha,
     pub onto: Sha,
-    pub fate: Fate,
+    pub fate: Fate<'a>,
+    /// The text of `land -m`.
+    pub message: Option<&'a str>,
 }
 
 impl Builder<'_> {
@@ -48,10 +54,13 @@ impl Builder<'_> {
     pub fn build(&self, strategy: Strategy) -> Result<Candidate, Failure> {
         let repo = &self.project.repo;
         let arriving = repo.range(self.head, &[self.onto])?;
-        let own = among(&arriving, self.task.commits());
+        let own = ownership::work_among(self.project, self.task, &arriving)?;
         let commit = match strategy {
-            Strategy::Merge => self.merge(&arriving)?,
-            Strategy::Squash => self.squash(self.merged_tree(&arriving)?, &own)?,
+            Strategy::Merge => self.merge(&arriving, &own)?,
+            Strategy::Squash => {
+                let tree = self.without_foreign(self.merged_tree(&arriving)?, &arriving, &own)?;
+                self.squash(tree, &own)?
+            }
             Strategy::Rebase => self.rebase(&arriving, &own)?,
         };
         self.refuse_if_empty(commit)
@@ -63,7 +72,10 @@ impl Builder<'_> {
         let arriving = repo.range(self.head, &[self.onto])?;
         let picks = among(&arriving, only);
         let commit = match strategy {
-            Strategy::Merge | Strategy::Rebase => self.replay(&picks)?,
+            Strategy::Merge | Strategy::Rebase => {
+                self.note_unused_message("--commit");
+                self.replay(&picks)?
+            }
             Strategy::Squash => {
                 // Only the tree of the copies is needed.
                 let trial = Builder {
@@ -91,52 +103,73 @@ impl Builder<'_> {
         })
     }
 
-    fn merge(&self, arriving: &[Commit]) -> Result<Sha, Failure> {
-        let is_fast_forward = self.project.repo.contains(self.head, self.onto)?;
+    fn merge(&self, arriving: &[Commit], own: &[&Commit]) -> Result<Sha, Failure> {
+        // A branch that has merged the base has it as a second parent. A fast-forward to that would
+        // take the base's own commits off its first-parent line.
+        let is_fast_forward = is_on_first_parent_line(arriving, self.head, self.onto)
+            && self.project.repo.switch("merge.ff") != Some(false);
         if is_fast_forward {
             self.refuse_dropped(arriving)?;
+            self.note_unused_message("a fast-forward");
             return Ok(self.head);
         }
         let tree = self.merged_tree(arriving)?;
-        let message = format!(
-            "Merge: {}\n\n{}",
-            self.task.order.title,
-            trailer::naming(self.task.id)
-        );
+        let message = self.sources(own).of_merge()?;
         Ok(self.commit(tree, &[self.onto, self.head], &message)?)
     }
 
     fn squash(&self, tree: Sha, picks: &[&Commit]) -> Result<Sha> {
-        let message = match picks {
-            [only] => only.message.clone(),
-            several => {
-                let subjects = bullets(several.iter().map(|commit| commit.subject()));
-                format!("{}\n\n{subjects}", self.task.order.title)
-            }
-        };
-        self.commit(tree, &[self.onto], &trailer::add(&message, self.task.id))
+        self.commit(tree, &[self.onto], &self.sources(picks).of_squash()?)
+    }
+
+    fn sources<'b>(&'b self, commits: &'b [&'b Commit]) -> message::Sources<'b> {
+        message::Sources {
+            project: self.project,
+            task: self.task,
+            commits,
+            given: self.message,
+        }
+    }
+
+    fn note_unused_message(&self, way: &str) {
+        if self.message.is_some() {
+            message::note_unused(self.project, way);
+        }
     }
 
     fn rebase(&self, arriving: &[Commit], own: &[&Commit]) -> Result<Sha, Failure> {
         let replayed = self.replay(own);
+        if let Some(tree) = self.tree_that_copies_miss(arriving, own, replayed.as_ref().ok())? {
+            self.project.progress.note(&format!(
+                "{} is squashed: its merges hold changes that a rebase would lose",
+                self.task.id.short()
+            ));
+            return Ok(self.squash(tree, own)?);
+        }
+        self.note_unused_message("a rebase");
+        replayed
+    }
+
+    /// A merge on the branch may hold the resolution of a conflict, which no copy of the other
+    /// commits would keep. So the copies must give the same tree as a squash would.
+    fn tree_that_copies_miss(
+        &self,
+        arriving: &[Commit],
+        own: &[&Commit],
+        copies: Option<&Sha>,
+    ) -> Result<Option<Sha>, Failure> {
         if !arriving.iter().any(Commit::is_merge) {
-            return replayed;
+            return Ok(None);
         }
-        // A merge on the branch may hold the resolution of a conflict, which no copy of the other
-        // commits would keep. So the copies must give the same tree as a merge would.
+        // With no merge to be had, the copies stand or fall by themselves.
         let Ok(merged_tree) = self.merged_tree(arriving) else {
-            return replayed;
+            return Ok(None);
         };
-        if let Ok(commit) = replayed
-            && self.project.repo.tree_of(commit)? == merged_tree
-        {
-            return Ok(commit);
+        let tree = self.without_foreign(merged_tree, arriving, own)?;
+        match copies {
+            Some(copies) if self.project.repo.tree_of(*copies)? == tree => Ok(None),
+            _ => Ok(Some(tree)),
         }
-        self.project.progress.note(&format!(
-            "{} is squashed: its merges hold changes that a rebase would lose",
-            self.task.id.short()
-        ));
-        Ok(self.squash(merged_tree, own)?)
     }
 
     /// Copies commits onto the base. One that already stands in the right place is kept as it is,
@@ -154,7 +187,7 @@ impl Builder<'_> {
                 continue;
             }
             tip = match self.fate {
-                Fate::Landing => repo.copy_commit(pick.id, tree, tip)?,
+                Fate::Landing { .. } => repo.copy_commit(pick.id, tree, tip)?,
                 Fate::Trial => repo.scratch_commit(tree, &[tip])?,
             };
         }
@@ -162,10 +195,67 @@ impl Builder<'_> {
     }
 
     fn commit(&self, tree: Sha, parents: &[Sha], message: &str) -> Result<Sha> {
+        let repo = &self.project.repo;
         match self.fate {
-            Fate::Landing => self.project.repo.user_commit(tree, parents, message),
-            Fate::Trial => self.project.repo.scratch_commit(tree, parents),
+            // The gates read the message too.
+            Fate::Trial => repo.scratch_commit_saying(tree, parents, message),
+            Fate::Landing { commit_msg: None } => repo.user_commit(tree, parents, message),
+            Fate::Landing {
+                commit_msg: Some(hook),
+            } => {
+                let message = message::approved(self.project, hook, self.task.id, message)?;
+                repo.user_commit(tree, parents, &message)
+            }
         }
+    }
+
+    /// Takes out of `merged_tree` the work of other people's commits, which the task has merged or
+    /// was rebased onto.
+    fn without_foreign(
+        &self,
+        merged_tree: Sha,
+        arriving: &[Commit],
+        own: &[&Commit],
+    ) -> Result<Sha, Failure> {
+        let repo = &self.project.repo;
+        let own: HashSet<Sha> = own.iter().map(|commit| commit.id).collect();
+        let is_foreign = |commit: &&Commit| !commit.is_merge() && !own.contains(&commit.id);
+        let foreign: Vec<&Commit> = arriving.iter().filter(is_foreign).collect();
+        if foreign.is_empty() {
+            return Ok(merged_tree);
+        }
+
+        let apart = not_descended_from(arriving, &own);
+        if apart.iter().copied().filter(is_foreign).count() == foreign.len() {
+            // A stand-in for the base claims to have merged them already, so a merge into it brings
+            // only the rest. Unlike copies, that keeps how the soldier resolved conflicts.
+            let mut parents = vec![self.onto];
+            parents.extend(tips_of(&apart));
+            let stand_in = repo.scratch_commit(repo.tree_of(self.onto)?, &parents)?;
+            if let Merge::Clean(tree) = repo.merge(stand_in, self.head)? {
+                if tree != merged_tree {
+                    self.project.progress.note(&format!(
+                        "{} has taken in {} of other people's, which {} will not get from it",
+                        self.task.id.short(),
+                        count(foreign.len(), "commit"),
+                        self.target
+                    ));
+                }
+                return Ok(tree);
+            }
+        }
+        let merge = Step::With(self.task.id, Action::Land, Flag::Merge);
+        Err(Code::Refused
+            .because(format!(
+                "its work cannot be parted from other people's commits that {} does not have",
+                self.target
+            ))
+            .evidence(foreign)
+            .hint(Hint::new(
+                "pull or land them first, or take them in as they are",
+                merge,
+            ))
+            .into())
     }
 
     fn merged_tree(&self, arriving: &[Commit]) -> Result<Sha, Failure> {
@@ -228,6 +318,25 @@ fn among<'a>(commits: &'a [Commit], ids: &[Sha]) -> Vec<&'a Commit> {
         .iter()
         .filter(|commit| ids.contains(&commit.id))
         .collect()
+}
+
+/// Those of `commits` that have none of `ancestors` in their history. Parents must come first.
+fn not_descended_from<'a>(commits: &'a [Commit], ancestors: &HashSet<Sha>) -> Vec<&'a Commit> {
+    let mut descended = ancestors.clone();
+    for commit in commits {
+        if commit.parents.iter().any(|id| descended.contains(id)) {
+            descended.insert(commit.id);
+        }
+    }
+    let is_apart = |commit: &&Commit| !descended.contains(&commit.id);
+    commits.iter().filter(is_apart).collect()
+}
+
+/// Those of `commits` that are the parent of no other.
+fn tips_of(commits: &[&Commit]) -> Vec<Sha> {
+    let parents: HashSet<&Sha> = commits.iter().flat_map(|it| &it.parents).collect();
+    let ids = commits.iter().map(|commit| commit.id);
+    ids.filter(|id| !parents.contains(id)).collect()
 }
 
 /// The tip of a mission as it was judged. It is refused if the branch has moved since, as when a

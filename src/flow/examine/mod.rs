@@ -10,6 +10,8 @@ mod concerns;
 mod examined;
 mod failure;
 pub mod gating;
+pub mod message;
+pub mod privacy;
 pub mod safeguards;
 mod tests_gate;
 pub mod verify;

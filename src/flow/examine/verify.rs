@@ -36,6 +36,7 @@ pub fn verify(
         head,
         onto,
         fate: Fate::Trial,
+        message: None,
     };
     match examine(context, builder, strategy, adjustments) {
         Ok(examined) => {

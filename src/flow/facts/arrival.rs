@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::proof;
 use crate::{
-    git::{Commit, Merge, Repo},
+    git::{Commit, Merge, Repo, is_on_first_parent_line},
     task::{Sha, Task, TaskId},
 };
 
@@ -160,7 +160,7 @@ impl<'a> Search<'a> {
         for BaseCommit { commit, paths } in stretch {
             let brings_it = if commit.id == wanted.head {
                 // A fast-forward. Off the base's own line, the merge that took it in decides.
-                is_on_first_parent_line(stretch, tip, wanted.head)
+                is_on_first_parent_line(stretch.iter().map(|it| &it.commit), tip, wanted.head)
             } else {
                 let touches_it = paths.iter().any(|path| wanted.paths.contains(path));
                 touches_it && self.brings(commit, wanted.head)?
@@ -246,12 +246,4 @@ impl<'a> Search<'a> {
         }
         Ok(())
     }
-}
-
-fn is_on_first_parent_line(stretch: &[BaseCommit], tip: Sha, wanted: Sha) -> bool {
-    let first_parent = |id: &Sha| {
-        let found = stretch.iter().find(|it| it.commit.id == *id)?;
-        found.commit.parents.first().copied()
-    };
-    std::iter::successors(Some(tip), first_parent).any(|id| id == wanted)
 }

@@ -9,9 +9,10 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::{
+    flow::project::Project,
     git::{Commit, Repo},
     hook::trailer,
-    task::{Branch, Sha, TASK_BRANCHES, Task},
+    task::{Branch, Sha, TASK_BRANCHES, Task, TaskId},
 };
 
 /// The commits up to `head` that the task itself made, oldest first. Merges are left out.
@@ -66,6 +67,40 @@ fn reached_by_no_other(repo: &Repo, task: &Task, head: Sha, base: Sha) -> Result
 /// Whether the commit holds someone else's work. A merge only joins work, so it never does.
 pub fn is_foreign(task: &Task, commit: &Commit) -> bool {
     !commit.is_merge() && !task.commits().contains(&commit.id)
+}
+
+/// Those of `commits` that a squash or a rebase of the task takes: its own, and those of the tasks
+/// that have landed on its branch.
+pub fn work_among<'a>(
+    project: &Project,
+    task: &Task,
+    commits: &'a [Commit],
+) -> Result<Vec<&'a Commit>> {
+    let own: HashSet<&Sha> = task.commits().iter().collect();
+    let mut work = Vec::new();
+    for commit in commits.iter().filter(|commit| !commit.is_merge()) {
+        if own.contains(&commit.id) || has_landed_on(project, commit, task)? {
+            work.push(commit);
+        }
+    }
+    Ok(work)
+}
+
+/// Whether the task that made `commit` has landed on the branch of `task`, perhaps by way of others.
+fn has_landed_on(project: &Project, commit: &Commit, task: &Task) -> Result<bool> {
+    let mut pending: Vec<TaskId> = trailer::tasks_named(&commit.message).collect();
+    let mut seen = HashSet::new();
+    while let Some(id) = pending.pop() {
+        let Some(landed) = project.ledger.read()?.try_get(id)?.and_then(|it| it.landed) else {
+            continue;
+        };
+        match TaskId::of_branch(&landed.into) {
+            Some(parent) if parent == task.id => return Ok(true),
+            Some(parent) if seen.insert(parent) => pending.push(parent),
+            _ => {}
+        }
+    }
+    Ok(false)
 }
 
 /// Other people's commits that would come along with `tip` to a place that has only `known`.

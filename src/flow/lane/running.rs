@@ -106,6 +106,8 @@ pub fn start(project: &Project, options: &LaneOptions) -> Result<Task> {
             .filter_map(Task::branch)
             .collect();
         let mut order = order.clone();
+        // A card's own title is a part of the prompt.
+        order.titled = options.request.has_title();
         order.lane = Some(LaneOrder {
             card: card.clone(),
             mode: options.mode,

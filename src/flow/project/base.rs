@@ -20,6 +20,16 @@ pub const WORKERS_BASES: &str = "refs/vexillum-local/bases/";
 /// Tasks are based on one another no deeper than this. Only a damaged ledger could hold a circle.
 const DEEPEST_STACK: usize = 64;
 
+/// A base on which one verb has landed tasks, in one move or several.
+pub struct MovedBase {
+    pub branch: Branch,
+    /// Where it stood before the first move.
+    pub from: Sha,
+    pub is_squash: bool,
+    /// Those of the tasks that nobody saw land.
+    pub unattended: Vec<TaskId>,
+}
+
 impl Project {
     /// The branch that the task lands on.
     pub fn target_of(&self, task: &Task) -> Result<Branch> {

@@ -1,13 +1,14 @@
 //! One repository, with its ledger, its camps and its settings.
 
 mod base;
+mod checkout_hook;
 mod held;
 mod here;
 mod paths;
 mod settings;
 mod successor;
 
-use std::{path::Path, rc::Rc};
+use std::{cell::RefCell, path::Path, rc::Rc};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -27,7 +28,8 @@ use crate::{
     },
 };
 
-pub use base::WORKERS_BASES;
+pub use base::{MovedBase, WORKERS_BASES};
+pub use checkout_hook::CheckoutHook;
 pub use held::{Held, TaskContext};
 pub use here::Surroundings;
 pub use paths::Paths;
@@ -40,6 +42,8 @@ pub struct Project {
     pub paths: Paths,
     pub progress: Rc<dyn Progress>,
     successors: successor::Findings,
+    /// The bases that this process has moved, until `post_merge` has told the user's hook of them.
+    pub moved_bases: RefCell<Vec<MovedBase>>,
 }
 
 impl Project {
@@ -65,6 +69,7 @@ impl Project {
             paths,
             progress,
             successors: successor::Findings::default(),
+            moved_bases: RefCell::default(),
         })
     }
 

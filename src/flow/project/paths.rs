@@ -171,6 +171,11 @@ impl Paths {
         self.state.join("land.lock")
     }
 
+    /// What the `commit-msg` hook is given. The landing lock keeps two from using it at once.
+    pub fn landing_message(&self) -> PathBuf {
+        self.state.join("LAND_MSG")
+    }
+
     pub fn fetch_lock(&self) -> PathBuf {
         self.state.join("fetch.lock")
     }

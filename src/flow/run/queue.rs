@@ -15,7 +15,7 @@ use super::{
     provider,
 };
 use crate::{
-    flow::{examine::safeguards, project::Project},
+    flow::{accept::post_merge, examine::safeguards, project::Project},
     ledger::Transaction,
     process::{self, Lock, OrTrace, control},
     refusal::{Code, Hint},
@@ -45,7 +45,7 @@ pub fn refuse_in_camp(project: &Project) -> Result<()> {
 /// Runs a verb that changes tasks, and then starts whatever that has made room for.
 pub fn changing<T>(project: &Project, verb: impl FnOnce() -> Result<T>) -> Result<T> {
     refuse_in_camp(project)?;
-    let _scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
+    let scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
     let result = verb();
     let advanced = advance(project);
     // Where the verb failed, this most likely failed for the same reason.
@@ -54,6 +54,8 @@ pub fn changing<T>(project: &Project, verb: impl FnOnce() -> Result<T>) -> Resul
             .progress
             .warn(&format!("cannot start queued tasks: {error:#}"));
     }
+    drop(scheduler_lock);
+    post_merge::run_due(project);
     result
 }
 

@@ -15,6 +15,7 @@ use crate::{
     brief::news,
     camp::Camp,
     flow::{
+        accept::post_merge,
         camps::provision,
         examine::Failure,
         facts::judge,
@@ -53,7 +54,10 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
     let result = Held::with_lock(project, id, lock, control)
         .and_then(|held| run_held(held, oversight, &scheduler_lock));
     // The task's lock has been dropped, so its place in the queue is free.
-    queue::advance(project)?;
+    let advanced = queue::advance(project);
+    drop(scheduler_lock);
+    post_merge::run_due(project);
+    advanced?;
     upkeep::start_if_due(project);
     result
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    Forge, Location, Proposal, Pull, Status,
+    Forge, Location, MergeMessage, Proposal, Pull, Status,
     api::{Api, Paging},
     client::{Client, Method, Request},
     review,
@@ -149,8 +149,14 @@ impl Forge for Gitea {
         Ok(review::shown(comments))
     }
 
-    fn merge(&self, pull: &Pull, strategy: Strategy) -> Result<()> {
-        let fields = json!({"Do": strategy, "head_commit_id": pull.known_head()?});
+    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()> {
+        let mut fields = json!({"Do": strategy, "head_commit_id": pull.known_head()?});
+        if let Some(message) = message {
+            if let Some(subject) = &message.subject {
+                fields["MergeTitleField"] = json!(subject);
+            }
+            fields["MergeMessageField"] = json!(message.body);
+        }
         let path = format!("{}/merge", self.pull_path(pull.number));
         // Gitea answers 405 while it is still checking whether it can merge.
         let request = Request::new(Method::Post, &path, fields).retry_on(&[405]);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    Forge, Location, Proposal, Pull, Status,
+    Forge, Location, MergeMessage, Proposal, Pull, Status,
     api::{Api, Paging, encoded},
     client::{Client, Method, Request},
     review::{self, Comment},
@@ -174,8 +174,14 @@ impl Forge for Github {
         Ok(review::shown(comments))
     }
 
-    fn merge(&self, pull: &Pull, strategy: Strategy) -> Result<()> {
-        let fields = json!({"sha": pull.known_head()?, "merge_method": strategy});
+    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()> {
+        let mut fields = json!({"sha": pull.known_head()?, "merge_method": strategy});
+        if let Some(message) = message {
+            if let Some(subject) = &message.subject {
+                fields["commit_title"] = json!(subject);
+            }
+            fields["commit_message"] = json!(message.body);
+        }
         let path = format!("{}/merge", self.pull_path(pull.number));
         self.api.send(&Request::new(Method::Put, &path, fields))
     }

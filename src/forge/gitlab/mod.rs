@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    Forge, Location, Proposal, Pull, Status,
+    Forge, Location, MergeMessage, Proposal, Pull, Status,
     api::{Api, Paging, encoded},
     client::{Client, Method, Request},
     review,
@@ -218,8 +218,16 @@ impl Forge for Gitlab {
     }
 
     /// Between a merge and a rebase, the project's own setting chooses.
-    fn merge(&self, pull: &Pull, strategy: Strategy) -> Result<()> {
-        let fields = json!({"sha": pull.known_head()?, "squash": strategy == Strategy::Squash});
+    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()> {
+        let mut fields = json!({"sha": pull.known_head()?, "squash": strategy == Strategy::Squash});
+        if let Some(MergeMessage { subject, body }) = message {
+            let field = match strategy {
+                Strategy::Squash => "squash_commit_message",
+                Strategy::Merge | Strategy::Rebase => "merge_commit_message",
+            };
+            let subject = subject.as_ref().unwrap_or(&pull.title);
+            fields[field] = json!(format!("{subject}\n\n{body}"));
+        }
         let path = format!("{}/merge", self.pull_path(pull.number));
         // GitLab answers 405 or 422 while it is still checking whether it can merge.
         let request = Request::new(Method::Put, &path, fields).retry_on(&[405, 422]);
