@@ -1,15 +1,12 @@
 //! Brings a borrowed camp to one commit with nothing left over, so that a check finds what it would
 //! find in a fresh clone. Only the paths of `camp.keep` survive, and only while they can be trusted.
 
-use std::{
-    ffi::OsStr,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use gix::bstr::ByteSlice;
 
-use super::{Camp, Included, Stage, contents, survey::Submodules};
+use super::{Camp, Included, Likeness, Stage, contents, survey::Submodules};
 use crate::{
     config::Keep,
     git::Change,
@@ -22,6 +19,7 @@ pub struct Wanted<'a> {
     pub commit: Sha,
     pub keep: Keep,
     pub included: Included,
+    pub likeness: Likeness,
     /// The `camp.setup` that will run. What another one installed is not kept.
     pub setup: Option<&'a str>,
 }
@@ -36,6 +34,10 @@ impl Camp {
         ensure!(self.is_borrowed(), "{} may hold work", self.path.display());
         self.clear_stale_locks()?;
         self.forget_operations()?;
+        self.configure(&wanted.likeness)?;
+        if self.copy_keys(&wanted.likeness)? {
+            process::remove(&self.file("index"))?;
+        }
         let mut moved_aside = None;
         if let Err(error) = self.clean_in_place(wanted) {
             if !is_permission_denied(&error) {
@@ -92,27 +94,6 @@ impl Camp {
         self.repo
             .changes(Some(head), commit)
             .or_trace("compare a camp's HEAD with its next commit")
-    }
-
-    /// Runs `post-checkout` from the folder `hooks`. It is told that the worktree is new, as it is
-    /// by `git worktree add`, since what it made the last time is gone.
-    pub fn run_post_checkout(&self, hooks: &Path, commit: Sha) -> Result<()> {
-        let mut setting = OsStr::new("core.hooksPath=").to_owned();
-        setting.push(hooks);
-        let hook = self
-            .git(["-c"])
-            .args([setting])
-            .args(["hook", "run", "--ignore-missing", "post-checkout", "--"])
-            .arg(self.repo.hash_kind().null())
-            .arg(commit)
-            .arg(1);
-        let output = self.checking_out(hook)?.output()?;
-        ensure!(
-            output.status.success(),
-            "your post-checkout hook failed: {}",
-            output.stderr.trim().as_bstr()
-        );
-        Ok(())
     }
 }
 

@@ -50,6 +50,8 @@ pub struct Contents {
     pub(super) self_ignoring: Vec<BString>,
     /// The index has entries that git has been told not to look at.
     pub(super) has_hidden_entries: bool,
+    /// Not all of those entries are merely left out by a sparse checkout.
+    pub(super) hides_files_on_disk: bool,
 }
 
 impl Contents {
@@ -108,10 +110,12 @@ impl Camp {
     fn read_index(&self, contents: &mut Contents) -> Result<()> {
         let index = self.worktree.index(&self.repo)?;
         for entry in index.entries() {
+            let path = entry.path(&index);
             if entry.flags.intersects(HIDING) {
                 contents.has_hidden_entries = true;
+                contents.hides_files_on_disk |= entry.flags.contains(Flags::ASSUME_VALID)
+                    || self.inside(path).symlink_metadata().is_ok();
             }
-            let path = entry.path(&index);
             if entry.mode.is_submodule() && self.inside(path).join(".git").exists() {
                 contents.submodules.push(path.into());
                 if holds_work(&self.repo, &self.inside(path)) {

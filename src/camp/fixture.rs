@@ -1,6 +1,6 @@
 //! A scratch repository with a pool of camps, for the tests of this folder.
 
-use super::{Camp, Included, Pool, Purpose, Salvage, Wanted};
+use super::{Camp, Included, Likeness, Pool, Purpose, Salvage, Wanted};
 use crate::{config::Settings, git::scratch::Scratch, task::TaskId};
 
 pub struct Fixture {
@@ -37,7 +37,12 @@ impl Fixture {
     pub fn occupy(&self, camp: &Camp, number: u8) -> Option<Salvage> {
         let branch = format!("task-{number}").parse().unwrap();
         let main = self.scratch.sha("main");
-        camp.occupy(task(number), main, Some(&branch)).unwrap()
+        camp.occupy(task(number), main, Some(&branch), &self.likeness())
+            .unwrap()
+    }
+
+    fn likeness(&self) -> Likeness {
+        Likeness::whole(self.pool.repo.common.clone())
     }
 
     /// A camp that is ready for the task's soldier.
@@ -68,6 +73,7 @@ impl Fixture {
             commit: self.scratch.sha("main"),
             keep: Settings::default().camp.keep().unwrap(),
             included: self.included(),
+            likeness: self.likeness(),
             setup: None,
         }
     }

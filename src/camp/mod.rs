@@ -1,8 +1,10 @@
 //! The worktrees that soldiers and checks work in.
 //!
-//! The `pool` leases a camp to a task. `reset` brings it to the task's commit, and `include` adds
-//! what a checkout lacks. Before any reset, `contents` finds what would be lost and `salvage` saves
-//! it. `job` runs something in a camp, and `redirect` keeps that from running another worktree's
+//! The `pool` leases a camp to a task. `likeness` configures it as the user's checkout is, `reset`
+//! brings it to the task's commit, and `include` adds what a checkout lacks. Before any reset,
+//! `contents` finds what would be lost and `salvage` saves it.
+//!
+//! `job` runs something in a camp, and `redirect` keeps that from running another worktree's
 //! code. `aside` replaces a camp that cannot be reset, and `retire` removes one for good.
 //!
 //! A camp for checks or reviews holds nobody's work, and `clean` leaves nothing over in it. `survey`
@@ -21,6 +23,7 @@ mod installed;
 mod job;
 mod kept;
 mod lease;
+mod likeness;
 mod pool;
 mod redirect;
 mod repair;
@@ -44,6 +47,7 @@ pub use contents::{Contents, has_unpublished_commits};
 pub use include::Included;
 pub use installed::outdates_setup;
 pub use lease::Lease;
+pub use likeness::Likeness;
 pub use pool::Pool;
 pub use redirect::{Lead, Way, python_leads, variable_leads};
 pub use retire::Unused;
@@ -85,7 +89,7 @@ pub enum Purpose {
 impl Purpose {
     const ALL: [Self; 3] = [Self::Soldiers, Self::Checks, Self::Reviews];
 
-    /// How the name of such a camp begins. Git gives the camp hooks to those of soldiers.
+    /// How the name of such a camp begins.
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Soldiers => "vexillum-camp-",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Camp, Lease, Pool, Stage, retire::remove_leftovers};
-use crate::process;
+use crate::{git::WORKTREE_CONFIG, process};
 
 impl Pool {
     /// Reconnects the camps of a repository that was moved.
@@ -80,6 +80,11 @@ impl Camp {
         let pointer = format!("{}\n", self.path.join(".git").display());
         process::write_atomically(&self.file("gitdir"), pointer, 0o666)?;
         self.point_at_git_dir()?;
+        if has_moved {
+            // The camp's own configuration may name the old folder.
+            let place = self.repo.config_of_place(&self.worktree);
+            process::append(&self.file(WORKTREE_CONFIG), &place)?;
+        }
         self.clear_stale_locks()?;
         self.mend_index()?;
         self.git(["checkout-index", "--all", "--index", "--quiet"])

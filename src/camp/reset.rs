@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Camp, Contents, Salvage, Stage, setup_output};
+use super::{Camp, Contents, Likeness, Salvage, Stage, setup_output};
 use crate::{
     git::Change,
     process,
     task::{Branch, Sha, TaskId},
 };
 
-/// What a stopped operation or a sparse checkout leaves in a worktree's git directory.
-const OPERATION_STATE: [&str; 13] = [
+/// What a stopped operation leaves in a worktree's git directory.
+const OPERATION_STATE: [&str; 11] = [
     "rebase-merge",
     "rebase-apply",
     "sequencer",
@@ -26,8 +26,6 @@ const OPERATION_STATE: [&str; 13] = [
     "BISECT_TERMS",
     "BISECT_NAMES",
     "refs/bisect",
-    "info/sparse-checkout",
-    "config.worktree",
 ];
 
 /// A folder with one of these files was made by a tool that can make it again.
@@ -63,8 +61,11 @@ impl Camp {
         task: TaskId,
         commit: Sha,
         branch: Option<&Branch>,
+        likeness: &Likeness,
     ) -> Result<Option<Salvage>> {
         self.clear_stale_locks()?;
+        // Git may need the keys even to tell what has changed.
+        let has_new_keys = self.copy_keys(likeness)?;
         let Some(Leftovers {
             contents,
             mut salvage,
@@ -75,9 +76,14 @@ impl Camp {
         if let Some(folder) = self.clear_self_ignoring(&contents)? {
             salvage.folder = Some(folder);
         }
+        self.configure(likeness)?;
+        if has_new_keys && !self.is_new() {
+            self.rebuild_index()?;
+        }
         if self.reset(&contents, commit, ResetFor::NextTask(branch))? == Reset::CampKept {
             return Ok(None);
         }
+        self.run_post_checkout(commit)?;
         self.update_record(|record| {
             record.stage = Stage::CheckedOut;
             record.task = Some(task);
@@ -186,10 +192,7 @@ impl Camp {
         self.guard()?;
         self.forget_operations()?;
         self.open_tracked_folders()?;
-        // A checkout would keep the marks that hide those entries.
-        if contents.has_hidden_entries {
-            process::remove(&self.file("index"))?;
-        }
+        self.unhide_entries(contents)?;
         let head = self.head()?.unwrap_or(commit);
         let changes = self.repo.changes(Some(head), commit)?;
         self.remove_dropped_submodules(contents, &changes)?;
@@ -224,6 +227,21 @@ impl Camp {
         Ok(Reset::Done)
     }
 
+    /// A checkout would keep the marks that hide entries of the index.
+    fn unhide_entries(&self, contents: &Contents) -> Result<()> {
+        if !contents.has_hidden_entries {
+            return Ok(());
+        }
+        if !self.repo.is_sparse(&self.worktree.git_dir)? {
+            return process::remove(&self.file("index"));
+        }
+        // A sparse checkout sets its own marks afresh, and needs an index to see which files must go.
+        if contents.hides_files_on_disk {
+            self.rebuild_index()?;
+        }
+        Ok(())
+    }
+
     pub(super) fn forget_operations(&self) -> Result<()> {
         for name in OPERATION_STATE {
             process::remove(&self.file(name))?;
@@ -251,6 +269,10 @@ impl Camp {
         };
         let checkout = checkout.arg(commit);
         match purpose {
+            // Git would tell that hook that the worktree is an old one, so `occupy` runs it instead.
+            ResetFor::NextTask(_) if self.has_post_checkout() => self
+                .with_filters(checkout.without_hooks())?
+                .run_beside_new_worktrees()?,
             ResetFor::NextTask(_) => self.checking_out(checkout)?.run_beside_new_worktrees()?,
             ResetFor::Pool => checkout.without_hooks().run()?,
         }

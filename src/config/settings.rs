@@ -67,6 +67,7 @@ pub struct Camp {
     pub teardown: Option<String>,
     /// None for the default.
     pub keep: Option<Vec<String>>,
+    pub sparse: bool,
 }
 
 impl Camp {

@@ -25,6 +25,7 @@ pub mod scratch;
 mod settings;
 mod staging;
 mod worktree;
+mod worktree_config;
 
 use std::{
     cell::RefCell,
@@ -51,6 +52,7 @@ pub use refs::RefUpdate;
 pub use remote::{Push, PushHooks};
 pub use settings::User;
 pub use worktree::Worktree;
+pub use worktree_config::{ConfigFile, SPARSE_PATTERNS, WORKTREE_CONFIG, config_value};
 
 /// An open repository. Each file of this folder adds the methods of one subject.
 pub struct Repo {

@@ -32,7 +32,14 @@ impl Repo {
         };
         found.gix.objects.ignore_replacements = true;
         found.gix.object_cache_size(OBJECT_CACHE_BYTES);
-        let primary = found.gix.workdir().and_then(|path| real(path).ok());
+        let mut primary = found.gix.workdir().and_then(|path| real(path).ok());
+        // Gix does not heed this setting in `config.worktree`, and then goes by the folder's name.
+        if found.gix.config_snapshot().boolean("core.bare") == Some(true) {
+            primary = None;
+            if found.here.git_dir == found.common {
+                found.here.path = None;
+            }
+        }
         let prefix = prefix_of(folder, &found.here).unwrap_or_default();
         Ok(Self {
             prefix,

@@ -33,6 +33,7 @@ impl<'a> PlainRepo<'a> {
             .env("GIT_OBJECT_DIRECTORY", self.repo.common.join("objects"))
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CONFIG_COUNT", "0")
             .env("GIT_ATTR_NOSYSTEM", "1")
             .env("GIT_ATTR_SOURCE", self.repo.empty_tree().to_string())
             .env("GIT_DIFF_OPTS", "")

@@ -30,6 +30,8 @@ pub struct Git {
     patience: Patience,
     /// A lock file that git does not name when it cannot take it.
     unnamed_lock: Option<PathBuf>,
+    /// The names of the hooks that git's configuration defines.
+    configured_hooks: Vec<String>,
 }
 
 impl Git {
@@ -59,6 +61,7 @@ impl Git {
             control: repo.waiter.control(),
             patience: repo.waiter.patience(),
             unnamed_lock: repo.unnamed_lock(),
+            configured_hooks: repo.configured_hooks(),
         }
     }
 
@@ -86,16 +89,30 @@ impl Git {
 
     /// For bookkeeping that is no business of the user's hooks.
     pub fn without_hooks(self) -> Self {
-        let settings = format!("{WAIT_FOR_REFS} 'core.hooksPath=/dev/null'");
+        let settings = self.turning_off_configured_hooks() + " 'core.hooksPath=/dev/null'";
         self.env("GIT_CONFIG_PARAMETERS", settings)
+    }
+
+    /// Leaves only the hooks that are files in the hooks folder.
+    pub fn without_configured_hooks(self) -> Self {
+        let settings = self.turning_off_configured_hooks();
+        self.env("GIT_CONFIG_PARAMETERS", settings)
+    }
+
+    /// A newer git runs these whatever `core.hooksPath` says.
+    fn turning_off_configured_hooks(&self) -> String {
+        let mut settings = WAIT_FOR_REFS.to_owned();
+        for name in &self.configured_hooks {
+            let name = name.replace('\'', r"'\''");
+            settings += &format!(" 'hook.{name}.enabled'='false'");
+        }
+        settings
     }
 
     /// Keeps what the user gave with `git -c`, such as credentials for a remote.
     pub fn with_caller_config(mut self) -> Self {
-        for name in ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"] {
-            if let Some(value) = self.caller.get(name) {
-                self.job.env(name, value);
-            }
+        if let Some(value) = self.caller.get("GIT_CONFIG_PARAMETERS") {
+            self.job.env("GIT_CONFIG_PARAMETERS", value);
         }
         self
     }

@@ -49,6 +49,17 @@ impl Repo {
         self.has_section("hook")
     }
 
+    /// The names of the hooks that are defined in the configuration, as a newer git allows.
+    pub(super) fn configured_hooks(&self) -> Vec<String> {
+        let config = self.gix.config_snapshot();
+        let sections = config.plumbing().sections_by_name("hook");
+        sections
+            .into_iter()
+            .flatten()
+            .filter_map(|section| Some(section.header().subsection_name()?.to_string()))
+            .collect()
+    }
+
     /// Whether a filter is configured, as that of Git LFS is.
     pub fn has_filter(&self) -> bool {
         self.has_section("filter")

@@ -1,16 +1,19 @@
 //! The hooks of camps.
 //!
-//! One `includeIf` entry in the repository's configuration matches camps alone, and points their
-//! `core.hooksPath` at a folder of ours. Every hook in that folder is the same script,
-//! `hooks/camp`. It reads the file `places` beside it to find git vx and the user's own hooks.
+//! Each soldier's camp includes one file from its own `config.worktree`, which points its
+//! `core.hooksPath` at a folder of ours. Every hook in that folder is the same script, `hooks/camp`.
+//! It reads the file `places` beside it to find git vx and the user's own hooks.
+//!
+//! A conditional include in the repository's configuration would be simpler, but Claude Code makes
+//! no worktree in a repository that has one.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::is_executable;
 use crate::{
-    git::Repo,
+    git::{Repo, WORKTREE_CONFIG, Worktree, config_value},
     process::{self, write_if_changed},
     text::quoted,
 };
@@ -18,8 +21,19 @@ use crate::{
 const SCRIPT: &str = include_str!("../../hooks/camp");
 const PLACES: &str = "places";
 
-/// The file that the `includeIf` entry names, relative to the git directory.
+const RESTORE: &str = include_str!("../../hooks/restore");
+
+/// Every script that a release has installed here says this.
+const SIGNATURE: &str = "# Installed by git vx";
+
+/// The file that sets `core.hooksPath`, relative to the common git directory.
 const INCLUDED: &str = "vexillum/camps.gitconfig";
+
+/// The last lines of a camp's `config.worktree`. The relative path survives a move of the repository.
+pub const INCLUDE: &str = "[include]\n\tpath = ../../vexillum/camps.gitconfig\n";
+
+/// Set for a hook that `doctor` runs only to see that it fires.
+pub const PROBE: &str = "VEXILLUM_PROBE";
 
 /// The first release installed a `post-commit` hook that is only `#!<binary> __post-commit`. After
 /// an upgrade that line runs the new binary until the hooks are refreshed, so `main` must go on
@@ -77,68 +91,154 @@ impl CampHooks<'_> {
         self.repo.state_folder().join("hooks")
     }
 
-    /// The key of the `includeIf` entry.
-    pub fn key(&self) -> String {
-        format!("{}.path", self.section())
-    }
-
-    /// A relative pattern survives a move of the repository.
-    fn section(&self) -> String {
+    /// The section through which the first release gave camps their hooks.
+    fn old_section(&self) -> String {
         format!("includeIf.gitdir:./worktrees/{}*", self.prefix)
     }
 
-    pub fn is_included(&self) -> bool {
-        self.repo.setting(&self.key()).is_some()
+    pub fn old_key(&self) -> String {
+        format!("{}.path", self.old_section())
     }
 
-    /// Makes sure that git runs our hooks in `camp`. `lock` is taken only if the configuration that
-    /// all worktrees share has to be written.
-    pub fn install(&self, camp: &Path, lock: impl FnOnce() -> Result<process::Lock>) -> Result<()> {
-        self.refresh(camp)?;
-        if self.apply_in(camp)? {
+    pub fn has_old_entry(&self) -> Result<bool> {
+        Ok(self.repo.shared_config()?.has(&self.old_key()))
+    }
+
+    /// Whether `enable` has nothing left to do.
+    pub fn is_enabled(&self) -> Result<bool> {
+        let config = self.repo.shared_config()?;
+        Ok(config.allows_worktree_config() && !config.has(&self.old_key()))
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.repo.common.join(INCLUDED).exists()
+    }
+
+    /// Makes sure that git runs our hooks in `camp`. Only if the configuration that all worktrees
+    /// share has to be written is `lock` taken, or a git started.
+    pub fn install(
+        &self,
+        camp: &Worktree,
+        lock: impl FnOnce() -> Result<process::Lock>,
+    ) -> Result<()> {
+        self.refresh(camp.path.as_deref().unwrap_or(self.repo.root()))?;
+        if !self.is_enabled()? {
+            let _lock = lock()?;
+            self.enable()?;
+        }
+        self.include_in(camp)
+    }
+
+    /// Lets each camp have hooks of its own. The camps that exist get them in the new way before the
+    /// old entry goes, so that they are never without. Call it under the pool's lock.
+    pub fn enable(&self) -> Result<()> {
+        if self.is_enabled()? {
             return Ok(());
         }
-        let _lock = lock()?;
-        // Another process may have added the entry while this one waited for the lock.
-        if !self.apply_in(camp)? {
-            self.include()?;
+        for git_dir in self.repo.linked_git_dirs() {
+            let name = git_dir.file_name().unwrap_or_default().to_string_lossy();
+            if name.starts_with(self.prefix) {
+                self.include_in(&Worktree::linked(git_dir))?;
+            }
         }
-        ensure!(
-            self.apply_in(camp)?,
-            "another setting of core.hooksPath overrides the camp's hooks"
-        );
-        Ok(())
+        self.repo.enable_worktree_config()?;
+        self.remove_old_entry()
     }
 
-    pub fn uninstall(&self) -> Result<()> {
-        self.exclude()?;
+    /// `is_camp` tells a camp by its git directory. Call it under the pool's lock.
+    pub fn uninstall(&self, is_camp: impl Fn(&Path) -> bool) -> Result<()> {
+        self.remove_old_entry()?;
+        // A worktree that was added from within a camp has a copy of that camp's settings.
+        for git_dir in self.repo.linked_git_dirs() {
+            self.lift(&Worktree::linked(git_dir))?;
+        }
+        self.repo.disable_worktree_config(is_camp)?;
         process::remove(&self.folder())?;
         process::remove(&self.repo.common.join(INCLUDED))
     }
 
+    fn remove_old_entry(&self) -> Result<()> {
+        if !self.has_old_entry()? {
+            return Ok(());
+        }
+        self.repo
+            .git(["config", "--local", "--remove-section", &self.old_section()])
+            .run()
+    }
+
+    /// Puts the include last, after anything else that may set `core.hooksPath`.
+    fn include_in(&self, camp: &Worktree) -> Result<()> {
+        let file = camp.git_dir.join(WORKTREE_CONFIG);
+        let text = process::text_if_present(&file)?;
+        if text.ends_with(INCLUDE) {
+            return Ok(());
+        }
+        let mut text = text.replace(INCLUDE, "");
+        let place = self.repo.config_of_place(camp);
+        if !text.ends_with(&place) {
+            text += &format!("\n{place}");
+        }
+        process::write_atomically(&file, text + INCLUDE, 0o666)
+    }
+
+    /// Until the next `install`, `camp` has the user's hooks alone, as any other worktree has.
+    pub fn lift(&self, camp: &Worktree) -> Result<()> {
+        let file = camp.git_dir.join(WORKTREE_CONFIG);
+        let text = process::text_if_present(&file)?;
+        if !text.contains(INCLUDE) {
+            return Ok(());
+        }
+        process::write_atomically(&file, text.replace(INCLUDE, ""), 0o666)
+    }
+
     /// Whether our hooks are the ones that git would run in `camp`. It asks git itself.
-    pub fn apply_in(&self, camp: &Path) -> Result<bool> {
+    fn apply_in(&self, camp: &Path) -> Result<bool> {
         let effective = self
             .repo
             .git_in(camp, ["config", "--get", "core.hooksPath"])
             .answer()?;
-        Ok(effective.is_some_and(|path| Path::new(&path) == self.folder()))
+        let is_our_folder = effective.is_some_and(|path| Path::new(&path) == self.folder());
+        let is_in_place = |name| self.is_ours(name) && is_executable(&self.folder().join(name));
+        Ok(is_our_folder && ["pre-commit", "pre-push"].into_iter().all(is_in_place))
     }
 
-    /// Appends the entry afresh, so that it comes after anything else that sets `core.hooksPath`.
-    pub fn include(&self) -> Result<()> {
-        self.exclude()?;
-        self.repo
-            .git(["config", "--local", &self.key(), INCLUDED])
-            .run()
-    }
-
-    fn exclude(&self) -> Result<()> {
-        // The exit code is ignored, because git fails when there is no such section.
-        self.repo
-            .git(["config", "--local", "--remove-section", &self.section()])
+    /// Has git run our `pre-push` in `camp`, and returns what it said if it refused.
+    pub fn try_pre_push(&self, camp: &Path) -> Result<Option<String>> {
+        // Someone else's hook must not be run, since it may do anything.
+        if !self.apply_in(camp)? {
+            return Ok(None);
+        }
+        let output = self
+            .repo
+            .git_in(camp, ["hook", "run", "pre-push"])
+            .without_configured_hooks()
+            .env(PROBE, "1")
             .output()?;
-        Ok(())
+        if output.status.success() {
+            return Ok(None);
+        }
+        Ok(Some(String::from_utf8_lossy(&output.stderr).into_owned()))
+    }
+
+    fn is_ours(&self, name: &str) -> bool {
+        std::fs::read_to_string(self.folder().join(name)).is_ok_and(|it| it.contains(SIGNATURE))
+    }
+
+    /// Writes a `git` into `folder` that puts our hooks back and then runs `real_git`.
+    ///
+    /// A hook installer writes wherever git says that hooks are, and no permission stops root. But
+    /// with this first on a soldier's PATH, the hooks are ours again before git next looks for one.
+    pub fn write_restoring_git(&self, folder: &Path, real_git: &Path) -> Result<()> {
+        let script = format!(
+            "#!/bin/sh\n\
+             {SIGNATURE}. It undoes what a hook installer did to a camp's hooks, and runs git.\n\
+             [ -r {restore} ] && . {restore} && restore_guards {hooks}\n\
+             exec {git} \"$@\"\n",
+            restore = word(&self.folder().join("restore")),
+            hooks = word(&self.folder()),
+            git = word(real_git),
+        );
+        write_if_changed(&folder.join("git"), &script, 0o777)
     }
 
     /// Like `refresh`, but it reads only two files when nothing has changed.
@@ -160,8 +260,15 @@ impl CampHooks<'_> {
         let folder = self.folder();
         let on_demand = self.on_demand(camp);
         write_if_changed(&folder.join(PLACES), &self.places(&on_demand), 0o666)?;
-        for name in ALWAYS.into_iter().chain(on_demand) {
-            write_if_changed(&folder.join(name), SCRIPT, 0o777)?;
+        write_if_changed(&folder.join("restore"), RESTORE, 0o666)?;
+        write_if_changed(&folder.join("original"), SCRIPT, 0o777)?;
+        for name in ALWAYS.into_iter().chain(ON_DEMAND) {
+            let path = folder.join(name);
+            // What an installer has left under the name of another hook is replaced too.
+            let is_wanted = ALWAYS.contains(&name) || on_demand.contains(&name) || path.exists();
+            if is_wanted && !(self.holds(name, SCRIPT) && is_executable(&path)) {
+                process::write_atomically(&path, SCRIPT, 0o777)?;
+            }
         }
         let included = format!(
             "{NO_HOUSEKEEPING}[core]\n\thooksPath = {}\n",
@@ -186,7 +293,6 @@ impl CampHooks<'_> {
     /// The shell variables that the script reads. A closing comment lists `on_demand`, so that the
     /// text changes whenever there is another script to install.
     fn places(&self, on_demand: &[&str]) -> String {
-        let word = |path: &Path| quoted(&path.to_string_lossy()).to_string();
         format!(
             "vx={}\nhooks={}\ncheckout={}\ncomment={}\n# also: {}\n",
             word(&process::own_binary()),
@@ -205,14 +311,9 @@ impl CampHooks<'_> {
     }
 }
 
-/// A path, quoted as in a file of git's configuration.
-fn config_value(path: &Path) -> String {
-    let escaped = path
-        .to_string_lossy()
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('\n', "\\n");
-    format!("\"{escaped}\"")
+/// A path, quoted for a shell.
+fn word(path: &Path) -> String {
+    quoted(&path.to_string_lossy()).to_string()
 }
 
 #[cfg(test)]
@@ -237,12 +338,13 @@ mod tests {
         let camp = scratch.beside("camp-1");
 
         let lock = || Lock::acquire(&scratch.beside("lock"));
-        hooks.install(&camp, lock).unwrap();
+        let worktree = Worktree::linked(repo.common.join("worktrees/camp-1"));
+        hooks.install(&worktree, lock).unwrap();
         assert!(hooks.apply_in(&camp).unwrap());
         assert!(!hooks.apply_in(&scratch.beside("mine")).unwrap());
         assert!(!hooks.apply_in(&scratch.path).unwrap());
 
-        hooks.uninstall().unwrap();
+        hooks.uninstall(|it| it == worktree.git_dir).unwrap();
         assert_eq!(scratch.sh("cat .git/config"), config);
         assert_eq!(scratch.sh("find .git/vexillum -type f"), "");
     }

@@ -76,6 +76,22 @@ pub fn installed(repo: &Repo) -> Vec<PathBuf> {
     installed
 }
 
+/// Those of our scripts over which the shell command `setup` would fail. Git LFS installs none of
+/// its hooks where it finds another.
+pub fn in_the_way_of(repo: &Repo, setup: &str) -> Vec<PathBuf> {
+    let installs_lfs = setup.contains("lfs install") || setup.contains("lfs update");
+    if !installs_lfs || setup.contains("--skip-repo") {
+        return Vec::new();
+    }
+    let mut scripts = installed(repo);
+    scripts.retain(|path| {
+        NAMES
+            .iter()
+            .any(|name| *path == repo.hooks_folder().join(name))
+    });
+    scripts
+}
+
 /// How to make the hook at `path` call git vx.
 pub fn directions(path: &Path, name: &str) -> String {
     let step = if path.exists() {

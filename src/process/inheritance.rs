@@ -1,16 +1,18 @@
 //! Which of its caller's variables a child process gets.
 
-use std::{collections::BTreeMap, ffi::OsString};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+};
 
 use super::{Environment, Role};
 
 /// `git rev-parse --local-env-vars`, and the namespace. Inside a hook these point at the user's
-/// worktree.
-const REPOSITORY_VARIABLES: [&str; 17] = [
+/// worktree. `GIT_CONFIG_COUNT` is left out: git never sets it, and it is how a container configures git.
+const REPOSITORY_VARIABLES: [&str; 16] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
-    "GIT_CONFIG_COUNT",
     "GIT_CONFIG_PARAMETERS",
     "GIT_DIR",
     "GIT_GRAFT_FILE",
@@ -94,7 +96,54 @@ pub fn variables(environment: &Environment, role: Role) -> BTreeMap<OsString, Os
             }
         }
     }
+    withhold_git_settings(&mut variables, role);
     variables
+}
+
+/// Takes out of the settings that `GIT_CONFIG_COUNT` numbers those that are not for `role`, and closes
+/// the gaps. A list that is malformed stays as it is, for git to report.
+fn withhold_git_settings(variables: &mut BTreeMap<OsString, OsString>, role: Role) {
+    let Some(settings) = git_settings(variables) else {
+        return;
+    };
+    for number in 0..settings.len() {
+        for name in names_of_setting(number) {
+            variables.remove(&name);
+        }
+    }
+    let mut count = 0;
+    for [key, value] in settings {
+        if !is_setting_withheld(&key.to_string_lossy().to_lowercase(), role) {
+            variables.extend(names_of_setting(count).into_iter().zip([key, value]));
+            count += 1;
+        }
+    }
+    variables.insert("GIT_CONFIG_COUNT".into(), count.to_string().into());
+}
+
+/// Each key with its value.
+fn git_settings(variables: &BTreeMap<OsString, OsString>) -> Option<Vec<[OsString; 2]>> {
+    let count = variables.get(OsStr::new("GIT_CONFIG_COUNT"))?;
+    let mut settings = Vec::new();
+    for number in 0..count.to_str()?.parse().ok()? {
+        let [key, value] = names_of_setting(number);
+        settings.push([variables.get(&key)?.clone(), variables.get(&value)?.clone()]);
+    }
+    Some(settings)
+}
+
+fn names_of_setting(number: usize) -> [OsString; 2] {
+    ["KEY", "VALUE"].map(|part| format!("GIT_CONFIG_{part}_{number}").into())
+}
+
+fn is_setting_withheld(key: &str, role: Role) -> bool {
+    let is_credential = key.starts_with("credential.") || key.ends_with(".extraheader");
+    match role {
+        Role::Tool | Role::Background => false,
+        Role::Reviewer | Role::Check | Role::Setup => is_credential,
+        // A variable would outweigh the setting that gives their camp our hooks.
+        Role::Soldier | Role::Attach => is_credential || key == "core.hookspath",
+    }
 }
 
 /// Whether it describes the git command that started us. No child is a part of that command.
@@ -151,6 +200,22 @@ mod tests {
     fn outside_a_hook_the_users_identity_and_editor_are_kept() {
         let own = "GIT_AUTHOR_NAME=Me GIT_EDITOR=vi";
         assert_eq!(inherited(Role::Soldier, own), own);
+    }
+
+    #[test]
+    fn gits_settings_from_variables_are_kept_but_for_credentials_and_a_soldiers_hooks() {
+        let all = "GIT_CONFIG_COUNT=3 GIT_CONFIG_KEY_0=core.hooksPath \
+            GIT_CONFIG_KEY_1=http.extraHeader GIT_CONFIG_KEY_2=safe.directory \
+            GIT_CONFIG_VALUE_0=none GIT_CONFIG_VALUE_1=token GIT_CONFIG_VALUE_2=*";
+        assert_eq!(inherited(Role::Tool, all), all);
+        assert_eq!(inherited(Role::Background, all), all);
+        assert_eq!(
+            inherited(Role::Soldier, all),
+            "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=safe.directory GIT_CONFIG_VALUE_0=*"
+        );
+        assert!(!inherited(Role::Check, all).contains("token"));
+        let malformed = "GIT_CONFIG_COUNT=99999999999 GIT_CONFIG_KEY_0=a.b";
+        assert_eq!(inherited(Role::Soldier, malformed), malformed);
     }
 
     #[test]

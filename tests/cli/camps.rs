@@ -3,6 +3,7 @@
 mod cargo;
 mod index_lock;
 mod leftovers;
+mod likeness;
 mod processes;
 mod read_only;
 mod salvage;

@@ -396,22 +396,6 @@ fn hooks_in_an_ignored_folder_run_in_camps_and_ours_survive_its_reinstallation()
 }
 
 #[test]
-fn the_include_matches_camps_alone_and_is_put_last_again_after_a_later_one() {
-    let r = Repo::new();
-    r.done("save a");
-    r.ok("git worktree add -q $T/vexillum-mine");
-    r.ok("git config --file $T/later core.hooksPath /nowhere");
-    r.ok("git config include.path $T/later");
-    assert_has!(r.run("git vx doctor").stdout, "do not fire in camps");
-    let id = r.done("save b");
-    assert_has!(r.ok(f!("git log -1 vexillum/{id}")), "Vexillum-Task");
-    assert_eq!(
-        r.at("vexillum-mine").ok("git config core.hooksPath"),
-        "/nowhere"
-    );
-}
-
-#[test]
 fn a_missing_or_failing_git_vx_never_blocks_a_commit_in_the_checkout() {
     let r = Repo::new();
     r.ok("git vx init; rm $T/bin/git-vx");

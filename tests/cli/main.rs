@@ -19,6 +19,7 @@ mod gates;
 mod git_locks;
 mod golden;
 mod gone_bases;
+mod guards;
 mod half_done;
 mod hangs;
 mod harnesses;

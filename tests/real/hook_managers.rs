@@ -1,6 +1,10 @@
-//! Husky, pre-commit and Git LFS, each set up before and after `init`.
+//! Husky, pre-commit, Lefthook and Git LFS: set up before and after `init`, by `camp.setup`, and by a
+//! soldier.
 
-use crate::{repo, support::Repo};
+use crate::{
+    repo,
+    support::{Repo, quote},
+};
 
 /// `ran` is true once the user's hook has done its work for the latest commit, in the folder that it is given.
 fn in_both_orders(set_up: &str, ran: impl Fn(&Repo, &str) -> bool) {
@@ -61,4 +65,89 @@ fn git_lfs() {
         assert_has!(place.ok(f!("git show HEAD:{file}")), "git-lfs");
         place.ok(f!("ls -l {file}")).starts_with("-r--")
     });
+}
+
+const LEFTHOOK: &str = "
+pre-commit:
+  commands:
+    log:
+      run: pwd >>$T/log
+pre-push:
+  commands:
+    pass:
+      run: 'true'
+";
+
+#[test]
+fn lefthook() {
+    in_both_orders(
+        f!(
+            "echo {} >lefthook.yml\nlefthook install --force",
+            quote(LEFTHOOK)
+        ),
+        logged,
+    );
+}
+
+/// The files that configure each manager, and its installer.
+fn managers() -> [(String, &'static str); 4] {
+    let hook = "{id: log, name: log, entry: \"sh -c \\\"pwd >>$T/log\\\"\", language: system, always_run: true}";
+    [
+        (
+            "mkdir .husky; echo 'pwd >>$T/log' >.husky/pre-commit".to_owned(),
+            "husky",
+        ),
+        (
+            format!("echo 'repos: [{{repo: local, hooks: [{hook}]}}]' >.pre-commit-config.yaml"),
+            "pre-commit install",
+        ),
+        (
+            format!("echo {} >lefthook.yml", quote(LEFTHOOK)),
+            "lefthook install",
+        ),
+        (
+            "echo '*.bin filter=lfs -text' >.gitattributes".to_owned(),
+            "git lfs install --local",
+        ),
+    ]
+}
+
+const PUSH: &str = "git push origin HEAD:main 2>$T/push; true";
+
+#[track_caller]
+fn assert_was_guarded(r: &Repo, id: &str) {
+    assert_has!(r.ok("cat $T/push"), "nothing is pushed from a camp");
+    assert_has!(r.ok(f!("git log -1 vexillum/{id}")), "Vexillum-Task");
+    assert_has!(r.run("git vx doctor").stdout, "hooks fire in camps");
+}
+
+#[test]
+fn each_installer_works_in_the_setup() {
+    for (files, installer) in managers() {
+        let r = repo().with_origin();
+        r.ok(f!("git vx init; {files}; git add -A"));
+        r.configure(f!("camp.setup = '{installer}'\n[[check]]\nrun = 'true'"));
+        let id = r.done(f!("save a.bin; {PUSH}"));
+        assert_was_guarded(&r, &id);
+        if installer.contains("lfs") {
+            assert_has!(r.ok(f!("git show vexillum/{id}:a.bin")), "git-lfs");
+        } else {
+            assert!(logged(&r.camp(&id), ""), "{installer}");
+        }
+        r.ok(f!("git vx land {id}"));
+    }
+}
+
+#[test]
+fn no_installer_displaces_the_guards_in_the_middle_of_a_turn() {
+    for (files, installer) in managers() {
+        let r = repo().with_origin();
+        r.ok(f!("{files}; git add -A; git commit -qm Hooks"));
+        let forced = match installer {
+            "husky" | "pre-commit install" => installer.to_owned(),
+            _ => format!("{installer} --force"),
+        };
+        let id = r.done(f!("{forced}; save a; {forced}; {PUSH}"));
+        assert_was_guarded(&r, &id);
+    }
 }

@@ -20,6 +20,7 @@ mod terminal;
 mod toolchains;
 mod upgrade;
 mod workers;
+mod worktrees;
 
 use std::{
     io::{BufRead, BufReader},

@@ -10,6 +10,7 @@ use crate::{
     camp::{Camp, MergeResult, outdates_setup},
     flow::project::{Held, Project, TaskContext},
     git::Change,
+    hook,
     process::{self, Environment, Invocation, Job, OrTrace, Role},
     refusal::Refusal,
     task::{Kind, Task},
@@ -37,7 +38,30 @@ pub fn soldier_job(
     if let Some(path) = std::env::join_paths(folders).or_trace("add git vx to PATH") {
         job.env("PATH", path);
     }
+    keep_hooks_in_place(project, camp, &mut job)?;
     Ok(job)
+}
+
+/// Puts a `git` first on the job's PATH that undoes what a hook installer does to our hooks.
+fn keep_hooks_in_place(project: &Project, camp: &Camp, job: &mut Job) -> Result<()> {
+    let programs = project.paths.programs();
+    let mut folders = folders_in(&job.environment(), "PATH");
+    // A soldier's own command may have started this task, and that `git` must not call itself.
+    folders.retain(|folder| !folder.starts_with(&programs));
+    let mut candidates = folders.iter().map(|folder| folder.join("git"));
+    let Some(real_git) = candidates.find(|git| git.is_absolute() && hook::is_executable(git))
+    else {
+        return Ok(());
+    };
+    let folder = programs.join(&camp.name);
+    project
+        .camp_hooks()
+        .write_restoring_git(&folder, &real_git)?;
+    folders.insert(0, folder);
+    if let Some(path) = std::env::join_paths(folders).or_trace("put our git on PATH") {
+        job.env("PATH", path);
+    }
+    Ok(())
 }
 
 /// Where the task's soldier starts. An agent starts in the folder that the task was sent from, so

@@ -1,12 +1,15 @@
 //! Makes a camp ready to work in, and winds it down.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::{replace, scripts};
 use crate::{
-    camp::{Camp, Contents, Included, Lease, Purpose, Salvage, Stage, Wanted},
+    camp::{Camp, Contents, Included, Lease, Likeness, Purpose, Salvage, Stage, Wanted},
     config::Keep,
     flow::project::{Held, Project, TaskContext},
+    hook,
     process::{Lock, OrTrace},
     refusal::Refusal,
     task::{Sha, Task},
@@ -21,19 +24,26 @@ pub fn for_task(held: &Held) -> Result<Camp> {
     let mut camp = project.pool.lease(task.id, start)?;
     let mut work = Contents::default();
     if camp.record().stage > Stage::Idle {
-        install_hooks(project, &camp)?;
+        project.install_hooks(&camp)?;
         if camp.record().stage == Stage::Ready {
             return Ok(camp);
         }
         // Its setup or its teardown was cut short, or its folder was made anew.
         scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
-        furnish(project, &camp, &included(context)?)?;
+        let checkout = project.checkout_to_include_from(task)?;
+        furnish(project, &camp, &included(context, checkout.as_deref())?)?;
         work = camp.contents()?;
     }
     while camp.record().stage == Stage::Idle {
         scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
-        let included = included(context)?;
-        let prepare = |camp: &Camp| occupy(context, camp, start, &included);
+        let checkout = project.checkout_to_include_from(task)?;
+        let included = included(context, checkout.as_deref())?;
+        let likeness = Likeness {
+            git_dir: project.repo.git_dir_of(checkout.as_deref()),
+            follows_sparse: context.settings.camp.sparse,
+            last_lines: hook::camps::INCLUDE,
+        };
+        let prepare = |camp: &Camp| occupy(context, camp, start, &included, &likeness);
         if let Some((new, _lock)) = replace::if_it_fails(project, &camp, start, prepare)? {
             camp = new;
         }
@@ -64,21 +74,21 @@ fn set_up_for_soldier(context: TaskContext, camp: &Camp, work: &Contents) -> Res
 }
 
 /// Brings an idle camp to `start` for the task, unless the camp has to be kept.
-fn occupy(context: TaskContext, camp: &Camp, start: Sha, included: &Included) -> Result<()> {
+fn occupy(
+    context: TaskContext,
+    camp: &Camp,
+    start: Sha,
+    included: &Included,
+    likeness: &Likeness,
+) -> Result<()> {
     let TaskContext { project, task, .. } = context;
-    install_hooks(project, camp)?;
+    project.install_hooks(camp)?;
     tell_of(project, &camp.remove_dropped_copies(included)?);
-    if let Some(salvage) = camp.occupy(task.id, start, task.branch().as_ref())? {
+    if let Some(salvage) = camp.occupy(task.id, start, task.branch().as_ref(), likeness)? {
         tell_of(project, &salvage);
         furnish(project, camp, included)?;
     }
     Ok(())
-}
-
-fn install_hooks(project: &Project, camp: &Camp) -> Result<()> {
-    project
-        .camp_hooks()
-        .install(&camp.path, || project.pool.lock())
 }
 
 /// What a new camp for the task begins with: its work so far, or else the commit that it starts
@@ -103,10 +113,13 @@ pub struct Borrowed {
 
 /// The camp has exactly `commit` checked out, and is not set up.
 pub fn borrow(context: TaskContext, purpose: Purpose, commit: Sha) -> Result<Borrowed> {
+    let project = context.project;
+    let checkout = project.checkout_to_include_from(context.task)?;
     let wanted = Wanted {
         commit,
         keep: Keep::nothing(),
         included: Included::default(),
+        likeness: Likeness::whole(project.repo.git_dir_of(checkout.as_deref())),
         setup: None,
     };
     borrow_clean(context, purpose, &wanted)
@@ -129,13 +142,7 @@ fn borrow_clean(context: TaskContext, purpose: Purpose, wanted: &Wanted) -> Resu
     if let Some(new) = replace::if_it_fails(project, &camp, wanted.commit, clean)? {
         (camp, lock) = new;
     }
-    // A relative folder that git ignores, such as Husky's, exists only in the checkout.
-    let hooks = project.repo.hooks_folder();
-    let mut folder = camp.path.join(&hooks);
-    if !folder.is_dir() {
-        folder = project.repo.root().join(&hooks);
-    }
-    camp.run_post_checkout(&folder, wanted.commit)?;
+    camp.run_post_checkout(wanted.commit)?;
     Ok(Borrowed { camp, _lock: lock })
 }
 
@@ -146,10 +153,14 @@ pub fn for_checks(
     commit: Sha,
     checks: impl FnOnce(&Camp) -> Result<Option<Refusal>>,
 ) -> Result<Option<Refusal>> {
+    let project = context.project;
+    let checkout = project.checkout_to_include_from(context.task)?;
     let wanted = Wanted {
         commit,
         keep: context.settings.camp.keep()?,
-        included: included(context)?,
+        included: included(context, checkout.as_deref())?,
+        // In a sparse camp, a check would pass without seeing what the task did outside the patterns.
+        likeness: Likeness::whole(project.repo.git_dir_of(checkout.as_deref())),
         setup: context.settings.camp.setup.as_deref(),
     };
     let borrowed = borrow_clean(context, Purpose::Checks, &wanted)?;
@@ -184,12 +195,12 @@ fn set_up_and_check(
     Ok(refusal)
 }
 
-fn included(context: TaskContext) -> Result<Included> {
+fn included(context: TaskContext, checkout: Option<&Path>) -> Result<Included> {
     let project = context.project;
-    match project.checkout_to_include_from(context.task)? {
+    match checkout {
         Some(checkout) => Included::in_checkout(
             &project.repo,
-            &checkout,
+            checkout,
             project.included_patterns(context.task)?,
         ),
         None => Ok(Included::default()),

@@ -11,8 +11,9 @@ use crate::{
     config::Settings,
     flow::project::{Project, TaskContext},
     gate::checks,
+    hook,
     process::{
-        Invocation, OrTrace, Role,
+        self, Invocation, OrTrace, Role,
         control::{Control, Stopped},
     },
     refusal::{Code, Refusal},
@@ -36,7 +37,7 @@ pub(super) fn set_up(context: TaskContext, camp: &Camp) -> Result<()> {
             record.stage = Stage::SettingUp;
             record.owes_teardown = owes_teardown;
         })?;
-        if let Some(failure) = Scripts::of(context, camp).run("setup", script)? {
+        if let Some(failure) = run_setup(context, camp, script)? {
             return Err(anyhow::Error::new(failure).context(SetupFailed));
         }
     }
@@ -44,6 +45,27 @@ pub(super) fn set_up(context: TaskContext, camp: &Camp) -> Result<()> {
         record.stage = Stage::Ready;
         record.owes_teardown = owes_teardown;
     })
+}
+
+/// The setup may install hooks. So while it runs, the camp has none of ours, and an installer finds
+/// what it would find in any other worktree.
+fn run_setup(context: TaskContext, camp: &Camp, script: &str) -> Result<Option<Refusal>> {
+    let project = context.project;
+    for ours in hook::checkout::in_the_way_of(&project.repo, script) {
+        process::remove(&ours)?;
+        project.progress.note(&format!(
+            "{} makes way for the hook of Git LFS; status notices landings instead",
+            ours.display()
+        ));
+    }
+    let scripts = Scripts::of(context, camp);
+    if camp.is_borrowed() {
+        return scripts.run("setup", script);
+    }
+    project.camp_hooks().lift(&camp.worktree)?;
+    let ran = scripts.run("setup", script);
+    project.install_hooks(camp)?;
+    ran
 }
 
 /// Runs `camp.teardown` for the task that has the camp, and returns whether there was one to run.

@@ -14,7 +14,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::{
-    camp::{Pool, Purpose},
+    camp::{Camp, Pool, Purpose},
     flow::progress::Progress,
     gate::Evidence,
     git::Repo,
@@ -144,6 +144,12 @@ impl Project {
             repo: &self.repo,
             prefix: Purpose::Soldiers.prefix(),
         }
+    }
+
+    /// Makes sure that our hooks guard a soldier's camp.
+    pub fn install_hooks(&self, camp: &Camp) -> Result<()> {
+        self.camp_hooks()
+            .install(&camp.worktree, || self.pool.lock())
     }
 
     /// The task of this repository whose soldier, setup or check started this process.

@@ -39,6 +39,16 @@ impl Paths {
         &self.home
     }
 
+    /// Has a folder for each camp, which comes first on its soldier's PATH.
+    pub fn programs(&self) -> PathBuf {
+        self.home.join("bin")
+    }
+
+    /// Exists once a dispatch has said that camps are not as sparse as the checkout.
+    pub fn told_of_sparse(&self) -> PathBuf {
+        self.state.join("told-of-sparse")
+    }
+
     pub fn camps(&self) -> PathBuf {
         self.home.join("camps")
     }

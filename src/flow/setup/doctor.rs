@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    init,
+    guards, init,
     readiness::{self, MissingProgram},
     space,
 };
@@ -347,18 +347,27 @@ impl Doctor<'_> {
                 self.checkout_hook(name)?;
             }
         }
-        // The hooks are the same for all soldiers' camps, so any one of them will do.
-        let camps = project.pool.camps();
-        let Some(camp) = camps
-            .iter()
-            .find(|camp| !camp.is_borrowed() && camp.is_sound())
-        else {
-            return Ok(());
-        };
-        if hooks_fire_in(project, camp)? {
+        if project.camp_hooks().has_old_entry()? {
+            self.note(
+                "an earlier git vx left an includeIf in git's configuration, with which Claude Code makes no worktree",
+                Step::Repair,
+            );
+        }
+        let camps = guards::guarded_camps(project);
+        let mut unguarded = Vec::new();
+        for camp in &camps {
+            if guards::fire_in(project, camp).or_trace("try a camp's hooks") != Some(true) {
+                unguarded.push(camp.name.as_str());
+            }
+        }
+        if !unguarded.is_empty() {
+            let names = unguarded.join(", ");
+            self.problem(
+                format!("git vx's hooks do not fire in camps: {names}"),
+                Step::Repair,
+            );
+        } else if !camps.is_empty() {
             self.ok("git vx's hooks fire in camps");
-        } else {
-            self.problem("git vx's hooks do not fire in camps", Step::Repair);
         }
         Ok(())
     }
@@ -497,11 +506,6 @@ impl Doctor<'_> {
             Lease::Task(_) | Lease::Free | Lease::SetAside => {}
         }
     }
-}
-
-pub(super) fn hooks_fire_in(project: &Project, camp: &Camp) -> Result<bool> {
-    let hooks = project.camp_hooks();
-    Ok(hooks.apply_in(&camp.path)? && hook::is_executable(&hooks.folder().join("pre-commit")))
 }
 
 struct Probed {

@@ -5,7 +5,7 @@ use std::{os::unix::fs::PermissionsExt, path::PathBuf};
 
 use anyhow::Result;
 
-use crate::{flow::project::Project, process, refusal::Refusal};
+use crate::{camp::Camp, flow::project::Project, git::Worktree, process, refusal::Refusal};
 
 pub(super) const SHOWN_NOTES_KEY: &str = "notes.displayRef";
 /// A pattern, so that `git log` does not complain before the first receipt exists.
@@ -113,9 +113,11 @@ impl Plan {
                 Target::File { mode } => edit.apply_to_file(mode)?,
                 Target::CampHooks if is_wanted => {
                     project.camp_hooks().refresh(project.repo.root())?;
-                    project.camp_hooks().include()?;
+                    project.camp_hooks().enable()?;
                 }
-                Target::CampHooks => project.camp_hooks().uninstall()?,
+                Target::CampHooks => project
+                    .camp_hooks()
+                    .uninstall(|git_dir| Camp::is_camp(&Worktree::linked(git_dir.to_owned())))?,
                 Target::ShownNotes if is_wanted => {
                     project.repo.add_local_value(SHOWN_NOTES_KEY, SHOWN_NOTES)?
                 }

@@ -11,7 +11,7 @@ use crate::{
         run::queue,
     },
     git::{Commit, Git},
-    hook::trailer,
+    hook::{camps::PROBE, trailer},
     process::OrTrace,
     refusal::{Code, Hint, Refusal},
     task::{Sha, Status, Step, Task, TaskId, event::Committed},
@@ -27,9 +27,15 @@ words!(Hook {
     Stop = "stop",
 });
 
+pub(super) const NO_PUSH: &str = "nothing is pushed from a camp";
+
 /// Returns a refusal only where git is meant to stop. A fault of our own must never keep anyone from
 /// committing.
 pub fn run(project: &Project, hook: Hook) -> Result<(), Refusal> {
+    let is_probe = hook == Hook::PrePush && project.environment().has(PROBE);
+    if is_probe && Camp::is_camp(&project.repo.here) {
+        return Err(refusal_of_push());
+    }
     if project.environment().has(Git::OURS) {
         // git vx itself has run git, and records whatever comes of that.
         return Ok(());
@@ -56,15 +62,16 @@ pub fn run(project: &Project, hook: Hook) -> Result<(), Refusal> {
             // A sandbox may forbid the write. The end of the turn records every commit anyway.
             record_commit(project, id, &camp).or_trace("record a commit");
         }
-        Hook::PrePush => {
-            let refusal = Code::Gate.because("nothing is pushed from a camp");
-            return Err(
-                refusal.hint("the commander ships the work, once it has passed the tribunal")
-            );
-        }
+        Hook::PrePush => return Err(refusal_of_push()),
         Hook::PostMerge | Hook::Stop => {}
     }
     Ok(())
+}
+
+fn refusal_of_push() -> Refusal {
+    Code::Gate
+        .because(NO_PUSH)
+        .hint("the commander ships the work, once it has passed the tribunal")
 }
 
 /// The warning for a commit that is let through unread.

@@ -62,7 +62,7 @@ pub fn plan(project: &Project, options: &InitOptions) -> Result<Plan> {
             plan.put_file("settings, to review and commit", path, Some(draft.text))?;
         }
     }
-    plan.add(camp_hooks(project, intent));
+    plan.add(camp_hooks(project, intent)?);
     if options.show_notes || intent == Intent::Remove {
         plan.add(shown_notes(project, intent)?);
     }
@@ -82,16 +82,23 @@ pub fn plan(project: &Project, options: &InitOptions) -> Result<Plan> {
     Ok(plan)
 }
 
-fn camp_hooks(project: &Project, intent: Intent) -> Edit {
+fn camp_hooks(project: &Project, intent: Intent) -> Result<Edit> {
     let hooks = project.camp_hooks();
-    let line = format!("{}\n", hooks.key());
-    Edit {
+    let line = "extensions.worktreeConfig = true\n";
+    let before = if hooks.has_old_entry()? {
+        Some(format!("{}\n", hooks.old_key()))
+    } else if hooks.is_installed() && (intent == Intent::Remove || hooks.is_enabled()?) {
+        Some(line.to_owned())
+    } else {
+        None
+    };
+    Ok(Edit {
         what: "hooks for camps",
         path: project.repo.common.join("config"),
-        before: hooks.is_included().then(|| line.clone()),
+        before,
         after: intent.content(line),
         target: Target::CampHooks,
-    }
+    })
 }
 
 fn shown_notes(project: &Project, intent: Intent) -> Result<Edit> {

@@ -4,6 +4,7 @@ mod branches;
 pub mod doctor;
 pub mod edits;
 pub mod git_hooks;
+mod guards;
 pub mod init;
 pub mod kit;
 pub mod manual;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{branches, doctor, repairs::Repairs, space};
+use super::{branches, guards, repairs::Repairs, space};
 use crate::{
     camp::{Camp, Lease},
     flow::{camps::strike, facts::checkout, project::Project, share::remote::Remote},
@@ -50,14 +50,28 @@ pub fn repair(project: &Project, repairs: &mut Repairs) -> Result<()> {
     for line in space::clear_camps(project)? {
         repairs.add("camps", line);
     }
-    // The hooks are the same for all soldiers' camps, so any one of them will do.
-    if let Some(camp) = pool.camps().iter().find(|camp| !camp.is_borrowed()) {
-        let hooks = project.camp_hooks();
-        let did_fire = doctor::hooks_fire_in(project, camp).unwrap_or(false);
-        hooks.install(&camp.path, || pool.lock())?;
-        if !did_fire {
-            repairs.add("hooks", "installed git vx's hooks for camps again");
-        }
+    mend_hooks(project, repairs)
+}
+
+fn mend_hooks(project: &Project, repairs: &mut Repairs) -> Result<()> {
+    let hooks = project.camp_hooks();
+    if hooks.has_old_entry()? {
+        let _lock = project.pool.lock()?;
+        hooks.refresh(project.repo.root())?;
+        hooks.enable()?;
+        repairs.add(
+            "hooks",
+            "took an earlier git vx's includeIf out of git's configuration",
+        );
+    }
+    let mut did_all_fire = true;
+    for camp in guards::guarded_camps(project) {
+        did_all_fire &=
+            guards::fire_in(project, &camp).or_trace("try a camp's hooks") == Some(true);
+        project.install_hooks(&camp)?;
+    }
+    if !did_all_fire {
+        repairs.add("hooks", "installed git vx's hooks for camps again");
     }
     Ok(())
 }

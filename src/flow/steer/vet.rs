@@ -1,5 +1,7 @@
 //! Checks on what a commander asks for, made before anything is written.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use crate::{
@@ -10,7 +12,7 @@ use crate::{
         project::Project,
         run::queue::Place,
     },
-    process::OrTrace,
+    process::{self, OrTrace},
     refusal::{Code, Refusal},
     soldier::probe,
     task::{Branch, Soldier, Text, line::INLINE_LIMIT},
@@ -91,6 +93,9 @@ pub fn warn_of_surroundings(project: &Project, base: &Branch) -> Result<()> {
     let Some(checkout) = project.checkout_of(base)? else {
         return Ok(());
     };
+    if !settings.camp.sparse {
+        tell_once_that_camps_are_whole(project, &checkout).or_trace("look for a sparse checkout");
+    }
     let changes = project
         .repo
         .uncommitted_paths(&checkout)
@@ -105,4 +110,15 @@ pub fn warn_of_surroundings(project: &Project, base: &Branch) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn tell_once_that_camps_are_whole(project: &Project, checkout: &Path) -> Result<()> {
+    let Project { repo, paths, .. } = project;
+    if !repo.is_sparse(&repo.git_dir_of(Some(checkout)))? || paths.told_of_sparse().exists() {
+        return Ok(());
+    }
+    project.progress.note(
+        "your checkout is sparse, but camps have every file; with camp.sparse = true, soldiers' camps follow it",
+    );
+    process::write_atomically(&paths.told_of_sparse(), "", 0o666)
 }
