@@ -188,7 +188,8 @@ mod tests {
         assert_eq!(camp.move_aside().unwrap(), None);
         fixture.clean(&camp);
         assert_eq!(fixture.listing(&camp), fresh);
-        assert_eq!(fixture.scratch.sh("ls ../camps"), camp.name);
+        let folder = fixture.pool.folder_name(&camp.name);
+        assert_eq!(fixture.scratch.sh("ls ../camps"), folder);
     }
 
     #[test]

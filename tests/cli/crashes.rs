@@ -155,7 +155,9 @@ fn assert_landed_once(r: &Repo) {
     assert_eq!(r.ok("git status --porcelain work"), "");
 
     let commits = r.ok("git log --format=%s main");
-    assert_eq!(commits.matches("Save work").count(), 1, "{commits}");
+    let count = |start| commits.lines().filter(|it| it.starts_with(start)).count();
+    assert_eq!(count("Save work"), 1, "{commits}");
+    assert!(count("Merge branch") <= 1, "{commits}");
     let writes = r.ok("git log --format=%s refs/vexillum/tasks");
     assert_eq!(writes.matches("landed:").count(), 1, "{writes}");
     let receipt = receipt(r);

@@ -80,8 +80,18 @@ fn a_branch_that_git_cannot_lock_is_an_error() {
     landing
         .scratch
         .sh("touch -t 200101010000 .git/refs/heads/main.lock");
+    // With no git at work the lock would be stale, and removed. This one waits for its input.
+    let mut holder = std::process::Command::new("git")
+        .args(["hash-object", "--stdin"])
+        .current_dir(&landing.scratch.path)
+        .stdin(std::process::Stdio::piped())
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     let before = landing.state();
-    let error = Refusal::of(&landing.advance().unwrap_err()).message;
+    let advanced = landing.advance();
+    holder.wait().unwrap();
+    let error = Refusal::of(&advanced.unwrap_err()).message;
     assert!(error.contains("main.lock"), "{error}");
     assert_eq!(landing.state(), before);
 }
