@@ -55,6 +55,11 @@ impl Repo {
         })
     }
 
+    pub fn is_commit(&self, id: Sha) -> bool {
+        let header = self.gix.find_header(id.0);
+        header.is_ok_and(|header| header.kind() == gix::object::Kind::Commit)
+    }
+
     pub fn tree_of(&self, commit: Sha) -> Result<Sha> {
         Ok(self.commit(commit)?.tree)
     }

@@ -4,7 +4,10 @@
 //! writes that in place of its own words. So the ids decide that a commit was left behind, and a
 //! message can only excuse that. A message that is not understood keeps the commit.
 
-use std::{collections::HashMap, io::ErrorKind};
+use std::{
+    collections::{HashMap, HashSet},
+    io::ErrorKind,
+};
 
 use anyhow::{Context, Result};
 
@@ -87,6 +90,13 @@ impl Repo {
             }
         }
         Ok(tips)
+    }
+
+    /// The commits that were made in the worktree, as opposed to merged or checked out there.
+    pub fn commits_made_in(&self, worktree: &Worktree) -> Result<HashSet<Sha>> {
+        let mut moves = self.moves_of_head(worktree)?;
+        moves.retain(|step| tells_of_a_new_commit(&step.message));
+        Ok(moves.iter().map(|step| step.new).collect())
     }
 
     /// Where a branch has lately stood, as far as its reflog tells.
@@ -202,6 +212,20 @@ impl Repo {
         }
         Ok(moves)
     }
+}
+
+fn tells_of_a_new_commit(message: &str) -> bool {
+    const COMMANDS: [&str; 4] = ["commit", "cherry-pick", "revert", "am"];
+    const REBASE_STEPS: [&str; 5] = ["(pick)", "(reword)", "(squash)", "(fixup)", "(continue)"];
+    let Some((action, subject)) = message.split_once(": ") else {
+        return false;
+    };
+    let mut words = action.split(' ');
+    let makes_commits = words.next().is_some_and(|word| COMMANDS.contains(&word))
+        || words
+            .next_back()
+            .is_some_and(|word| REBASE_STEPS.contains(&word));
+    makes_commits && subject != "fast-forward"
 }
 
 /// Reads `refs/heads/main@{1700000000} message`.

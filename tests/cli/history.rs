@@ -158,6 +158,42 @@ fn a_squash_or_a_rebase_takes_in_nobody_elses_commits() {
 }
 
 #[test]
+fn a_commit_of_any_other_branch_is_neither_squashed_in_nor_proof() {
+    for theirs in ["dev", "origin/shared"] {
+        let r = Repo::new().with_origin();
+        r.another_clone("mate")
+            .ok("save theirs; git push -q origin HEAD:shared");
+        r.ok(
+            "git fetch -q; git switch -qc dev; save mine; git switch -q main
+            git tag -am Tag v1; git update-ref refs/remotes/origin/tags/v1 v1",
+        );
+        let only_merged = r.ended("", f!("git merge -q {theirs}"));
+        assert_has!(r.state(&only_merged), "unconfirmed");
+        r.ok(f!("git vx strike {only_merged} --discard"));
+
+        let id = r.done(f!("save a; git merge -q --no-edit {theirs}"));
+        r.ok(f!("git vx land {id} --strategy squash"));
+        assert_eq!(r.ok("git diff --name-only main@{1} main"), "a");
+    }
+}
+
+#[test]
+fn a_side_branch_or_a_backup_disowns_no_work_that_lacks_the_trailer() {
+    const BARE_COMMIT: &str =
+        "echo b >b; git add b; git -c core.hooksPath=/dev/null commit -qm 'No trailer'";
+    for soldier in [
+        format!("{BARE_COMMIT}; save a; git branch backup"),
+        format!("git switch -qc side; {BARE_COMMIT}; git switch -q -; save a; git merge -q --no-edit side"),
+        "save a; echo b >b; git add b; git reset -q $(git commit-tree -p HEAD -m Plumbing $(git write-tree)); git branch backup".to_owned(),
+    ] {
+        let r = Repo::new();
+        let id = r.done(&soldier);
+        r.ok(f!("git vx land {id} --strategy squash"));
+        assert_eq!(r.ok("git diff --name-only main@{1} main"), "a\nb", "{soldier}");
+    }
+}
+
+#[test]
 fn what_a_merge_of_other_peoples_commits_changed_itself_still_lands() {
     for strategy in ["squash", "rebase"] {
         let r = behind_origin();

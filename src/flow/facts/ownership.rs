@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::{
+    camp::Camp,
     flow::project::Project,
     git::{Commit, Repo},
     hook::trailer,
@@ -20,21 +21,8 @@ pub fn own_commits(repo: &Repo, task: &Task, head: Sha, base: Sha) -> Result<Vec
     let mut bases = task.known_bases();
     bases.push(base);
     let mut beyond_bases = repo.range(head, &bases)?;
-    beyond_bases.retain(|commit| !commit.is_merge());
-
-    let signature = trailer::naming(task.id);
-    let is_surely_own = |commit: &Commit| {
-        task.commits().contains(&commit.id) || commit.message.contains(&signature)
-    };
-    if !beyond_bases.iter().all(is_surely_own) {
-        // A commit without our trailer was made with the hooks off, or came from elsewhere. It is
-        // the task's if nothing else has it.
-        let unshared = reached_by_no_other(repo, task, head, base)?;
-        beyond_bases.retain(|commit| {
-            is_surely_own(commit)
-                || unshared.contains(&commit.id) && !trailer::names_a_task(&commit.message)
-        });
-    }
+    let unsigned = own_without_trailer(repo, task, &beyond_bases, head, base)?;
+    beyond_bases.retain(|commit| is_surely_own(task, commit) || unsigned.contains(&commit.id));
 
     // A commit that was recorded earlier stays its own after the base has come to hold it.
     let mut own = Vec::new();
@@ -48,8 +36,72 @@ pub fn own_commits(repo: &Repo, task: &Task, head: Sha, base: Sha) -> Result<Vec
     Ok(own)
 }
 
-/// The commits up to `head` that no other task's branch has, and that the base never had.
-fn reached_by_no_other(repo: &Repo, task: &Task, head: Sha, base: Sha) -> Result<HashSet<Sha>> {
+fn is_surely_own(task: &Task, commit: &Commit) -> bool {
+    if commit.is_merge() {
+        return false;
+    }
+    task.commits().contains(&commit.id) || commit.message.contains(&trailer::naming(task.id))
+}
+
+/// A commit without our trailer was made with the hooks off, or came from elsewhere. This finds
+/// those of the first kind among `commits`, in which parents must come first.
+fn own_without_trailer(
+    repo: &Repo,
+    task: &Task,
+    commits: &[Commit],
+    head: Sha,
+    base: Sha,
+) -> Result<HashSet<Sha>> {
+    let mut own = HashSet::new();
+    for commit in commits {
+        let is_settled = is_surely_own(task, commit) || trailer::names_a_task(&commit.message);
+        if !commit.is_merge() && !is_settled {
+            own.insert(commit.id);
+        }
+    }
+    if own.is_empty() {
+        return Ok(own);
+    }
+    let unshared = reached_by_none_of(repo, head, &tips_of_base_and_siblings(repo, task, base)?)?;
+    own.retain(|id| unshared.contains(id));
+
+    // Any other branch may hold someone else's work, but it may also be a backup or a side branch
+    // of this task's. So it has a say only about commits that are not on the task's own line.
+    let line = own_line(repo, task, commits)?;
+    if !own.is_subset(&line) {
+        let unshared = reached_by_none_of(repo, head, &tips_of_other_branches(repo, task)?)?;
+        own.retain(|id| line.contains(id) || unshared.contains(id));
+    }
+    Ok(own)
+}
+
+/// Those of `commits` that have the task's trailer or were made in its camp, and those that were
+/// made on top of one of these.
+fn own_line(repo: &Repo, task: &Task, commits: &[Commit]) -> Result<HashSet<Sha>> {
+    let mut made_in_camp = HashSet::new();
+    if let Some(branch) = task.branch()
+        && let Some(camp) = repo.checkout_of(&branch, repo.worktrees())?
+        && Camp::is_camp(&camp)
+    {
+        made_in_camp = repo.commits_made_in(&camp)?;
+    }
+    let mut line = HashSet::new();
+    for commit in commits {
+        let is_on_top = commit.parents.first().is_some_and(|id| line.contains(id));
+        if is_on_top || is_surely_own(task, commit) || made_in_camp.contains(&commit.id) {
+            line.insert(commit.id);
+        }
+    }
+    Ok(line)
+}
+
+fn reached_by_none_of(repo: &Repo, head: Sha, tips: &[Sha]) -> Result<HashSet<Sha>> {
+    let unshared = repo.range(head, tips)?;
+    Ok(unshared.iter().map(|commit| commit.id).collect())
+}
+
+/// Where the base and the other tasks' branches stand, and where the base has stood.
+fn tips_of_base_and_siblings(repo: &Repo, task: &Task, base: Sha) -> Result<Vec<Sha>> {
     let mut tips = vec![base];
     for prefix in TASK_BRANCHES {
         for (name, tip) in repo.refs_under(&format!("refs/heads/{prefix}"))? {
@@ -60,8 +112,30 @@ fn reached_by_no_other(repo: &Repo, task: &Task, head: Sha, base: Sha) -> Result
     }
     tips.extend(repo.former_tips(&task.order.base)?);
     tips.extend(repo.remote_tips(&task.order.base)?);
-    let unshared = repo.range(head, &tips)?;
-    Ok(unshared.iter().map(|commit| commit.id).collect())
+    Ok(tips)
+}
+
+/// Of every local and remote-tracking branch, but for those under one of the task's own names.
+/// There may be thousands, so they are read only when nothing else has decided.
+fn tips_of_other_branches(repo: &Repo, task: &Task) -> Result<Vec<Sha>> {
+    let mut own_refs = HashSet::new();
+    for branch in task.branch().into_iter().chain(task.pushed_as()) {
+        own_refs.insert(branch.full());
+        for remote in repo.remote_names() {
+            own_refs.insert(format!("refs/remotes/{remote}/{branch}"));
+        }
+    }
+    let mut tips = HashSet::new();
+    for prefix in ["refs/heads/", "refs/remotes/"] {
+        for (name, tip) in repo.refs_under(prefix)? {
+            if !own_refs.contains(&name) {
+                tips.insert(tip);
+            }
+        }
+    }
+    // A refspec can fetch a remote's tags to where its branches are.
+    tips.retain(|tip| repo.is_commit(*tip));
+    Ok(Vec::from_iter(tips))
 }
 
 /// Whether the commit holds someone else's work. A merge only joins work, so it never does.
