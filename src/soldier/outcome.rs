@@ -212,8 +212,7 @@ impl<'a> Outcome<'a> {
                 let limit = Limit(limits.total.unwrap_or_default());
                 return Close::Failed(Reason::Timeout, format!("the turn ran longer than {limit}"));
             }
-            // It had closed, and what it was waiting for never came.
-            End::Silence if matches!(self.claim, Claim::Closed) => return Close::Clean,
+            // Even after a close: it had not delivered, and what it was waiting for never came.
             End::Silence => {
                 let limit = Limit(limits.silence.unwrap_or_default());
                 return Close::Failed(Reason::Silence, format!("it printed nothing for {limit}"));

@@ -299,9 +299,12 @@ fn opencode_may_be_quiet_within_a_step_and_not_after_it() {
 }
 
 #[test]
-fn a_turn_that_closed_and_then_fell_silent_is_judged_by_its_proof() {
-    let task = after_a_quiet_time("claude", &claude_closes("I will wait."), "sleep 60");
-    assert_eq!(task["status"], "unconfirmed", "{task}");
+fn a_turn_that_closed_without_delivering_and_fell_silent_fails_although_it_committed() {
+    let began = claude_block(None, bash_call());
+    let waits = claude_closes("I am waiting for the generator.");
+    let task = after_a_quiet_time("claude", &began, f!("save a; {waits}; sleep 60"));
+    assert_eq!([&task["status"], &task["reason"]], ["failed", "silence"]);
+    assert_eq!(task["commits"].as_array().unwrap().len(), 1);
 }
 
 #[test]
