@@ -82,7 +82,7 @@ impl LogLine {
             Signal::Asked(text) => line("asked", text, None),
             Signal::Notice(text) => line("notice", text, None),
             Signal::Failed(text) => line("failed", text, None),
-            Signal::Connected(_) | Signal::Spent(_) | Signal::Closed => None,
+            Signal::Connected(_) | Signal::Spent(_) | Signal::Closed | Signal::Resumed => None,
         }
     }
 }

@@ -96,13 +96,19 @@ struct Events {
 
 impl Decode for Events {
     fn decode(&mut self, event: &Value) -> Vec<Signal> {
-        match text(event, "/type").as_str() {
+        let mut signals = Vec::new();
+        if self.is_closed && is_main_agent_speaking(event) {
+            self.is_closed = false;
+            signals.push(Signal::Resumed);
+        }
+        signals.extend(match text(event, "/type").as_str() {
             "system" => system(event),
             "assistant" => self.assistant(event),
             "user" => self.tool_results(&event["message"]),
             "result" => self.result(event),
             _ => Vec::new(),
-        }
+        });
+        signals
     }
 }
 
@@ -110,9 +116,6 @@ impl Events {
     fn assistant(&mut self, event: &Value) -> Vec<Signal> {
         let message = &event["message"];
         let is_subagent = event["parent_tool_use_id"].is_string();
-        if !is_subagent {
-            self.is_closed = false;
-        }
         // A message comes as one event for each of its blocks, and each repeats its usage.
         if self.counted.insert(text(message, "/id")) {
             self.unsettled = self.unsettled.plus(tokens(&message["usage"]));
@@ -189,6 +192,12 @@ impl Events {
             .as_f64()
             .map(|total| (total - before.cost_usd.unwrap_or(0.0)).max(0.0));
     }
+}
+
+/// A message that takes long to write shows first as the start of a stream.
+fn is_main_agent_speaking(event: &Value) -> bool {
+    let is_message = event["type"] == "assistant" || event["event"]["type"] == "message_start";
+    is_message && !event["parent_tool_use_id"].is_string()
 }
 
 fn system(event: &Value) -> Vec<Signal> {

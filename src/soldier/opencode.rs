@@ -80,6 +80,7 @@ struct Events {
     spent: Usage,
     /// A step is one answer of the model, with the tools that it calls.
     is_in_step: bool,
+    is_closed: bool,
 }
 
 impl Decode for Events {
@@ -88,7 +89,11 @@ impl Decode for Events {
         match text(event, "/type").as_str() {
             "step_start" => {
                 self.is_in_step = true;
-                connected(event, "/sessionID")
+                let mut signals = connected(event, "/sessionID");
+                if std::mem::take(&mut self.is_closed) {
+                    signals.push(Signal::Resumed);
+                }
+                signals
             }
             "text" => vec![Signal::Said(text(part, "/text"))],
             "tool_use" => tool_used(part),
@@ -119,6 +124,7 @@ impl Events {
         });
         let mut signals = vec![Signal::Spent(self.spent)];
         if part["reason"] == "stop" {
+            self.is_closed = true;
             signals.push(Signal::Closed);
         }
         signals

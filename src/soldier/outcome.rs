@@ -68,7 +68,7 @@ pub struct Outcome<'a> {
     claim: Claim,
     /// How many commands have begun and not ended.
     commands_running: usize,
-    /// Set at the first close at which the soldier has delivered, asked or paused.
+    /// Set at a close at which the soldier has delivered, asked or paused, until it resumes.
     exit_by: Option<Instant>,
     /// Why git vx is ending the turn early, if it is.
     cut: Option<(Reason, String)>,
@@ -112,6 +112,7 @@ impl<'a> Outcome<'a> {
             }
             Signal::Spent(usage) => self.set_usage(usage),
             Signal::Closed => self.add_close(),
+            Signal::Resumed => self.reopen(),
             Signal::Failed(cause) => self.claim = Claim::Failed(cause),
             Signal::Printed(_) | Signal::Notice(_) | Signal::Asked(_) => {}
         }
@@ -175,6 +176,14 @@ impl<'a> Outcome<'a> {
         if has_finished && self.exit_by.is_none() {
             self.exit_by = Some(Instant::now() + TIME_TO_EXIT);
         }
+    }
+
+    /// It must close again, and then has its time to exit anew.
+    fn reopen(&mut self) {
+        if matches!(self.claim, Claim::Closed) {
+            self.claim = Claim::Nothing;
+        }
+        self.exit_by = None;
     }
 
     fn add_command(&mut self, command: &str, exit_code: Option<i32>) {

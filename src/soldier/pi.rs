@@ -36,6 +36,7 @@ impl Driver for Pi {
 #[derive(Default)]
 struct Events {
     spent: Usage,
+    is_closed: bool,
     /// The commands that have not ended, by the id of their tool call.
     running: HashMap<String, String>,
 }
@@ -45,6 +46,10 @@ impl Decode for Events {
         let message = &event["message"];
         match text(event, "/type").as_str() {
             "session" => connected(event, "/id"),
+            "turn_start" if self.is_closed => {
+                self.is_closed = false;
+                vec![Signal::Resumed]
+            }
             "message_end" if message["role"] == "assistant" => self.message(message),
             "tool_execution_start" => vec![self.tool_started(event)],
             "tool_execution_end" if event["toolName"] == "bash" => vec![self.command_ended(event)],
@@ -66,7 +71,10 @@ impl Events {
         // Pi exits 0 after an API failure. Only the last message's `stopReason` tells.
         match text(message, "/stopReason").as_str() {
             "toolUse" => {}
-            "stop" => signals.push(Signal::Closed),
+            "stop" => {
+                self.is_closed = true;
+                signals.push(Signal::Closed);
+            }
             "error" => signals.push(Signal::Failed(text(message, "/errorMessage"))),
             other => signals.push(Signal::Failed(format!("the model stopped: {other}"))),
         }

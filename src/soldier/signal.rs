@@ -33,6 +33,8 @@ pub enum Signal {
     Notice(String),
     /// The harness's clean closing event.
     Closed,
+    /// The main agent is at work, even if it had closed. A subagent never causes this.
+    Resumed,
     /// The harness says that the turn failed, and why.
     Failed(String),
 }

@@ -261,6 +261,21 @@ fn a_harness_that_stays_after_a_delivery_is_ended_although_its_subagent_works_on
 }
 
 #[test]
+fn an_agent_that_resumes_after_a_delivery_gets_its_time_to_exit_anew() {
+    let r = Repo::new();
+    let script: [&str; 5] = [
+        &claude_closes("delivered: a"),
+        &claude_block(None, json!({"type": "text", "text": "A test has failed."})),
+        "sleep 6; save b >/dev/null",
+        &claude_closes("delivered: a and b"),
+        "sleep 1; touch $T/saved",
+    ];
+    let task = acted(&r, "claude", "", &script);
+    assert_eq!([&task["status"], &task["summary"]], ["done", "a and b"]);
+    r.ok("test -e $T/saved");
+}
+
+#[test]
 fn a_harness_that_stays_after_asking_through_its_mailbox_is_ended() {
     let r = Repo::new();
     let script: [&str; 3] = [
