@@ -62,14 +62,18 @@ fn claude_is_ended_after_it_delivers_with_a_server_running_and_can_be_resumed() 
 }
 
 #[test]
-fn claude_cannot_hold_its_turn_open_with_a_wake_up() {
+fn claude_cannot_hold_its_turn_open_with_a_wake_up_or_a_cron_job() {
     let args = json!({"delaySeconds": 1500, "reason": "fallback", "prompt": "p", "noop": false});
-    let steps = json!([{"tool": "ScheduleWakeup", "args": args}, save("a"), delivers()]);
+    let job = json!({"cron": "*/30 * * * *", "prompt": "p"});
+    let steps = json!([
+        {"tool": "ScheduleWakeup", "args": args}, {"tool": "CronCreate", "args": job}, save("a"), delivers(),
+    ]);
     let (r, _model) = scripted(repo(), "claude", steps);
     done(&r, "--turn-timeout 90s");
     assert_has!(
         last_request(&r, "claude"),
-        "No such tool available: ScheduleWakeup"
+        "No such tool available: ScheduleWakeup",
+        "No such tool available: CronCreate"
     );
 }
 
