@@ -1,5 +1,5 @@
-//! How a turn is judged. A failure comes first, then a question, then a pause, and only then the
-//! proof.
+//! How a turn is judged. A broken rule comes first, then a question, then any other failure, then a
+//! pause, and only then the proof.
 
 use super::{
     Kind,
@@ -55,7 +55,14 @@ pub fn verdict(
     past: Past,
 ) -> (Outcome, Option<String>) {
     if let Some((reason, detail)) = &ending.failure {
-        return (Outcome::Failed(reason.clone()), Some(detail.clone()));
+        // A question still needs its answer, whatever befell the turn afterwards. But an answer
+        // must not be the way past a rule that the soldier has broken.
+        let has_broken_a_rule = matches!(reason, Reason::Policy | Reason::Budget);
+        let outcome = match &ending.question {
+            Some(question) if !has_broken_a_rule => Outcome::Blocked(question.clone()),
+            _ => Outcome::Failed(reason.clone()),
+        };
+        return (outcome, Some(detail.clone()));
     }
     if let Some(question) = &ending.question {
         return (Outcome::Blocked(question.clone()), None);
@@ -147,6 +154,8 @@ mod tests {
         for fact in facts.split_whitespace() {
             match fact {
                 "fails" => ending.failure = Some((Reason::Timeout, "late".into())),
+                "overspends" => ending.failure = Some((Reason::Budget, "dear".into())),
+                "offends" => ending.failure = Some((Reason::Policy, "a key".into())),
                 "asks" => ending.question = Some(question.clone()),
                 "pauses" => ending.pause = Some(Ok(pause.clone())),
                 "bad-pause" => ending.pause = Some(Err("a bad file".into())),
@@ -187,10 +196,13 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_beats_a_question_which_beats_a_pause_which_beats_proof() {
+    fn a_broken_rule_beats_a_question_then_come_a_failure_a_pause_and_proof() {
         assert_verdicts(
             Kind::Mission,
-            "commit change pauses asks fails => failed (timeout): late
+            "asks offends                    => failed (policy): a key
+             asks overspends                 => failed (budget): dear
+             commit change pauses asks fails => blocked (Which?): late
+             commit change pauses fails      => failed (timeout): late
              commit change pauses asks       => blocked (Which?)
              commit change pauses            => paused (CI)
              commit change                   => done",

@@ -236,6 +236,20 @@ fn a_question_outlasts_later_messages_and_nothing_lands() {
 }
 
 #[test]
+fn a_question_outlasts_a_later_error() {
+    let r = Repo::new();
+    let script: [&str; 3] = [
+        &claude_closes("needs-decision: Drop it?"),
+        &prints(json!({"type": "result", "is_error": true, "result": "API Error: 500"})),
+        "exit 1",
+    ];
+    let task = acted(&r, "claude", "", &script);
+    assert_eq!(task["status"], "blocked", "{task}");
+    assert_has!(task["detail"], "500");
+    assert_has!(r.ok("git vx"), "Drop it?");
+}
+
+#[test]
 fn a_summary_outlasts_later_messages_and_a_subagent_asks_nothing() {
     let asks = json!({"type": "text", "text": "needs-decision: Which?"});
     let script: [&str; 3] = [
