@@ -54,6 +54,7 @@ pub struct Land {
 impl Land {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut options = LandOptions {
+            takes_all: self.all,
             strategy: self.strategy,
             commits: self.commits,
             message: None,

@@ -122,6 +122,49 @@ fn a_base_that_was_given_up_is_not_followed_and_the_way_on_works() {
 }
 
 #[test]
+fn a_branch_that_merely_has_the_bases_commits_is_not_followed() {
+    for backup in [
+        "git branch backup feature",
+        "git switch -qc later feature; save more; git switch -q main",
+    ] {
+        let r = Repo::new();
+        let id = on_feature(&r);
+        r.ok(f!("{backup}; git branch -qD feature"));
+        assert_has!(r.exits(1, f!("git vx land {id}")), "git branch feature");
+    }
+}
+
+#[test]
+fn a_rename_that_no_reflog_tells_of_is_not_taken_for_a_merge_into_main() {
+    let r = Repo::new();
+    r.ok("git clone -q --bare . $T/bare.git; git -C $T/bare.git branch dev main");
+    let r = r.at("bare.git");
+    let id = r.ended("--base dev", "save work");
+    r.ok("git branch -m dev develop; rm -rf logs");
+    assert_has!(r.exits(1, f!("git vx land {id}")), "git branch dev ");
+}
+
+#[test]
+fn a_guessed_branch_is_landed_on_only_by_name_and_with_a_warning() {
+    let r = Repo::new();
+    r.ok("git branch experiment");
+    let id = r.ended("--base experiment", "save work");
+    r.done("save other");
+    r.ok("git branch -qD experiment");
+    assert_has!(
+        r.exits(1, "git vx land --all"),
+        "would land on main",
+        f!("git vx land {id}")
+    );
+    r.ok("test -e other; test ! -e work");
+    assert_has!(
+        r.exits(0, f!("git vx land {id}")),
+        "has been deleted, so it goes to main"
+    );
+    r.ok("test -e work");
+}
+
+#[test]
 fn a_remotes_copy_of_the_base_is_the_base_only_for_a_task_that_was_sent_there() {
     let r = Repo::new().with_origin();
     let local = on_feature(&r);

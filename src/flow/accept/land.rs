@@ -29,6 +29,8 @@ use crate::{
 
 #[derive(Clone, Default)]
 pub struct LandOptions {
+    /// The commander has named no task, and takes whichever are due.
+    pub takes_all: bool,
     pub strategy: Option<Strategy>,
     /// The commits to take, where that is not the whole task.
     pub commits: Vec<String>,
@@ -98,6 +100,20 @@ pub fn is_due(task: &Task) -> bool {
         && task.order.kind == Kind::Mission
         && !task.has_outside_owner()
         && task.landed.as_ref().is_none_or(Landed::is_whole)
+}
+
+/// Refuses, for `land --all`, a task that would land on a branch that nobody has named.
+fn refuse_guessed_target(project: &Project, task: &Task) -> Result<(), Failure> {
+    let Some(branch) = project.guessed_target(task)? else {
+        return Ok(());
+    };
+    let by_name = Step::On(task.id, Action::Land);
+    Err(Code::Refused
+        .because(format!(
+            "its base has been deleted, so it would land on {branch}"
+        ))
+        .hint(Hint::new("if it belongs there", by_name))
+        .into())
 }
 
 pub fn land(project: &Project, tasks: &[Task], options: &LandOptions) -> Result<Landings> {
@@ -239,6 +255,9 @@ fn route<'a>(
 fn enter<'a>(held: &'a mut Held, options: &LandOptions) -> Result<Entry<'a>, Failure> {
     let project = held.project;
     let task = held.task();
+    if options.takes_all {
+        refuse_guessed_target(project, task)?;
+    }
     let head;
     let mut only = Vec::new();
     if options.commits.is_empty() {
@@ -251,6 +270,12 @@ fn enter<'a>(held: &'a mut Held, options: &LandOptions) -> Result<Entry<'a>, Fai
         };
         head = project.tip_of(task)?.ok_or_else(no_commits)?;
         only = candidate::chosen(project, task, head, &options.commits)?;
+    }
+    if let Some(branch) = project.guessed_target(task)? {
+        let id = task.id.short();
+        project.progress.warn(&format!(
+            "the base of {id} has been deleted, so it goes to {branch}"
+        ));
     }
     if !options.dry_run && !options.adjustments.allow.is_empty() {
         gating::waive(project, task, head, &options.adjustments)?;

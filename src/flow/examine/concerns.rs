@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Adjustments, candidate::Candidate, safeguards, tests_gate::TestsGate};
 use crate::{
     config::{self, Settings},
-    flow::project::{Successor, TaskContext},
+    flow::project::TaskContext,
     gate::agent_settings,
     task::{Notice, NoticeKind, event::Gate},
 };
@@ -38,7 +38,7 @@ impl Concerns {
     /// Leave to land on one branch is no leave to land on the branch that took it in.
     fn look_at_base(&mut self, context: TaskContext) -> Result<()> {
         let TaskContext { project, task, .. } = context;
-        if let Some(Successor::MergedInto(branch)) = project.successor_of_base(task)? {
+        if let Some(branch) = project.guessed_target(task)? {
             self.for_a_person.push(format!(
                 "its base has been deleted, so it would land on {branch}"
             ));

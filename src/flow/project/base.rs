@@ -45,6 +45,15 @@ impl Project {
         Ok(self.successor_of(&self.named_target(task)?, task))
     }
 
+    /// The task's target, if that is only the branch that took in its deleted base. Nobody has named
+    /// such a branch, so a person must choose to land there.
+    pub fn guessed_target(&self, task: &Task) -> Result<Option<Branch>> {
+        Ok(match self.successor_of_base(task)? {
+            Some(Successor::MergedInto(branch)) => Some(branch),
+            Some(Successor::Renamed(_)) | None => None,
+        })
+    }
+
     /// What the remote calls the task's target. A branch that was renamed only here still tracks
     /// its old name.
     pub fn target_on_remote(&self, task: &Task) -> Result<Branch> {

@@ -116,8 +116,8 @@ impl Project {
         })
     }
 
-    /// The branch that has all of `last_tips`. Many may, since branches are made from one another.
-    /// So it is the one that merged `base` by name, or else the main branch, or else the only one.
+    /// The branch that took the base in. Many may have all of `last_tips`, since branches are made
+    /// from one another. So only one that merged `base` by name counts, or else the main branch.
     fn branch_with(
         &self,
         survey: &Survey,
@@ -126,7 +126,11 @@ impl Project {
     ) -> Result<Option<Branch>> {
         let merge = BranchChange::Merged(base.clone());
         let merges = survey.entries.iter().filter(|entry| entry.change == merge);
-        let likeliest = merges.map(|entry| &entry.branch).chain(&survey.main_branch);
+        let mut likeliest: Vec<&Branch> = merges.map(|entry| &entry.branch).collect();
+        // A branch that stands where the base stood may be the base itself, renamed with no reflog.
+        if !survey.has_side_branch_at(last_tips) {
+            likeliest.extend(&survey.main_branch);
+        }
         for branch in likeliest {
             if let Some(tip) = survey.tips.get(branch)
                 && self.has_work_of_all(*tip, last_tips)?
@@ -134,17 +138,7 @@ impl Project {
                 return Ok(Some(branch.clone()));
             }
         }
-        let mut found = None;
-        for (branch, tip) in &survey.tips {
-            if !self.has_work_of_all(*tip, last_tips)? {
-                continue;
-            }
-            if found.is_some() {
-                return Ok(None);
-            }
-            found = Some(branch.clone());
-        }
-        Ok(found)
+        Ok(None)
     }
 
     fn has_work_of_all(&self, tip: Sha, commits: &[Sha]) -> Result<bool> {
@@ -194,6 +188,13 @@ impl Survey {
             left_at,
             taken_at: Instant::now(),
         })
+    }
+
+    /// Whether a branch other than the main one stands at one of `commits`.
+    fn has_side_branch_at(&self, commits: &[Sha]) -> bool {
+        self.tips
+            .iter()
+            .any(|(branch, tip)| commits.contains(tip) && Some(branch) != self.main_branch.as_ref())
     }
 
     /// A rename from before the task was made is that of an earlier branch with the same name.
