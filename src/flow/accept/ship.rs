@@ -164,7 +164,7 @@ impl Shipment<'_> {
         let push = Step::shell(format!(
             "git push {} {}",
             quoted(remote),
-            quoted(target.as_str())
+            quoted(&self.project.refspec_of_target(task)?)
         ));
         Err(Code::Refused
             .because(format!(

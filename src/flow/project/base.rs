@@ -54,15 +54,31 @@ impl Project {
         })
     }
 
-    /// What the remote calls the task's target. A branch that was renamed only here still tracks
-    /// its old name.
+    /// What the remote calls the task's target. A parent task may have been shipped under another
+    /// name, and a branch that was renamed only here still tracks its old one.
     pub fn target_on_remote(&self, task: &Task) -> Result<Branch> {
         let named = self.named_target(task)?;
         let target = self.target_of(task)?;
+        if let Some(id) = TaskId::of_branch(&target)
+            && let Some(parent) = self.ledger.read()?.try_get(id)?
+            && parent.pr.is_some()
+        {
+            return Ok(parent.pushed_as().unwrap_or(target));
+        }
         if self.repo.upstream_of(&target).as_ref() == Some(&named) {
             return Ok(named);
         }
         Ok(target)
+    }
+
+    /// What `git push` must be given to bring the remote's copy of the target up to date.
+    pub fn refspec_of_target(&self, task: &Task) -> Result<String> {
+        let here = self.target_of(task)?;
+        let there = self.target_on_remote(task)?;
+        if here == there {
+            return Ok(here.to_string());
+        }
+        Ok(format!("{here}:{there}"))
     }
 
     /// The target as the ledger names it, whether or not that branch still exists.

@@ -92,8 +92,9 @@ fn reason_to_withhold(
             .or_trace("fetch the base");
         if would_publish_foreign(remote, task, &base, head)? {
             let name = &remote.name;
+            let refspec = remote.project.refspec_of_target(task)?;
             return Ok(Some(format!(
-                "it would publish commits of {base} that {name} does not have; first: git push {name} {base}"
+                "it would publish commits of {base} that {name} does not have; first: git push {name} {refspec}"
             )));
         }
     }
