@@ -308,6 +308,40 @@ fn a_repeat_returns_the_finished_lane_until_it_is_rejected_or_the_prompt_changes
 }
 
 #[test]
+fn a_repeat_on_another_base_is_a_new_lane_and_one_with_other_checks_or_scope_is_refused() {
+    let r = lane("save a");
+    let run = "lane run x --task card --check true --check 'test -e a' --scope a";
+    let first = r.json(run)["id"].clone();
+    let reordered = "lane run x --task card --check 'test -e a' --check true --scope a";
+    assert_eq!(r.json(reordered)["id"], first);
+    for (flags, says) in [
+        ("--check false", "other checks"),
+        ("--scope b", "another scope"),
+    ] {
+        assert_has!(r.exits(1, f!("git vx {run} {flags}")), says, "lane reject");
+    }
+    r.ok("git switch -qc release");
+    let second = r.json(run);
+    assert_ne!(second["id"], first);
+    assert_eq!(second["base"], "release");
+}
+
+#[test]
+fn a_repeat_on_other_terms_does_not_attach_to_a_running_lane() {
+    let r = lane("touch $T/began; await go\nsave a");
+    r.ok("git branch release; git-vx lane run x >/dev/null 2>&1 & await began; kill -9 $!");
+    assert_has!(
+        r.exits(1, "git vx lane run x --check false"),
+        "other checks"
+    );
+    assert_has!(
+        r.exits(1, "git switch -q release; git vx lane run x"),
+        "another base"
+    );
+    r.ok("git vx lane reject t_manual --reason afresh");
+}
+
+#[test]
 fn with_no_card_a_repeat_of_an_accepted_lane_is_new_work() {
     let r = lane("save $VEXILLUM_TASK");
     let first = r.json("lane run x")["id"].clone();

@@ -1,5 +1,7 @@
 //! `lane run`: starts a card's lane, and sees it through to the worker's review.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::SignedDuration;
 
@@ -22,7 +24,7 @@ use crate::{
             vet,
         },
     },
-    refusal::{Code, Refusal},
+    refusal::{Code, Hint, Refusal},
     soldier::{self, probe},
     task::{
         Action, Branch, Harness, LaneMode, LaneOrder, Limit, Order, Status, Step, Task, TaskId,
@@ -84,6 +86,7 @@ pub fn start(project: &Project, options: &LaneOptions) -> Result<Task> {
             .iter()
             .rfind(|task| task.is_active() && task.lane.result.is_none())
         {
+            refuse_other_terms(running, &order)?;
             let id = running.id;
             project.progress.note(&format!(
                 "attaching to {}, which is already running for {card}",
@@ -96,6 +99,7 @@ pub fn start(project: &Project, options: &LaneOptions) -> Result<Task> {
         if let Some(latest) = open.iter().rfind(is_new).or(earlier.last()) {
             let latest = tx.task(latest.id)?;
             if answers_a_repeat(latest) && is_asked_alike(project, &latest.order, &order)? {
+                refuse_other_terms(latest, &order)?;
                 project.progress.note(&repeat_note(latest, &card));
                 return Ok(latest.id);
             }
@@ -137,10 +141,44 @@ fn is_asked_alike(project: &Project, recorded: &Order, asked: &Order) -> Result<
         let text = project.optional_text(text)?.unwrap_or_default();
         Ok(secret::mask(&text).to_string())
     };
-    Ok(
-        masked(Some(&recorded.prompt))? == masked(Some(&asked.prompt))?
-            && masked(recorded.criteria.as_ref())? == masked(asked.criteria.as_ref())?,
-    )
+    Ok(recorded.base == asked.base
+        && masked(Some(&recorded.prompt))? == masked(Some(&asked.prompt))?
+        && masked(recorded.criteria.as_ref())? == masked(asked.criteria.as_ref())?)
+}
+
+/// A lane keeps the terms that it was started with. To return it for others would pass it off as
+/// meeting them.
+fn refuse_other_terms(lane: &Task, asked: &Order) -> Result<(), Refusal> {
+    let masked = |texts: &[String]| -> BTreeSet<String> {
+        texts
+            .iter()
+            .map(|text| secret::mask(text).to_string())
+            .collect()
+    };
+    let recorded = &lane.order;
+    let (what, its_own) = if recorded.base != asked.base {
+        ("another base", vec![recorded.base.to_string()])
+    } else if masked(&recorded.checks) != masked(&asked.checks) {
+        ("other checks", recorded.checks.clone())
+    } else if masked(&recorded.scope) != masked(&asked.scope) {
+        ("another scope", recorded.scope.clone())
+    } else {
+        return Ok(());
+    };
+    let way_on = match lane.lane_result() {
+        None => Hint::new(
+            "repeat it as it was, or reject it to start afresh",
+            Step::On(lane.id, Action::RejectLane),
+        ),
+        Some(_) => "it was accepted, so give new work a prompt of its own".into(),
+    };
+    Err(Code::Refused
+        .because(format!(
+            "this card's lane {} was started with {what}",
+            lane.id.short()
+        ))
+        .evidence(its_own)
+        .hint(way_on))
 }
 
 fn repeat_note(lane: &Task, card: &str) -> String {
@@ -148,10 +186,7 @@ fn repeat_note(lane: &Task, card: &str) -> String {
     if lane.lane_result().is_some() {
         return format!("{id} has already run this prompt for {card}, and was accepted");
     }
-    format!(
-        "{id} has already run this prompt for {card}, and keeps its own scope and checks; \
-         reject it to start afresh"
-    )
+    format!("{id} has already run this prompt for {card}; reject it to start afresh")
 }
 
 fn request_for(options: &LaneOptions) -> Request {
