@@ -72,6 +72,7 @@ fn a_subject_comes_from_the_title_the_delivered_line_or_the_commits_and_never_th
         ("--title 'feat: both'", "Add two files", "feat: both"),
         ("", "Add two files to $PWD/src", "Add two files to src"),
         ("", "Do the work", "Save a-ID"),
+        ("", "do the  Work!", "Save a-ID"),
         ("", &long, "Save a-ID"),
     ] {
         for (strategy, start) in [("squash", ""), ("merge", "Merge branch 'vexillum/ID': ")] {

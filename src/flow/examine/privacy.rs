@@ -40,13 +40,14 @@ impl Privacy {
 
     /// Whether an agent's text can be used: it says something, and does not quote the prompt.
     pub fn allows(&self, text: &str) -> bool {
-        let is_quoted = |line: &str| line.len() >= SHORTEST_QUOTATION && text.contains(line);
-        !text.trim().is_empty() && !self.prompt.lines().map(str::trim).any(is_quoted)
+        let text = folded(text);
+        let is_quoted = |line: String| line.len() >= SHORTEST_QUOTATION && text.contains(&line);
+        !text.is_empty() && !self.prompt.lines().map(folded).any(is_quoted)
     }
 
     /// Whether `line` is only a piece of the prompt, as the title that a soldier is shown may be.
     pub fn is_in_prompt(&self, line: &str) -> bool {
-        self.prompt.contains(line.trim_end_matches(['…', '.']))
+        folded(&self.prompt).contains(&folded(line))
     }
 
     /// Without local paths and secrets.
@@ -57,4 +58,12 @@ impl Privacy {
         }
         secret::mask(&text).to_string()
     }
+}
+
+/// Without the differences that an agent makes as it echoes a text: letter case, spacing and the
+/// mark at the end.
+fn folded(text: &str) -> String {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let line = words.join(" ").to_lowercase();
+    line.trim_end_matches(['…', '.', '!', '?']).to_owned()
 }
