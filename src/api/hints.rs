@@ -33,7 +33,9 @@ impl Commander {
     /// The hint itself if its step is allowed, and otherwise the likeliest step for its task.
     fn workable(&self, hint: Hint) -> Option<Hint> {
         let (id, action) = match hint.step {
-            Some(Step::On(id, action) | Step::With(id, action, _)) => (id, Some(action)),
+            Some(
+                Step::On(id, action) | Step::With(id, action, _) | Step::WithEach(id, action, _),
+            ) => (id, Some(action)),
             Some(Step::Next(id)) => (id, None),
             _ => return Some(hint),
         };

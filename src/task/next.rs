@@ -9,7 +9,9 @@ use super::{
 pub fn next(task: &Task, here: &Here) -> Vec<Step> {
     let mut steps = Ranking { task, here }.steps();
     steps.retain(|step| match step {
-        Step::On(_, action) | Step::With(_, action, _) => allows(task, *action, here).is_ok(),
+        Step::On(_, action) | Step::With(_, action, _) | Step::WithEach(_, action, _) => {
+            allows(task, *action, here).is_ok()
+        }
         Step::Sync => here.has_remote,
         _ => true,
     });

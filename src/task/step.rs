@@ -1,6 +1,6 @@
 //! The commands that can be suggested to a commander, as values. Only `view/` spells them.
 
-use super::TaskId;
+use super::{Sha, TaskId};
 
 /// What can be done to one task. `allows` says when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -109,7 +109,9 @@ impl Action {
 pub enum Flag {
     Follow,
     Merge,
+    Squash,
     Rebase,
+    Commit(Sha),
     Message,
     WithoutCi,
     Fix,
@@ -121,6 +123,7 @@ pub enum Flag {
 pub enum Step {
     On(TaskId, Action),
     With(TaskId, Action, Flag),
+    WithEach(TaskId, Action, Vec<Flag>),
     /// Whatever is likeliest for that task once the verb has ended. `Commander` replaces it with
     /// that step.
     Next(TaskId),

@@ -44,17 +44,20 @@ pub fn verb(action: Action) -> &'static str {
     words_around_id(action).0
 }
 
-fn flag_words(flag: Flag) -> &'static str {
-    match flag {
+fn flag_words(flag: Flag) -> String {
+    let words = match flag {
+        Flag::Commit(commit) => return format!("--commit {}", commit.short()),
         Flag::Follow => "-f",
         Flag::Merge => "--strategy merge",
+        Flag::Squash => "--strategy squash",
         Flag::Rebase => "--strategy rebase",
         Flag::Message => "-m \"<message>\"",
         Flag::WithoutCi => "--without-ci",
         Flag::Check => "--check \"<command>\"",
         Flag::Fix => "--fix",
         Flag::NoReview => "--no-review --reason \"<why>\"",
-    }
+    };
+    words.to_owned()
 }
 
 impl fmt::Display for Step {
@@ -66,6 +69,10 @@ impl fmt::Display for Step {
             }
             Self::With(id, action, flag) => {
                 return write!(f, "{} {}", Self::On(*id, *action), flag_words(*flag));
+            }
+            Self::WithEach(id, action, flags) => {
+                let words: Vec<String> = flags.iter().copied().map(flag_words).collect();
+                return write!(f, "{} {}", Self::On(*id, *action), words.join(" "));
             }
             Self::Next(id) => return Self::On(*id, Action::Show).fmt(f),
             Self::Shell(command) => return f.write_str(command),

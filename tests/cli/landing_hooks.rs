@@ -40,6 +40,24 @@ fn a_message_that_commit_msg_refuses_does_not_land_and_another_can_be_given() {
 }
 
 #[test]
+fn the_hint_of_a_refused_message_lands_the_same_commits_in_the_same_way() {
+    for (part, files) in [("", "a\nb"), ("--commit vexillum/$ID^", "a")] {
+        let r = Repo::new();
+        let id = r.done("save a; save b");
+        r.script(COMMIT_MSG, "grep -q '^feat: ' $1");
+        let said = r.exits(1, f!("ID={id}; git vx land $ID --strategy squash {part}"));
+        let (_, hinted) = said.split_once("give another: ").unwrap();
+        r.ok(&hinted
+            .lines()
+            .next()
+            .unwrap()
+            .replace("<message>", "feat: a"));
+        assert_eq!(r.ok("git log --format=%s main@{1}..main"), "feat: a");
+        assert_eq!(r.ok("git diff --name-only main@{1} main"), files);
+    }
+}
+
+#[test]
 fn commit_msg_sees_no_fast_forward_rebase_or_trial_and_can_be_turned_off() {
     let r = Repo::new();
     let [a, b, c] = ["a", "b", "c"].map(|file| r.done(f!("save {file}")));

@@ -59,7 +59,7 @@ impl Builder<'_> {
             Strategy::Merge => self.merge(&arriving, &own)?,
             Strategy::Squash => {
                 let tree = self.without_foreign(self.merged_tree(&arriving)?, &arriving, &own)?;
-                self.squash(tree, &own)?
+                self.squash(tree, &own, &[Flag::Squash])?
             }
             Strategy::Rebase => self.rebase(&arriving, &own)?,
         };
@@ -82,7 +82,9 @@ impl Builder<'_> {
                     fate: Fate::Trial,
                     ..*self
                 };
-                self.squash(repo.tree_of(trial.replay(&picks)?)?, &picks)?
+                let mut flags = vec![Flag::Squash];
+                flags.extend(picks.iter().map(|pick| Flag::Commit(pick.id)));
+                self.squash(repo.tree_of(trial.replay(&picks)?)?, &picks, &flags)?
             }
         };
         self.refuse_if_empty(commit)
@@ -115,11 +117,11 @@ impl Builder<'_> {
         }
         let tree = self.merged_tree(arriving)?;
         let message = self.sources(own).of_merge()?;
-        Ok(self.commit(tree, &[self.onto, self.head], &message)?)
+        Ok(self.commit(tree, &[self.onto, self.head], &message, &[Flag::Merge])?)
     }
 
-    fn squash(&self, tree: Sha, picks: &[&Commit]) -> Result<Sha> {
-        self.commit(tree, &[self.onto], &self.sources(picks).of_squash()?)
+    fn squash(&self, tree: Sha, picks: &[&Commit], flags: &[Flag]) -> Result<Sha> {
+        self.commit(tree, &[self.onto], &self.sources(picks).of_squash()?, flags)
     }
 
     fn sources<'b>(&'b self, commits: &'b [&'b Commit]) -> message::Sources<'b> {
@@ -144,7 +146,7 @@ impl Builder<'_> {
                 "{} is squashed: its merges hold changes that a rebase would lose",
                 self.task.id.short()
             ));
-            return Ok(self.squash(tree, own)?);
+            return Ok(self.squash(tree, own, &[Flag::Squash])?);
         }
         self.note_unused_message("a rebase");
         replayed
@@ -194,7 +196,8 @@ impl Builder<'_> {
         Ok(tip)
     }
 
-    fn commit(&self, tree: Sha, parents: &[Sha], message: &str) -> Result<Sha> {
+    /// `flags` are those with which `land` makes this same commit.
+    fn commit(&self, tree: Sha, parents: &[Sha], message: &str, flags: &[Flag]) -> Result<Sha> {
         let repo = &self.project.repo;
         match self.fate {
             // The gates read the message too.
@@ -203,7 +206,7 @@ impl Builder<'_> {
             Fate::Landing {
                 commit_msg: Some(hook),
             } => {
-                let message = message::approved(self.project, hook, self.task.id, message)?;
+                let message = message::approved(self.project, hook, self.task.id, message, flags)?;
                 repo.user_commit(tree, parents, &message)
             }
         }

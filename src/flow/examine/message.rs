@@ -146,19 +146,21 @@ pub fn note_unused(project: &Project, way: &str) {
     project.progress.note(&note);
 }
 
-/// Puts a message to the user's `commit-msg` hook, and returns it as the hook has left it.
+/// Puts a message to the user's `commit-msg` hook, and returns it as the hook has left it. The
+/// hint of a refusal repeats `flags`, since any other way of landing might not ask the hook at all.
 pub fn approved(
     project: &Project,
     hook: &CheckoutHook,
     task: TaskId,
     message: &str,
+    flags: &[Flag],
 ) -> Result<String> {
     let file = project.paths.landing_message();
     std::fs::write(&file, format!("{message}\n"))
         .with_context(|| format!("cannot write {}", file.display()))?;
     let ran = hook.run(&file)?;
     let refuse = |why: String| {
-        let another = Step::With(task, Action::Land, Flag::Message);
+        let another = Step::WithEach(task, Action::Land, [&[Flag::Message], flags].concat());
         Code::Refused
             .because(format!("your commit-msg hook {why}"))
             .evidence(&ran.printed)
