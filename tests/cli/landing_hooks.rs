@@ -58,6 +58,17 @@ fn the_hint_of_a_refused_message_lands_the_same_commits_in_the_same_way() {
 }
 
 #[test]
+fn a_hook_that_knows_a_merge_by_merge_head_is_told_of_in_the_refusal() {
+    let r = Repo::new();
+    let id = r.done("save a");
+    r.ok("save moved");
+    r.script(COMMIT_MSG, "git rev-parse -q --verify MERGE_HEAD");
+    assert_has!(r.exits(1, f!("git vx land {id}")), "no MERGE_HEAD");
+    let of_squash = r.exits(1, f!("git vx land {id} --strategy squash"));
+    assert!(!of_squash.contains("MERGE_HEAD"), "{of_squash}");
+}
+
+#[test]
 fn commit_msg_sees_no_fast_forward_rebase_or_trial_and_can_be_turned_off() {
     let r = Repo::new();
     let [a, b, c] = ["a", "b", "c"].map(|file| r.done(f!("save {file}")));

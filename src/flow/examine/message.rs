@@ -168,7 +168,12 @@ pub fn approved(
     };
     let subject = headline(message, 200);
     if !ran.has_passed {
-        return Err(refuse(format!("refused the message `{subject}`")).into());
+        let mut why = format!("refused the message `{subject}`");
+        // To write that file would leave the user's checkout in the middle of a merge after a kill.
+        if flags.contains(&Flag::Merge) {
+            why += "; it finds no MERGE_HEAD here, so it may not have known this for a merge";
+        }
+        return Err(refuse(why).into());
     }
     let edited = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
     let edited = String::from_utf8_lossy(&edited);
