@@ -63,6 +63,36 @@ fn work_on_top_of_the_base_is_a_fast_forward_unless_the_user_has_turned_that_off
 }
 
 #[test]
+fn the_merge_options_of_the_base_beat_merge_ff() {
+    let r = Repo::new();
+    let id = r.done("save a");
+    r.ok(f!(
+        "git config merge.ff only; git config branch.main.mergeOptions '--ff --log --no-ff'
+        git vx land {id}"
+    ));
+    assert_eq!(subject(&r, &id), "Merge branch 'vexillum/ID': Save a");
+}
+
+#[test]
+fn where_only_fast_forwards_are_allowed_a_merge_commit_must_be_asked_for() {
+    for setting in ["merge.ff only", "branch.main.mergeOptions --ff-only"] {
+        let r = Repo::new();
+        let [a, b, c] = ["a", "b", "c"].map(|file| r.done(f!("save {file}")));
+        r.ok(f!(
+            "git config -- {setting}; git vx land {a}; git vx verify {b}"
+        ));
+        assert_has!(
+            r.exits(1, f!("git vx land {b}")),
+            "only fast-forwards",
+            "--strategy rebase"
+        );
+        r.ok(f!("git vx land {b} --strategy rebase"));
+        assert_eq!(r.ok("git rev-list --merges main"), "");
+        r.ok(f!("git vx land {c} --strategy merge; git rev-parse main^2"));
+    }
+}
+
+#[test]
 fn a_subject_comes_from_the_title_the_delivered_line_or_the_commits_and_never_the_prompt() {
     let r = Repo::new();
     let long = "word ".repeat(20);

@@ -21,6 +21,7 @@ use crate::{
             Attendance, Examined, Failure,
             candidate::{Builder, Candidate, Fate},
             checking,
+            fast_forward::FastForward,
             gating::{self, Gated},
         },
         facts::checkout,
@@ -213,6 +214,15 @@ impl<'a> Queue<'a> {
         self.options.strategy.unwrap_or(self.settings.land.strategy)
     }
 
+    /// A flag beats the configuration, as it does in `git merge`.
+    fn fast_forward(&self) -> FastForward {
+        let configured = FastForward::configured(&self.project.repo, &self.base);
+        match self.options.strategy {
+            Some(_) => configured.allowing_a_merge_commit(),
+            None => configured,
+        }
+    }
+
     fn start_over(&mut self, entries: Vec<&'a Entry<'a>>) {
         if self.restarts == MOST_RESTARTS {
             let refusal = Code::CheckoutBusy.because(format!("{} keeps moving", self.base));
@@ -244,6 +254,7 @@ impl<'a> Queue<'a> {
             head: entry.head,
             onto,
             fate,
+            fast_forward: self.fast_forward(),
             message: self.options.message.as_deref(),
         };
         let strategy = self.strategy();

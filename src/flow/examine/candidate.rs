@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::{Failure, message};
+use super::{Failure, fast_forward::FastForward, message};
 use crate::{
     config::Strategy,
     flow::{
@@ -45,6 +45,7 @@ pub struct Builder<'a> {
     pub head: Sha,
     pub onto: Sha,
     pub fate: Fate<'a>,
+    pub fast_forward: FastForward,
     /// The text of `land -m`.
     pub message: Option<&'a str>,
 }
@@ -109,13 +110,23 @@ impl Builder<'_> {
         // A branch that has merged the base has it as a second parent. A fast-forward to that would
         // take the base's own commits off its first-parent line.
         let is_fast_forward = is_on_first_parent_line(arriving, self.head, self.onto)
-            && self.project.repo.switch("merge.ff") != Some(false);
+            && self.fast_forward != FastForward::Never;
         if is_fast_forward {
             self.refuse_dropped(arriving)?;
             self.note_unused_message("a fast-forward");
             return Ok(self.head);
         }
         let tree = self.merged_tree(arriving)?;
+        if self.fast_forward == FastForward::Only {
+            let rebase = Step::With(self.task.id, Action::Land, Flag::Rebase);
+            return Err(Code::Refused
+                .because(format!(
+                    "it needs a merge commit, and your git configuration allows {} only fast-forwards",
+                    self.target
+                ))
+                .hint(Hint::new("keep the history in one line", rebase))
+                .into());
+        }
         let message = self.sources(own).of_merge()?;
         Ok(self.commit(tree, &[self.onto, self.head], &message, &[Flag::Merge])?)
     }

@@ -9,6 +9,7 @@ pub mod checking;
 mod concerns;
 mod examined;
 mod failure;
+pub mod fast_forward;
 pub mod gating;
 pub mod message;
 pub mod privacy;

@@ -5,7 +5,9 @@ use anyhow::{Context, Result};
 use super::{
     Adjustments, Examined, Failure,
     candidate::{self, Builder, Fate},
-    checking, gating,
+    checking,
+    fast_forward::FastForward,
+    gating,
 };
 use crate::{
     config::Strategy,
@@ -29,13 +31,16 @@ pub fn verify(
     let head = candidate::judged_head(project, context.task)?;
     let task = &gating::waive(project, context.task, head, adjustments)?;
     let context = TaskContext { task, ..context };
+    let target = &project.target_of(task)?;
     let builder = Builder {
         project,
         task,
-        target: &project.target_of(task)?,
+        target,
         head,
         onto,
         fate: Fate::Trial,
+        // The work is as good whichever shape its landing may take.
+        fast_forward: FastForward::configured(&project.repo, target).allowing_a_merge_commit(),
         message: None,
     };
     match examine(context, builder, strategy, adjustments) {
