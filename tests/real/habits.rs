@@ -184,3 +184,15 @@ fn codex_finds_git_vx_although_a_login_shell_would_not() {
     let task = r.json("dispatch 'The task' --wait --harness codex");
     assert_eq!(task["status"], "blocked", "{}", r.ok("git vx log the-task"));
 }
+
+/// Its stream leaves out a subagent's steps, and the manual says so.
+#[test]
+fn opencodes_tokens_are_those_of_its_main_agent() {
+    let args = json!({"description": "d", "prompt": "p", "subagent_type": "general"});
+    let steps =
+        json!([{"tool": "task", "args": args}, save("a"), {"text": "It is saved."}, delivers()]);
+    let (r, _model) = scripted(repo(), "opencode", steps);
+    let task = done(&r, "--harness opencode");
+    assert_eq!(task["usage"]["input_tokens"], 2000);
+    println!("{}", r.ok("git vx log the-task --raw"));
+}
