@@ -36,6 +36,7 @@ mod snapshot;
 mod survey;
 mod trust;
 mod users_programs;
+mod versions;
 mod work;
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf, rc::Rc};

@@ -105,6 +105,7 @@ impl Salvage {
 impl Camp {
     /// Saves the files in `contents` and the commits in `tips`.
     pub fn salvage(&self, contents: &Contents, tips: &[Sha]) -> Result<Salvage> {
+        self.salvage_setup_output(contents)?;
         let private = self.private_files(contents)?;
         let mut tips = tips.to_vec();
         let has_files_for_git = contents.files().count() > private.len();

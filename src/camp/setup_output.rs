@@ -87,6 +87,13 @@ impl Camp {
         }
     }
 
+    /// A person may have edited the camp while the setup ran, and nothing tells their edits from its
+    /// own. So its output is saved before it is destroyed, but nobody is told.
+    pub(super) fn salvage_setup_output(&self, contents: &Contents) -> Result<()> {
+        self.save_versions(&contents.changed_by_setup)?;
+        self.save_versions(&contents.made_by_setup)
+    }
+
     /// Undoes what the setup did at `paths`, so that a merge can write there. Returns whether it had
     /// done anything there.
     pub fn undo_setup_output(&self, paths: &HashSet<&BString>) -> Result<bool> {
@@ -98,6 +105,7 @@ impl Camp {
             .changed_by_setup
             .retain(|path| paths.contains(path));
         contents.made_by_setup.retain(|path| paths.contains(path));
+        self.salvage_setup_output(&contents)?;
         for path in &contents.made_by_setup {
             self.remove(path.to_path()?)?;
         }

@@ -101,3 +101,20 @@ fn the_folders_of_camps_differ_between_repositories() {
     other.done(says_its_folder);
     assert_eq!(r.ok("sort -u $T/names").lines().count(), 2);
 }
+
+#[test]
+fn an_edit_made_while_the_setup_ran_is_salvaged_and_the_same_output_only_once() {
+    let r = with_setup("echo output >made; touch $T/began; await go");
+    let id = r.dispatch("", "save f");
+    r.ok("await began");
+    r.camp(&id)
+        .ok("echo mine >notes; echo edit >>README.md; touch $T/go");
+    r.settle(&id);
+    assert!(!r.exits(0, f!("git vx land {id}")).contains("salvage"));
+    assert!(!is_open(&r, &id));
+
+    r.ok(f!("git vx land {}", r.done("save g")));
+    let saved = r.ok("cd .git/vexillum/salvage/setup; cat notes/* README.md/* made/*");
+    assert_eq!(saved, "mine\nbase\nedit\noutput");
+    r.ok("git vx prune --salvage; test ! -e .git/vexillum/salvage/setup");
+}
