@@ -1,5 +1,7 @@
 //! What a soldier is told after its brief, when it gets another turn.
 
+use std::path::Path;
+
 use super::{bullets, sections};
 use crate::{
     task::{
@@ -139,6 +141,28 @@ pub fn setup_has_failed(setup: &str, why: &str) -> String {
     format!(
         "That changed what your camp's setup depends on. It was run again as `{setup}`, and failed:\n\n{why}"
     )
+}
+
+pub fn setup_has_overwritten(
+    files: &[String],
+    reference: Option<&str>,
+    folder: Option<&Path>,
+) -> String {
+    let mut told = format!(
+        "The setup has overwritten your uncommitted changes to these files:\n\n{}\n\n\
+         They were saved first. Put back what the task needs.",
+        bullets(files)
+    );
+    if let Some(reference) = reference {
+        told += &format!(" To read one: `git show {reference}:<path>`.");
+    }
+    if let Some(folder) = folder {
+        told += &format!(
+            " New files that are secret or large are in {}.",
+            folder.display()
+        );
+    }
+    told
 }
 
 pub fn merge_has_conflicts(commit: Sha, files: &[String]) -> String {

@@ -11,6 +11,7 @@
 //! finds what is there, and `trust` decides which of the paths in `camp.keep` may stay.
 
 mod aside;
+mod backup;
 mod cargo;
 mod clean;
 mod contents;
@@ -43,6 +44,7 @@ use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf, rc::Rc};
 
 use anyhow::Result;
 pub use aside::Replacement;
+pub use backup::Backup;
 pub use clean::Wanted;
 pub use contents::{Contents, has_unpublished_commits};
 pub use include::Included;

@@ -107,19 +107,30 @@ impl Camp {
     pub fn salvage(&self, contents: &Contents, tips: &[Sha]) -> Result<Salvage> {
         self.salvage_setup_output(contents)?;
         let private = self.private_files(contents)?;
+        let mut salvage = self.salvage_into_git(contents, &private, tips)?;
+        salvage.folder = self.move_out(&private)?;
+        Ok(salvage)
+    }
+
+    /// Saves all but the `private` files, and changes nothing in the camp.
+    pub(super) fn salvage_into_git(
+        &self,
+        contents: &Contents,
+        private: &[BString],
+        tips: &[Sha],
+    ) -> Result<Salvage> {
         let mut tips = tips.to_vec();
         let has_files_for_git = contents.files().count() > private.len();
         if has_files_for_git {
             // The snapshot descends from HEAD, so it takes HEAD's place.
             let head = self.head()?;
             tips.retain(|tip| Some(*tip) != head);
-            tips.insert(0, self.snapshot(contents, &private)?);
+            tips.insert(0, self.snapshot(contents, private)?);
         }
-        let mut salvage = Salvage::of_commits(&self.repo, self.record().task, &tips)?;
+        let salvage = Salvage::of_commits(&self.repo, self.record().task, &tips)?;
         if has_files_for_git && let Some(name) = &salvage.reference {
             self.refuse_if_pruned(name)?;
         }
-        salvage.folder = self.move_out(&private)?;
         Ok(salvage)
     }
 

@@ -40,6 +40,8 @@ pub enum NoticeKind {
     Unchecked,
     /// The user's `post-merge` hook failed after it had landed unattended.
     Hook,
+    /// `camp.setup` has overwritten uncommitted work.
+    Setup,
     #[serde(untagged)]
     Other(String),
 }

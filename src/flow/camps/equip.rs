@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{provision, scripts::SetupFailed};
+use super::{overwrites, provision, scripts::SetupFailed};
 use crate::{
     brief::news,
     camp::{Camp, MergeResult, outdates_setup},
@@ -128,7 +128,11 @@ pub fn merge_in(held: &Held, camp: &Camp) -> Result<Option<String>> {
     });
     told += "\n\n";
     if are_inputs_merged {
+        let backup = camp.back_up(&camp.contents()?)?;
         told += &set_up_again(context, camp, setup)?;
+        if let Some(overwritten) = overwrites::tell_of(context, camp, &backup)? {
+            told += &format!("\n\n{overwritten}");
+        }
     } else {
         told += &news::set_up_after_merging(setup);
     }

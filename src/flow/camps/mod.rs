@@ -2,6 +2,7 @@
 
 pub mod causes;
 pub mod equip;
+mod overwrites;
 pub mod provision;
 pub mod replace;
 pub mod scripts;

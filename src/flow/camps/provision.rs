@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{replace, scripts};
+use super::{overwrites, replace, scripts};
 use crate::{
-    camp::{Camp, Contents, Included, Lease, Likeness, Purpose, Salvage, Stage, Wanted},
+    camp::{Backup, Camp, Contents, Included, Lease, Likeness, Purpose, Salvage, Stage, Wanted},
     config::Keep,
     flow::project::{Held, Project, TaskContext},
     hook,
@@ -23,6 +23,7 @@ pub fn for_task(held: &Held) -> Result<Camp> {
     let start = first_checkout(project, task)?;
     let mut camp = project.pool.lease(task.id, start)?;
     let mut work = Contents::default();
+    let mut backup = Backup::default();
     if camp.record().stage > Stage::Idle {
         project.install_hooks(&camp)?;
         if camp.record().stage == Stage::Ready {
@@ -33,6 +34,9 @@ pub fn for_task(held: &Held) -> Result<Camp> {
         let checkout = project.checkout_to_include_from(task)?;
         furnish(project, &camp, &included(context, checkout.as_deref())?)?;
         work = camp.contents()?;
+        if context.settings.camp.setup.is_some() {
+            backup = camp.back_up(&work)?;
+        }
     }
     while camp.record().stage == Stage::Idle {
         scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
@@ -53,6 +57,7 @@ pub fn for_task(held: &Held) -> Result<Camp> {
         }
     }
     set_up_for_soldier(context, &camp, &work)?;
+    overwrites::tell_of(context, &camp, &backup)?;
     Ok(camp)
 }
 

@@ -118,3 +118,30 @@ fn an_edit_made_while_the_setup_ran_is_salvaged_and_the_same_output_only_once() 
     assert_eq!(saved, "mine\nbase\nedit\noutput");
     r.ok("git vx prune --salvage; test ! -e .git/vexillum/salvage/setup");
 }
+
+#[test]
+fn a_repeated_setup_salvages_the_edits_that_it_overwrites_and_says_so() {
+    let r = with_setup("cp lock.json generated; cp lock.json .env");
+    let id = r.done(
+        "if [ $VEXILLUM_TURN = 1 ]; then
+             save README.md mine; echo by-hand | tee generated .env; echo A=1 >.env.local
+         else cat >$T/told; fi",
+    );
+    r.ok(f!(
+        "save README.md theirs; save lock.json v2; git vx resume {id}"
+    ));
+    r.settle(&id);
+
+    let salvage = r.ok("git for-each-ref --format='%(refname)' refs/vexillum-local/salvage");
+    assert_has!(
+        r.ok("cat $T/told"),
+        "has overwritten",
+        "- generated",
+        "- .env\n",
+        &salvage
+    );
+    assert_eq!(r.notices(&id), ["setup"]);
+    assert_eq!(r.ok(f!("git show {salvage}:generated")), "by-hand");
+    assert_eq!(r.ok("cat .git/vexillum/salvage/setup/.env/*"), "by-hand");
+    assert_eq!(r.camp(&id).ok("cat generated .env.local"), "v2\nA=1");
+}
