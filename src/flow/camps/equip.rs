@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{overwrites, provision, scripts::SetupFailed};
 use crate::{
     brief::news,
-    camp::{Camp, MergeResult, outdates_setup},
+    camp::{Camp, MergeResult, Stage, outdates_setup},
     flow::project::{Held, Project, TaskContext},
     git::Change,
     hook,
@@ -143,10 +143,12 @@ pub fn merge_in(held: &Held, camp: &Camp) -> Result<Option<String>> {
 fn set_up_again(context: TaskContext, camp: &Camp, setup: &str) -> Result<String> {
     match provision::set_up_again(context, camp) {
         Ok(()) => Ok(news::has_been_set_up_again(setup)),
-        Err(error) if error.is::<SetupFailed>() => Ok(news::setup_has_failed(
-            setup,
-            &Refusal::of(&error).in_full(),
-        )),
+        Err(error) if error.is::<SetupFailed>() => {
+            // The setup is the soldier's now. The next turn would otherwise run it, and fail the task.
+            camp.update_record(|record| record.stage = Stage::Ready)?;
+            let why = Refusal::of(&error).in_full();
+            Ok(news::setup_has_failed(setup, &why))
+        }
         Err(error) => Err(error),
     }
 }

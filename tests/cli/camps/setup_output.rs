@@ -145,3 +145,18 @@ fn a_repeated_setup_salvages_the_edits_that_it_overwrites_and_says_so() {
     assert_eq!(r.ok("cat .git/vexillum/salvage/setup/.env/*"), "by-hand");
     assert_eq!(r.camp(&id).ok("cat generated .env.local"), "v2\nA=1");
 }
+
+#[test]
+fn a_repeated_setup_that_failed_is_not_run_again_by_the_next_turn() {
+    let r = with_setup("echo ran >>$T/setups; grep v1 lock.json");
+    let id = r.done(
+        "if [ $VEXILLUM_TURN = 1 ]; then save README.md mine; else echo 'needs-decision: which?'; fi",
+    );
+    r.ok(f!(
+        "save README.md theirs; save lock.json v2; git vx resume {id}"
+    ));
+    assert_has!(r.settle(&id), "blocked");
+    r.ok(f!("git vx decide {id} this"));
+    assert_has!(r.settle(&id), "blocked");
+    assert_eq!(r.ok("cat $T/setups"), "ran\nran");
+}
