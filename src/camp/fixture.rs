@@ -37,8 +37,10 @@ impl Fixture {
     pub fn occupy(&self, camp: &Camp, number: u8) -> Option<Salvage> {
         let branch = format!("task-{number}").parse().unwrap();
         let main = self.scratch.sha("main");
-        camp.occupy(task(number), main, Some(&branch), &self.likeness())
-            .unwrap()
+        camp.occupy(task(number), main, Some(&branch), &self.likeness(), || {
+            Ok(())
+        })
+        .unwrap()
     }
 
     fn likeness(&self) -> Likeness {

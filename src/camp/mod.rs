@@ -26,6 +26,7 @@ mod kept;
 mod lease;
 mod likeness;
 mod pool;
+mod post_checkout;
 mod redirect;
 mod repair;
 mod reset;

@@ -56,12 +56,15 @@ pub(super) enum Reset {
 impl Camp {
     /// Checks out `commit` for a new task, and returns what it salvaged first. None if the camp had
     /// to be kept instead, and another is needed.
+    ///
+    /// The checkout is complete only once `after_checkout` has succeeded.
     pub fn occupy(
         &self,
         task: TaskId,
         commit: Sha,
         branch: Option<&Branch>,
         likeness: &Likeness,
+        after_checkout: impl FnOnce() -> Result<()>,
     ) -> Result<Option<Salvage>> {
         self.clear_stale_locks()?;
         // Git may need the keys even to tell what has changed.
@@ -83,7 +86,7 @@ impl Camp {
         if self.reset(&contents, commit, ResetFor::NextTask(branch))? == Reset::CampKept {
             return Ok(None);
         }
-        self.run_post_checkout(commit)?;
+        after_checkout()?;
         self.update_record(|record| {
             record.stage = Stage::CheckedOut;
             record.task = Some(task);
@@ -269,7 +272,7 @@ impl Camp {
         };
         let checkout = checkout.arg(commit);
         match purpose {
-            // Git would tell that hook that the worktree is an old one, so `occupy` runs it instead.
+            // Git would tell that hook that the worktree is an old one, so it is run afterwards.
             ResetFor::NextTask(_) if self.has_post_checkout() => self
                 .with_filters(checkout.without_hooks())?
                 .run_beside_new_worktrees()?,

@@ -3,13 +3,10 @@
 //! Like any job in a camp, they have a time limit, and a later git vx ends them if this one is killed.
 //! A user who has no such program pays for none of that.
 
-use std::ffi::OsString;
-
-use anyhow::{Result, ensure};
-use gix::bstr::ByteSlice;
+use anyhow::Result;
 
 use super::{Camp, Lease};
-use crate::{git::Git, process::family, task::Sha};
+use crate::{git::Git, process::family};
 
 /// The hooks that a checkout runs.
 const OF_A_CHECKOUT: [&str; 3] = [
@@ -19,40 +16,6 @@ const OF_A_CHECKOUT: [&str; 3] = [
 ];
 
 impl Camp {
-    pub(super) fn has_post_checkout(&self) -> bool {
-        self.repo.has_hook(&self.path, &["post-checkout"])
-    }
-
-    /// Runs the user's `post-checkout`. It is told that the worktree is new, as it is by
-    /// `git worktree add`, since what it made the last time may be gone.
-    pub fn run_post_checkout(&self, commit: Sha) -> Result<()> {
-        if !self.has_post_checkout() {
-            return Ok(());
-        }
-        // A relative folder that git ignores, such as Husky's, exists only in the checkout.
-        let hooks = self.repo.hooks_folder();
-        let mut folder = self.path.join(&hooks);
-        if !folder.is_dir() {
-            folder = self.repo.root().join(&hooks);
-        }
-        let mut setting = OsString::from("core.hooksPath=");
-        setting.push(folder);
-        let hook = self
-            .git(["-c"])
-            .args([setting])
-            .args(["hook", "run", "--ignore-missing", "post-checkout", "--"])
-            .arg(self.repo.hash_kind().null())
-            .arg(commit)
-            .arg(1);
-        let output = self.with_hooks(hook)?.output()?;
-        ensure!(
-            output.status.success(),
-            "your post-checkout hook failed: {}",
-            output.stderr.trim().as_bstr()
-        );
-        Ok(())
-    }
-
     /// For a git that checks files out.
     pub(super) fn checking_out(&self, git: Git) -> Result<Git> {
         if self.repo.has_hook(&self.path, &OF_A_CHECKOUT) {

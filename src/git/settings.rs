@@ -50,7 +50,7 @@ impl Repo {
     }
 
     /// The names of the hooks that are defined in the configuration, as a newer git allows.
-    pub(super) fn configured_hooks(&self) -> Vec<String> {
+    pub fn configured_hooks(&self) -> Vec<String> {
         let config = self.gix.config_snapshot();
         let sections = config.plumbing().sections_by_name("hook");
         sections

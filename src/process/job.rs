@@ -27,7 +27,7 @@ pub enum Role {
     Soldier,
     Reviewer,
     Check,
-    /// `camp.setup` or `camp.teardown`.
+    /// `camp.setup`, `camp.teardown`, or the user's `post-checkout` hook.
     Setup,
     /// What a person runs in a camp.
     Attach,

@@ -46,6 +46,7 @@ fn a_hook_in_the_configuration_of_a_newer_git_runs_in_camps_but_not_for_the_ledg
     for (name, event, command) in [
         ("it's.strict", "reference-transaction", "no-ledger"),
         ("log", "pre-commit", "touch $T/committed"),
+        ("new", "post-checkout", "git init -q $T/own; true"),
         ("push", "pre-push", "touch $T/pushed"),
     ] {
         r.ok(f!(
@@ -55,7 +56,7 @@ fn a_hook_in_the_configuration_of_a_newer_git_runs_in_camps_but_not_for_the_ledg
     r.exits(128, "git update-ref refs/vexillum/x HEAD");
     r.ok(f!("git vx land {}", r.done("save a")));
     assert_has!(r.run("git vx doctor").stdout, "hooks fire in camps");
-    r.ok("test -e $T/committed && test ! -e $T/pushed");
+    r.ok("test -e $T/committed && test ! -e $T/pushed && test -d $T/own/.git");
 }
 
 #[test]

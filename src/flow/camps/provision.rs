@@ -89,11 +89,25 @@ fn occupy(
     let TaskContext { project, task, .. } = context;
     project.install_hooks(camp)?;
     tell_of(project, &camp.remove_dropped_copies(included)?);
-    if let Some(salvage) = camp.occupy(task.id, start, task.branch().as_ref(), likeness)? {
+    let run_hook = || run_post_checkout(context, camp, start);
+    if let Some(salvage) =
+        camp.occupy(task.id, start, task.branch().as_ref(), likeness, run_hook)?
+    {
         tell_of(project, &salvage);
         furnish(project, camp, included)?;
     }
     Ok(())
+}
+
+/// Like a setup, the hook may install others, and so runs in a camp that has none of ours.
+fn run_post_checkout(context: TaskContext, camp: &Camp, start: Sha) -> Result<()> {
+    if !camp.has_post_checkout() {
+        return Ok(());
+    }
+    context.project.camp_hooks().lift(&camp.worktree)?;
+    let ran = camp.run_post_checkout(context.task.id, start);
+    context.project.install_hooks(camp)?;
+    ran
 }
 
 /// What a new camp for the task begins with: its work so far, or else the commit that it starts
@@ -147,7 +161,7 @@ fn borrow_clean(context: TaskContext, purpose: Purpose, wanted: &Wanted) -> Resu
     if let Some(new) = replace::if_it_fails(project, &camp, wanted.commit, clean)? {
         (camp, lock) = new;
     }
-    camp.run_post_checkout(wanted.commit)?;
+    camp.run_post_checkout(task.id, wanted.commit)?;
     Ok(Borrowed { camp, _lock: lock })
 }
 

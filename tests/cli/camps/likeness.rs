@@ -86,3 +86,21 @@ fn a_sparse_camp_of_a_blobless_clone_downloads_nothing_outside_the_patterns() {
     let missing = "git rev-list --objects --missing=print main | grep -c '^?'";
     assert_eq!(thin.ok(missing), "1");
 }
+
+#[test]
+fn post_checkout_can_make_a_repository_of_its_own_and_finds_no_hooks_of_ours() {
+    let r = Repo::new();
+    r.configure("[[check]]\nrun = 'test -d build/dep/.git'");
+    r.ok("echo build >>.git/info/exclude");
+    // Like git, we run a hook that has no `#!` line, and give it git's own scripts.
+    r.write(
+        ".git/hooks/post-checkout",
+        "set -e; (. git-sh-setup)
+         git config core.hooksPath >>$T/paths || true
+         mkdir -p build/dep; cd build/dep; git init -q; git fetch -q $T/repo main",
+    );
+    r.ok("chmod +x .git/hooks/post-checkout");
+    let id = r.done("test -d build/dep/.git && ! git hook run pre-push && save f");
+    r.ok(f!("git vx land {id}"));
+    assert_eq!(r.ok("cat $T/paths; git config core.bare"), "false");
+}
