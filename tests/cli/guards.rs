@@ -237,3 +237,21 @@ fn settings_from_variables_reach_every_git_but_cannot_turn_the_guards_off() {
     assert_eq!(r.camp(&id).ok("wc -c <README.md").trim(), "6");
     r.ok(f!("git vx land {id}"));
 }
+
+#[test]
+fn doctor_passes_over_a_camp_in_its_setup_only_while_the_runner_lives() {
+    let r = Repo::new();
+    r.configure("camp.setup = 'touch $T/began; await never'");
+    let id = r.dispatch("", "true");
+    r.ok("await began");
+    assert!(!r.run("git vx doctor").stdout.contains("do not fire"));
+
+    r.kill_runner(&id);
+    r.settle(&id);
+    assert_has!(r.run("git vx doctor").stdout, "do not fire in camps");
+    assert_has!(
+        r.run("git vx doctor --repair").stdout,
+        "hooks for camps again",
+        "hooks fire in camps"
+    );
+}

@@ -4,18 +4,25 @@ use anyhow::Result;
 
 use super::git_hooks::NO_PUSH;
 use crate::{
-    camp::{Camp, Stage},
+    camp::{Camp, Lease, Stage},
     flow::project::Project,
 };
 
-/// The camps that should have our hooks now. One that is being made or set up has none.
+/// The camps that should have our hooks now. A new one gets them with its first checkout.
 pub(super) fn guarded_camps(project: &Project) -> Vec<Camp> {
     let mut camps = project.pool.camps();
-    camps.retain(|camp| {
-        let is_in_preparation = camp.is_new() || camp.record().stage == Stage::SettingUp;
-        !camp.is_borrowed() && camp.is_sound() && !is_in_preparation
-    });
+    camps.retain(|camp| !camp.is_borrowed() && camp.is_sound() && !camp.is_new());
+    camps.retain(|camp| !is_being_prepared(project, camp));
     camps
+}
+
+/// Our hooks are lifted while `post-checkout` or the setup runs. The stage alone does not show that,
+/// since a runner that is killed leaves it as it was.
+fn is_being_prepared(project: &Project, camp: &Camp) -> bool {
+    match camp.lease() {
+        Lease::Task(task) => camp.record().stage != Stage::Ready && project.is_held(task),
+        Lease::Free | Lease::Kept | Lease::SetAside => false,
+    }
 }
 
 /// Has git run `pre-push` in the camp, and sees that git vx refuses. Nothing is pushed.
