@@ -60,6 +60,18 @@ impl Environment {
         self.get(name).is_some()
     }
 
+    /// The variable that gives git the setting `key`, among those that `GIT_CONFIG_COUNT` numbers.
+    pub fn variable_of_git_setting(&self, key: &str) -> Option<String> {
+        let count: usize = self.text("GIT_CONFIG_COUNT")?.parse().ok()?;
+        for number in 0..count {
+            let variable = format!("GIT_CONFIG_KEY_{number}");
+            if self.text(&variable)?.eq_ignore_ascii_case(key) {
+                return Some(variable);
+            }
+        }
+        None
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.to_str()
     }

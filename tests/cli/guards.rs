@@ -255,3 +255,16 @@ fn doctor_passes_over_a_camp_in_its_setup_only_while_the_runner_lives() {
         "hooks fire in camps"
     );
 }
+
+#[test]
+fn doctor_names_a_variable_that_turns_the_hooks_off_and_claims_no_repair() {
+    let r = Repo::new();
+    r.manual();
+    let r = r
+        .env("GIT_CONFIG_COUNT", 1)
+        .env("GIT_CONFIG_KEY_0", "core.hookspath")
+        .env("GIT_CONFIG_VALUE_0", "/dev/null");
+    let said = r.run("git vx doctor --repair").stdout;
+    assert_has!(said, "GIT_CONFIG_KEY_0 sets core.hooksPath");
+    assert!(!said.contains("hooks for camps again"), "{said}");
+}

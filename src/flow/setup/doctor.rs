@@ -361,15 +361,24 @@ impl Doctor<'_> {
             }
         }
         if !unguarded.is_empty() {
-            let names = unguarded.join(", ");
-            self.problem(
-                format!("git vx's hooks do not fire in camps: {names}"),
-                Step::Repair,
-            );
+            self.unguarded_camps(&unguarded.join(", "));
         } else if !camps.is_empty() {
             self.ok("git vx's hooks fire in camps");
         }
         Ok(())
+    }
+
+    fn unguarded_camps(&mut self, names: &str) {
+        let text = format!("git vx's hooks do not fire in camps: {names}");
+        let environment = self.project.environment();
+        match environment.variable_of_git_setting("core.hooksPath") {
+            // It outweighs every file that a repair could write.
+            Some(variable) => self.problem(
+                format!("{text}; {variable} sets core.hooksPath for your own git, though not for a soldier's"),
+                format!("take {variable} out of the settings that GIT_CONFIG_COUNT numbers"),
+            ),
+            None => self.problem(text, Step::Repair),
+        }
     }
 
     fn checkout_hook(&mut self, name: &str) -> Result<()> {

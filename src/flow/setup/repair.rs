@@ -64,13 +64,17 @@ fn mend_hooks(project: &Project, repairs: &mut Repairs) -> Result<()> {
             "took an earlier git vx's includeIf out of git's configuration",
         );
     }
-    let mut did_all_fire = true;
+    let fire_in =
+        |camp: &Camp| guards::fire_in(project, camp).or_trace("try a camp's hooks") == Some(true);
+    let mut has_mended_any = false;
     for camp in guards::guarded_camps(project) {
-        did_all_fire &=
-            guards::fire_in(project, &camp).or_trace("try a camp's hooks") == Some(true);
+        let did_fire = fire_in(&camp);
         project.install_hooks(&camp)?;
+        if !did_fire && fire_in(&camp) {
+            has_mended_any = true;
+        }
     }
-    if !did_all_fire {
+    if has_mended_any {
         repairs.add("hooks", "installed git vx's hooks for camps again");
     }
     Ok(())
