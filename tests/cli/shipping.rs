@@ -262,3 +262,17 @@ fn a_dry_run_answers_with_what_it_would_propose() {
     assert_eq!(answer["proposal"]["head"], answer["head"]);
     assert_eq!(answer["status"], "done");
 }
+
+#[test]
+fn a_repository_that_post_checkout_made_fails_no_review_and_one_of_the_reviewers_does() {
+    let r = with_forge();
+    let id = r.done("save a");
+    r.script(
+        ".git/hooks/post-checkout",
+        "unset GIT_DIR; git init -q dependency",
+    );
+    r.write("../reviewer", format!("git init -q another; {PASS}"));
+    assert_refused(&r, 3, &id, "changed the camp");
+    r.write("../reviewer", PASS);
+    assert_eq!(r.json(f!("verify {id} --review"))["review"]["passed"], true);
+}

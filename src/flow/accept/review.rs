@@ -284,7 +284,7 @@ impl<'a> Session<'a> {
     fn has_changed_camp(&self) -> Result<bool> {
         let contents = self.borrowed.camp.contents()?;
         Ok(!contents.files().eq(self.at_start.files())
-            || !contents.repositories.is_empty()
+            || contents.repositories != self.at_start.repositories
             || contents.tips != [self.head])
     }
 
