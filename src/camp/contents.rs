@@ -226,9 +226,16 @@ pub(super) fn has_plain_index(repo: &Repo, worktree: &Worktree) -> bool {
 /// Whether the repository at `folder` has commits, from `tips`, that none of its remotes has.
 /// Where git cannot tell, the answer is yes, so that nothing is thrown away.
 pub fn has_unpublished_commits(repo: &Repo, folder: &Path, tips: &[&str]) -> bool {
+    has_commits_beyond(repo, folder, tips, &[])
+}
+
+/// The commits of `fetched` count as published too. Those of its names that do not exist are passed over.
+fn has_commits_beyond(repo: &Repo, folder: &Path, tips: &[&str], fetched: &[&str]) -> bool {
     repo.git_in(folder, ["rev-list", "-1"])
         .args(tips)
-        .args(["--not", "--remotes", "--"])
+        .args(["--not", "--remotes", "--ignore-missing"])
+        .args(fetched)
+        .arg("--")
         .text()
         .or_trace("look for unpublished commits")
         .is_none_or(|found| !found.is_empty())
@@ -236,6 +243,11 @@ pub fn has_unpublished_commits(repo: &Repo, folder: &Path, tips: &[&str]) -> boo
 
 /// Whether a nested repository, or a submodule of it, has changes or commits that exist nowhere else.
 pub(super) fn holds_work(repo: &Repo, folder: &Path) -> bool {
+    holds_work_beyond(repo, folder, &[])
+}
+
+/// Like `holds_work`, where the commits of `fetched` are known to exist elsewhere.
+pub(super) fn holds_work_beyond(repo: &Repo, folder: &Path, fetched: &[&str]) -> bool {
     let may_be_dirty = repo
         .git_in(folder, ["status", "--porcelain", "-unormal"])
         .text()
@@ -243,7 +255,7 @@ pub(super) fn holds_work(repo: &Repo, folder: &Path) -> bool {
         .is_none_or(|status| !status.is_empty());
     // The stash is named by a pattern, which is no error when there is no stash.
     let tips = ["HEAD", "--branches", "--glob=refs/stas[h]"];
-    if may_be_dirty || has_unpublished_commits(repo, folder, &tips) {
+    if may_be_dirty || has_commits_beyond(repo, folder, &tips, fetched) {
         return true;
     }
     let nested = repo

@@ -4,13 +4,21 @@
 use std::{
     collections::{BTreeMap, HashSet},
     os::unix::fs::PermissionsExt,
+    path::Path,
 };
 
 use anyhow::Result;
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Camp, Contents, contents::holds_work, reset::is_ignore_file};
-use crate::process;
+use super::{
+    Camp, Contents,
+    contents::{holds_work, holds_work_beyond},
+    reset::is_ignore_file,
+};
+use crate::{
+    process::{self, OrTrace},
+    task::Sha,
+};
 
 /// The file in a camp's git directory that lists it. Each entry is a fingerprint, a space, a path
 /// and a zero byte.
@@ -18,6 +26,9 @@ pub(super) const FILE: &str = "vexillum-setup-output";
 
 /// The fingerprint of a nested repository with no work of its own.
 const UNTOUCHED_REPOSITORY: &str = "repository";
+
+/// All that names the commits of `git clone --depth 1 -b TAG`, or of `git fetch URL`.
+const FETCHED: [&str; 2] = ["--tags", "FETCH_HEAD"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
@@ -124,15 +135,35 @@ impl Camp {
     fn fingerprint(&self, path: &[u8], origin: Origin) -> Option<BString> {
         let on_disk = self.inside(path);
         match on_disk.symlink_metadata() {
-            Ok(found) if found.is_dir() => {
-                let is_untouched = path.ends_with(b"/") && !holds_work(&self.repo, &on_disk);
-                is_untouched.then(|| UNTOUCHED_REPOSITORY.into())
+            Ok(found) if found.is_dir() && path.ends_with(b"/") => {
+                self.fingerprint_of_repository(&on_disk)
             }
+            Ok(found) if found.is_dir() => None,
             Ok(found) if found.is_file() && origin == Origin::Tracked => {
                 let id = self.repo.blob_id(&std::fs::read(on_disk).ok()?).ok()?;
                 Some(format!("{id}:{:o}", found.permissions().mode()).into())
             }
             _ => Some(self.state_of(path)),
         }
+    }
+
+    /// None if it has work of its own.
+    fn fingerprint_of_repository(&self, folder: &Path) -> Option<BString> {
+        if !holds_work(&self.repo, folder) {
+            return Some(UNTOUCHED_REPOSITORY.into());
+        }
+        if holds_work_beyond(&self.repo, folder, &FETCHED) {
+            return None;
+        }
+        // A soldier can tag a commit of its own, so those names count only as the setup left them.
+        let list = ["rev-list", "--no-walk", "--ignore-missing"];
+        let commits = self
+            .repo
+            .git_in(folder, list)
+            .args(FETCHED)
+            .arg("--")
+            .text();
+        let commits = commits.or_trace("list what a repository has fetched")?;
+        Some(Sha::digest(&[&commits]).to_string().into())
     }
 }

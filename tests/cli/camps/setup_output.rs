@@ -160,3 +160,21 @@ fn a_repeated_setup_that_failed_is_not_run_again_by_the_next_turn() {
     assert_has!(r.settle(&id), "blocked");
     assert_eq!(r.ok("cat $T/setups"), "ran\nran");
 }
+
+#[test]
+fn a_shallow_clone_of_a_tag_keeps_no_camp_until_the_soldier_commits_in_it() {
+    let r = with_setup(
+        "git clone -q --depth 1 -b v1 file://$T/repo cloned; \
+         git init -q fetched; cd fetched; git fetch -q $T/repo main; git checkout -q FETCH_HEAD",
+    );
+    r.ok("git tag v1; save later");
+    let id = r.done("save f");
+    r.ok(f!("git vx land {id}"));
+    assert!(!is_open(&r, &id));
+
+    let id = r.done("save g; cd cloned; save mine; git tag v2");
+    assert_has!(
+        r.exits(0, f!("git vx land {id}")),
+        "work of its own: cloned/"
+    );
+}
