@@ -98,6 +98,7 @@ impl Camp {
         self.read_index(&mut contents)?;
         self.read_status(&mut contents)?;
         self.set_apart_setup_output(&mut contents);
+        self.set_apart_unchanged_files(&mut contents)?;
         contents.tips = self.tips()?;
         Ok(contents)
     }

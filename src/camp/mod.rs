@@ -25,6 +25,7 @@ mod job;
 mod kept;
 mod lease;
 mod likeness;
+mod line_endings;
 mod pool;
 mod post_checkout;
 mod redirect;

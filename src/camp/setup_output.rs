@@ -39,8 +39,14 @@ enum Origin {
 impl Camp {
     /// Whether a checkout alone can leave changes, through a hook or through line endings.
     pub fn may_be_changed_by_checkout(&self) -> bool {
-        self.repo.has_hook(&self.path, &["post-checkout"])
-            || self.path.join(".gitattributes").exists()
+        if self.has_post_checkout() {
+            return true;
+        }
+        let Some(index) = self.worktree.index(&self.repo).or_trace("read an index") else {
+            return true;
+        };
+        let mut paths = index.entries().iter().map(|entry| entry.path(&index));
+        paths.any(|path| path.ends_with(b".gitattributes"))
     }
 
     /// Takes all that now differs from HEAD for the setup's, except what `before` had as work.

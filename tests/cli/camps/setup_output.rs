@@ -178,3 +178,19 @@ fn a_shallow_clone_of_a_tag_keeps_no_camp_until_the_soldier_commits_in_it() {
         "work of its own: cloned/"
     );
 }
+
+#[test]
+fn a_file_committed_with_crlf_under_nested_attributes_is_work_only_once_it_changes() {
+    let r = Repo::new();
+    r.ok(r"mkdir s; printf 'a\r\n' >s/x.txt; git add s; git commit -qm CRLF");
+    r.ok("save s/.gitattributes '*.txt text'");
+    for (work, is_kept) in [
+        ("touch -t 202001010000", false),
+        ("chmod +x", true),
+        ("echo b >>", true),
+    ] {
+        let id = r.done(f!("save $VEXILLUM_TASK; {work} s/x.txt"));
+        r.ok(f!("git vx land {id}"));
+        assert_eq!(is_open(&r, &id), is_kept, "{work}");
+    }
+}
