@@ -7,6 +7,8 @@ use crate::task::{Branch, Kind, Task};
 
 /// So much of each parent's report is quoted. The soldier is told how to read the rest.
 const MOST_REPORT: usize = 64 << 10;
+/// So many of the files that the setup left are named.
+const MOST_SETUP_OUTPUT: usize = 30;
 const NEWS: &str = "News";
 
 pub struct Brief<'a> {
@@ -15,6 +17,8 @@ pub struct Brief<'a> {
     pub criteria: Option<String>,
     pub repository: &'a Path,
     pub camp: &'a Path,
+    /// What the camp's setup changed or made, and git does not ignore.
+    pub setup_output: Vec<String>,
     pub base: Branch,
     pub report: &'a Path,
     pub pause: &'a Path,
@@ -52,6 +56,7 @@ impl Brief<'_> {
                 self.parents.iter().map(Parent::text).collect(),
             ),
             ("Where you work", self.place()),
+            ("Left by your camp's setup", self.left_by_setup()),
             ("What to deliver", self.deliverable()),
             ("Checks", self.checks()),
             ("Invariants of this repository", bullets(self.invariants)),
@@ -112,6 +117,23 @@ impl Brief<'_> {
             place += &format!(" {ownership}");
         }
         place
+    }
+
+    fn left_by_setup(&self) -> String {
+        if self.setup_output.is_empty() {
+            return String::new();
+        }
+        let mut files = self.setup_output.clone();
+        if files.len() > MOST_SETUP_OUTPUT {
+            let left_out = files.split_off(MOST_SETUP_OUTPUT).len();
+            files.push(format!("and {left_out} more"));
+        }
+        format!(
+            "These were changed or made before you came, and are not your work. Commit one only if \
+             the task needs that. Stage your files by name, since `git add -A` and `git commit -a` \
+             would take these in.\n\n{}",
+            bullets(files)
+        )
     }
 
     fn deliverable(&self) -> String {

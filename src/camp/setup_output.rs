@@ -16,6 +16,7 @@ use super::{
     reset::is_ignore_file,
 };
 use crate::{
+    git::Change,
     process::{self, OrTrace},
     task::Sha,
 };
@@ -76,20 +77,59 @@ impl Camp {
         process::write_atomically(&self.file(FILE), list, 0o666)
     }
 
-    /// Moves out of `contents`' work all that is still as the setup left it.
-    pub(super) fn set_apart_setup_output(&self, contents: &mut Contents) {
-        let Ok(list) = std::fs::read(self.file(FILE)) else {
-            return;
-        };
+    /// The fingerprint of each path.
+    fn recorded_output(&self) -> BTreeMap<BString, BString> {
+        // Most camps have no such file.
+        let list = std::fs::read(self.file(FILE)).unwrap_or_default();
         let entries = list
             .split_str("\0")
             .filter_map(|entry| entry.split_once_str(" "));
-        let recorded: BTreeMap<&[u8], &[u8]> = entries.map(|(print, path)| (path, print)).collect();
+        entries
+            .map(|(print, path)| (path.into(), print.into()))
+            .collect()
+    }
+
+    /// Every path that the setup changed or made. That of a repository ends in a slash.
+    pub fn setup_output(&self) -> Vec<String> {
+        self.recorded_output()
+            .keys()
+            .map(ToString::to_string)
+            .collect()
+    }
+
+    /// Those of `changes`, which the camp's commits have made, that are only the setup's output.
+    pub fn committed_setup_output(&self, changes: &[Change]) -> Result<Vec<BString>> {
+        let changed: HashSet<&[u8]> = changes.iter().map(|it| it.path.as_slice()).collect();
+        let mut output = Vec::new();
+        for (path, print) in self.recorded_output() {
+            let is_as_left = |origin| self.has_fingerprint(&path, origin, &print);
+            if changed.contains(path.strip_suffix(b"/").unwrap_or(&path))
+                && (is_as_left(Origin::New) || is_as_left(Origin::Tracked))
+            {
+                output.push(path);
+            }
+        }
+        if output.is_empty() {
+            return Ok(output);
+        }
+        // Where the file on disk differs from HEAD, the commits hold another version of it.
+        let contents = self.contents()?;
+        let uncommitted: HashSet<&BString> = contents
+            .files()
+            .chain(&contents.changed_by_setup)
+            .chain(&contents.made_by_setup)
+            .collect();
+        output.retain(|path| !uncommitted.contains(path));
+        Ok(output)
+    }
+
+    /// Moves out of `contents`' work all that is still as the setup left it.
+    pub(super) fn set_apart_setup_output(&self, contents: &mut Contents) {
+        let recorded = self.recorded_output();
         let is_as_left = |path: &BString, origin| {
-            recorded.get(path.as_slice()).is_some_and(|print| {
-                self.fingerprint(path, origin)
-                    .is_some_and(|now| now == *print)
-            })
+            recorded
+                .get(path)
+                .is_some_and(|print| self.has_fingerprint(path, origin, print))
         };
         let staged = &contents.staged;
         let is_unstaged_output =
@@ -134,6 +174,10 @@ impl Camp {
             self.with_filters(restore)?.run()?;
         }
         Ok(contents.has_setup_output())
+    }
+
+    fn has_fingerprint(&self, path: &[u8], origin: Origin, print: &BString) -> bool {
+        self.fingerprint(path, origin).as_ref() == Some(print)
     }
 
     /// A tracked file goes by its content, since a soldier that runs the installer again writes the

@@ -40,7 +40,7 @@ pub enum NoticeKind {
     Unchecked,
     /// The user's `post-merge` hook failed after it had landed unattended.
     Hook,
-    /// `camp.setup` has overwritten uncommitted work.
+    /// `camp.setup` has overwritten uncommitted work, or its output was committed.
     Setup,
     #[serde(untagged)]
     Other(String),

@@ -7,6 +7,7 @@ use crate::{
     config::{self, Settings},
     flow::project::TaskContext,
     gate::agent_settings,
+    process::OrTrace,
     task::{Notice, NoticeKind, event::Gate},
 };
 
@@ -20,7 +21,7 @@ pub(super) struct Concerns {
 }
 
 impl Concerns {
-    /// This only reads. It runs nothing.
+    /// This only reads. It runs none of the project's commands.
     pub fn find(
         context: TaskContext,
         candidate: Candidate,
@@ -32,6 +33,7 @@ impl Concerns {
         concerns.look_at_agent_settings(context, candidate, waived)?;
         concerns.look_at_own_settings(context)?;
         concerns.look_at_base(context)?;
+        concerns.look_at_setup_output(context, candidate)?;
         Ok(concerns)
     }
 
@@ -42,6 +44,33 @@ impl Concerns {
             self.for_a_person.push(format!(
                 "its base has been deleted, so it would land on {branch}"
             ));
+        }
+        Ok(())
+    }
+
+    /// A soldier's `git add -A` takes it in. Only its camp knows what the setup left.
+    fn look_at_setup_output(&mut self, context: TaskContext, candidate: Candidate) -> Result<()> {
+        let TaskContext { project, task, .. } = context;
+        let Some((_, camp)) = project.pool.leases_of(|id| id == task.id).next() else {
+            return Ok(());
+        };
+        if camp.setup_output().is_empty() {
+            return Ok(());
+        }
+        let changes = project
+            .repo
+            .changes(Some(candidate.from), candidate.commit)?;
+        // A damaged camp is no fault of the commits.
+        let paths = camp
+            .committed_setup_output(&changes)
+            .or_trace("look for the setup's output")
+            .unwrap_or_default();
+        if !paths.is_empty() {
+            let text = format!(
+                "it commits files just as its camp's setup left them: {}",
+                Notice::list(paths)
+            );
+            self.notice(NoticeKind::Setup, text);
         }
         Ok(())
     }

@@ -194,3 +194,19 @@ fn a_file_committed_with_crlf_under_nested_attributes_is_work_only_once_it_chang
         assert_eq!(is_open(&r, &id), is_kept, "{work}");
     }
 }
+
+#[test]
+fn the_brief_names_what_the_setup_left_and_committing_it_unchanged_gives_a_notice() {
+    let r = with_setup("echo churn >>lock.json; echo x >made; echo x >edited");
+    let id = r.done("cat >$T/brief; echo mine >>edited; git add -A; git commit -qm All");
+    assert_has!(r.ok("cat $T/brief"), "- edited\n- lock.json\n- made\n");
+    r.ok(f!("git vx verify {id}"));
+    assert_has!(
+        r.ok(f!("git vx show {id}")),
+        "setup left them: lock.json, made"
+    );
+
+    let id = r.done("cp lock.json $T/l; save lock.json mine; cp $T/l lock.json");
+    r.ok(f!("git vx verify {id}"));
+    assert!(!r.notices(&id).contains(&"setup".to_owned()));
+}
