@@ -17,6 +17,7 @@ pub struct Brief<'a> {
     pub criteria: Option<String>,
     pub repository: &'a Path,
     pub camp: &'a Path,
+    pub is_sparse: bool,
     /// What the camp's setup changed or made, and git does not ignore.
     pub setup_output: Vec<String>,
     pub base: Branch,
@@ -111,6 +112,11 @@ impl Brief<'_> {
                  relative to that folder of your camp. The patterns above are relative to the top \
                  of the camp, which is also where checks run."
             );
+        }
+        if self.is_sparse {
+            place += "\n\nYour camp is a sparse checkout, so some committed files are not on disk. \
+                      `git ls-files` lists them all, and `git sparse-checkout add <folder>` brings \
+                      in a folder that you need to read or change.";
         }
         place += "\n\nThe commander, who sent this, owns the task and alone accepts the work.";
         if let Some(ownership) = &self.ownership {

@@ -51,6 +51,7 @@ pub(super) fn whole(
         criteria: project.optional_text(task.order.criteria.as_ref())?,
         repository: project.repo.root(),
         camp: &camp.path,
+        is_sparse: project.repo.is_sparse(&camp.worktree.git_dir)?,
         setup_output: camp.setup_output(),
         base: project.target_of(task)?,
         report: &mailbox.report,

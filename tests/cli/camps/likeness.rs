@@ -104,3 +104,13 @@ fn post_checkout_can_make_a_repository_of_its_own_and_finds_no_hooks_of_ours() {
     r.ok(f!("git vx land {id}"));
     assert_eq!(r.ok("cat $T/paths; git config core.bare"), "false");
 }
+
+#[test]
+fn the_brief_says_that_a_camp_is_sparse_only_if_it_is() {
+    let r = Repo::new();
+    r.configure("camp.sparse = true");
+    r.ok("save in/a; save out/b");
+    r.done("! grep -q sparse && save whole");
+    r.ok("git sparse-checkout set in .vexillum");
+    r.done("grep -q 'sparse-checkout add' && git sparse-checkout add out && test -e out/b && save out/c");
+}
