@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{on_termination, thread};
-use crate::refusal::Code;
+use crate::refusal::{Code, Refusal};
 
 /// Why work was ended from outside. Of several, the one declared last holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,7 +85,8 @@ fn make_pipe(path: &Path) -> Result<()> {
 }
 
 fn why_no_pipe(path: &Path, error: std::io::Error) -> anyhow::Error {
-    let failure = format!("cannot make the named pipe {}", path.display());
+    let folder = path.parent().unwrap_or(path);
+    let failure = format!("cannot make a named pipe in {}", folder.display());
     // File systems without pipes differ in how they say so.
     let lacks_pipes = [libc::EPERM, libc::EOPNOTSUPP, libc::EINVAL, libc::ENOSYS];
     if !error
@@ -101,6 +102,17 @@ fn why_no_pipe(path: &Path, error: std::io::Error) -> anyhow::Error {
         .evidence([error.to_string()])
         .hint("clone the repository onto another file system, such as WSL's own under ~")
         .into()
+}
+
+/// Refuses a `folder` whose file system has no named pipes, since no runner could be reached there.
+pub fn require_pipes(folder: &Path) -> Result<()> {
+    let probe = folder.join(format!("vexillum-pipe-{}", std::process::id()));
+    match make_pipe(&probe) {
+        Ok(()) => super::remove(&probe),
+        Err(error) if error.is::<Refusal>() => Err(error),
+        // Any other cause, such as a full disk, may pass. Whoever needs a pipe then reports it.
+        Err(_) => Ok(()),
+    }
 }
 
 /// Makes a new pipe at `path`. Requests wait in it for as long as the returned file is open.

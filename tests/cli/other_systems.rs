@@ -1,5 +1,5 @@
 //! The code for macOS, run on this system: no `/proc`, no adoption of orphans, and no news of a file
-//! that is still open.
+//! that is still open. Also what WSL lacks.
 
 use crate::support::{Repo, eventually};
 
@@ -51,4 +51,28 @@ fn a_transcript_is_followed_while_it_grows() {
     eventually("the second line", || r.ok("cat $T/seen").contains("two"));
     r.ok("touch $T/enough");
     r.settle(&id);
+}
+
+/// A preloaded library makes `mkfifo` fail as it does on a Windows drive under WSL.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_file_system_without_pipes_is_refused_before_a_task_is_made() {
+    let r = Repo::new();
+    r.write(
+        "../no-pipes.c",
+        "#include <errno.h>\nint mkfifo(const char *path, unsigned mode) { errno = EOPNOTSUPP; return -1; }",
+    );
+    r.ok("cc -shared -fPIC -o $T/no-pipes.so $T/no-pipes.c");
+    let library = r.top().join("no-pipes.so");
+    let r = r.env("LD_PRELOAD", library.display());
+    for verb in [
+        "dispatch --run true x",
+        "dispatch --harness manual x",
+        "doctor",
+    ] {
+        let said = r.exits(1, f!("git vx {verb} >&2"));
+        assert_has!(said, "Windows drive", "clone the repository");
+        assert!(!said.contains("resume"), "{said}");
+    }
+    assert_eq!(r.ok("git for-each-ref refs/notes"), "");
 }

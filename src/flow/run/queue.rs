@@ -140,6 +140,7 @@ pub fn enqueue(project: &Project, tx: &mut Transaction, id: TaskId, place: Place
     let on = match place {
         Place::Here => {
             project.pool.refuse_paths_that_are_not_text()?;
+            control::require_pipes(&project.repo.common)?;
             project.ledger.identity().refuse_if_nameless()?;
             provider::remember(project, id)?;
             Some(project.me().clone())

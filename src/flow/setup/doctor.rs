@@ -164,6 +164,9 @@ impl Doctor<'_> {
 
     fn environment(&mut self) {
         self.topic = "environment";
+        if let Err(error) = process::control::require_pipes(&self.project.repo.common) {
+            self.fault(&error, "remove that cause, and look again");
+        }
         let mut leads = camp::variable_leads(&self.project.repo);
         leads.extend(camp::python_leads(&self.project.repo));
         for lead in leads {
