@@ -1,22 +1,15 @@
 //! What a camp takes over from the user's checkout before any file is checked out: its own
-//! configuration, its sparse patterns, and the keys of git-crypt.
+//! configuration and its sparse patterns. `keys` does the same for git-crypt.
 
-use std::{
-    collections::BTreeMap,
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Camp;
 use crate::{
     git::{ConfigFile, SPARSE_PATTERNS, WORKTREE_CONFIG},
     process,
 };
-
-/// Git-crypt looks for these in the git directory of the worktree that it runs in.
-const KEYS: &str = "git-crypt/keys";
 
 /// `git worktree add` leaves out the first two as well.
 const NOT_TAKEN_OVER: [&str; 4] = [
@@ -65,35 +58,4 @@ impl Camp {
         config += likeness.last_lines;
         process::write_if_changed(&self.file(WORKTREE_CONFIG), &config, 0o666)
     }
-
-    /// Gives the camp the keys that the checkout has now, and returns whether it had others. Its files
-    /// must then all be written again. They are copies, since `git-crypt lock` in the camp would delete
-    /// the user's own keys through a link.
-    pub(super) fn copy_keys(&self, likeness: &Likeness) -> Result<bool> {
-        let mut keys = keys_in(&likeness.git_dir)?;
-        if keys.is_empty() {
-            keys = keys_in(&self.repo.common)?;
-        }
-        if keys == keys_in(&self.worktree.git_dir)? {
-            return Ok(false);
-        }
-        process::remove(&self.file(KEYS))?;
-        for (name, key) in keys {
-            process::write_atomically(&self.file(KEYS).join(name), key, 0o600)?;
-        }
-        Ok(true)
-    }
-}
-
-/// Each key by its name.
-fn keys_in(git_dir: &Path) -> Result<BTreeMap<OsString, Vec<u8>>> {
-    let mut keys = BTreeMap::new();
-    // Most repositories have no such folder.
-    for entry in git_dir.join(KEYS).read_dir().into_iter().flatten() {
-        let entry = entry?;
-        let key = std::fs::read(entry.path())
-            .with_context(|| format!("cannot read {}", entry.path().display()))?;
-        keys.insert(entry.file_name(), key);
-    }
-    Ok(keys)
 }

@@ -23,6 +23,7 @@ mod include;
 mod installed;
 mod job;
 mod kept;
+mod keys;
 mod lease;
 mod likeness;
 mod line_endings;
@@ -169,7 +170,14 @@ impl Camp {
     }
 
     pub fn git<const N: usize>(&self, arguments: [&str; N]) -> Git {
-        self.repo.git_in(&self.path, arguments)
+        let filters = self.filters_of_own_keys();
+        if filters.is_empty() {
+            return self.repo.git_in(&self.path, arguments);
+        }
+        self.repo
+            .git_in(&self.path, [])
+            .args(filters)
+            .args(arguments)
     }
 
     pub fn head(&self) -> Result<Option<Sha>> {

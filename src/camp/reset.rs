@@ -67,8 +67,9 @@ impl Camp {
         after_checkout: impl FnOnce() -> Result<()>,
     ) -> Result<Option<Salvage>> {
         self.clear_stale_locks()?;
-        // Git may need the keys even to tell what has changed.
-        let has_new_keys = self.copy_keys(likeness)?;
+        // Git may need the checkout's keys even to tell what has changed. The camp's own stay until
+        // the salvage has encrypted with them what they decrypted.
+        let has_added_keys = self.add_missing_keys(likeness)?;
         let Some(Leftovers {
             contents,
             mut salvage,
@@ -80,7 +81,8 @@ impl Camp {
             salvage.folder = Some(folder);
         }
         self.configure(likeness)?;
-        if has_new_keys && !self.is_new() {
+        let has_replaced_keys = self.copy_keys(likeness)?;
+        if (has_added_keys || has_replaced_keys) && !self.is_new() {
             self.rebuild_index()?;
         }
         if self.reset(&contents, commit, ResetFor::NextTask(branch))? == Reset::CampKept {

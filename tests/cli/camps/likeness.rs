@@ -114,3 +114,31 @@ fn the_brief_says_that_a_camp_is_sparse_only_if_it_is() {
     r.ok("git sparse-checkout set in .vexillum");
     r.done("grep -q 'sparse-checkout add' && git sparse-checkout add out && test -e out/b && save out/c");
 }
+
+#[test]
+fn no_plain_text_is_salvaged_after_git_crypt_has_locked_the_checkout() {
+    let r = Repo::new();
+    // Like git-crypt, it needs the key of the worktree that it runs in.
+    r.script(
+        "$T/bin/git-crypt",
+        "test -e $(git rev-parse --git-dir)/git-crypt/keys/default && tr a-z n-za-m",
+    );
+    r.ok(
+        "mkdir -p .git/git-crypt/keys; echo key >.git/git-crypt/keys/default
+          git config filter.git-crypt.clean 'git-crypt clean'
+          git config filter.git-crypt.smudge 'git-crypt smudge'
+          save .gitattributes '*.enc filter=git-crypt'; save a.enc plain",
+    );
+    let open = r.done("save f; echo plain >new.enc");
+    let landed = r.done("save g");
+    let idle = r.camp(&landed);
+    r.ok(f!("git vx land {landed}"));
+    idle.ok("echo plain >>a.enc");
+
+    r.ok("rm -r .git/git-crypt; git config --remove-section filter.git-crypt; rm a.enc; git checkout a.enc");
+    r.done("grep -q cynva a.enc && save h");
+    r.ok(f!("git vx strike {open} --discard"));
+    let salvaged = r.ok("git log -p --glob=refs/vexillum-local/salvage --not main");
+    assert_eq!(salvaged.matches("+cynva").count(), 2, "{salvaged}");
+    assert!(!salvaged.contains("plain"), "{salvaged}");
+}
