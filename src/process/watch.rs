@@ -10,7 +10,10 @@ use std::{
 };
 
 use anyhow::Result;
-use notify::{RecursiveMode, Watcher};
+use notify::{
+    EventKind, RecursiveMode, Watcher,
+    event::{AccessKind, AccessMode, ModifyKind},
+};
 
 use super::{OrTrace, system, thread};
 
@@ -27,6 +30,16 @@ fn list(folder: &Path) -> Listing {
         }
     }
     listing
+}
+
+fn is_news(event: EventKind) -> bool {
+    // A test of the code for macOS must hear of a write as late as macOS tells: when the file is closed.
+    let imitates_macos = cfg!(target_os = "linux") && !system::is_linux();
+    match event {
+        EventKind::Modify(ModifyKind::Data(_)) => !imitates_macos,
+        EventKind::Access(AccessKind::Close(AccessMode::Write)) => imitates_macos,
+        other => !other.is_access(),
+    }
 }
 
 /// Why the sleeper is woken.
@@ -60,8 +73,8 @@ impl Watch {
         let on_event = move |event: notify::Result<notify::Event>| {
             // The sleeper's own reading must not wake it. An error does: a change may have been
             // lost.
-            let is_only_access = event.is_ok_and(|event| event.kind.is_access());
-            if !is_only_access {
+            let is_no_news = event.is_ok_and(|event| !is_news(event.kind));
+            if !is_no_news {
                 Wake::Changed.send(&watchers_sender);
             }
         };
