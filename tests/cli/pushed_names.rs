@@ -53,9 +53,9 @@ fn the_name_given_to_ship_wins_and_stays() {
 #[test]
 fn a_child_is_proposed_to_the_name_that_its_parent_was_shipped_under() {
     let r = with_forge();
-    let parent = r.done("save parent");
+    let parent = r.done("save a");
     r.ok(f!("git vx ship {parent} --branch feat/login"));
-    let child = r.ended(f!("--base vexillum/{parent}"), "save child");
+    let child = r.ended(f!("--base vexillum/{parent}"), "save fix");
     // The stand-in for the forge knows one pull request at a time.
     r.ok(f!("rm $T/pull $T/gh.log; git vx ship {child}"));
     assert_has!(r.ok("grep POST $T/gh.log"), r#""base":"feat/login""#);
