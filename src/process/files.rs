@@ -3,7 +3,7 @@
 use std::{
     fs::{File, Metadata, Permissions},
     io::{self, Read, Write},
-    os::unix::fs::{FileTypeExt, PermissionsExt},
+    os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt},
     path::Path,
 };
 
@@ -25,13 +25,18 @@ fn write_and_rename(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     // A rename works only within one file system, so the new file is written beside the old.
     let folder = path.parent().unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(folder)?;
+    let mut file = temporary_file(folder, mode)?;
     file.write_all(content)?;
     // It is closed before it gets its name, since a script that is open for writing cannot be run.
     file.into_temp_path().persist(path)?;
     Ok(())
+}
+
+/// A file that is to be renamed into place. The umask applies to `mode`.
+pub fn temporary_file(folder: &Path, mode: u32) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new()
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder)
 }
 
 /// Empty if there is no such file.
@@ -125,6 +130,17 @@ pub fn open_to_owner(folder: &Path) -> io::Result<()> {
     }
     let mode = found.permissions().mode();
     std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))
+}
+
+/// For a path that a soldier could have made anything of. None for a link, which could lead out of
+/// its sandbox, and for a named pipe, which could hang.
+pub fn open_plain_file(path: &Path) -> Option<File> {
+    let mut options = File::options();
+    options
+        .read(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    let file = options.open(path).ok()?;
+    file.metadata().ok()?.is_file().then_some(file)
 }
 
 /// The text of a file that a person wrote, refused past `limit` bytes.

@@ -65,8 +65,9 @@ const COMMIT_VARIABLES: [&str; 5] = [
 ];
 
 /// What tells a process that it belongs to one task.
-const TASK_VARIABLES: [&str; 7] = [
+const TASK_VARIABLES: [&str; 8] = [
     "VEXILLUM_TASK",
+    "VEXILLUM_CLONE",
     "VEXILLUM_MARK",
     "VEXILLUM_TURN",
     "VEXILLUM_PAUSE",

@@ -1,5 +1,5 @@
-//! Everything that a child process gets: arguments, variables, folder and limits. Every child
-//! starts from a `Job`.
+//! Everything that a child process gets: arguments, variables, folder, limits and sandbox.
+//! Every child starts from a `Job`.
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +13,11 @@ use std::{
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Environment, Invocation, LONGEST_WAIT, OrTrace, family, inheritance, session, thread};
+use super::{
+    Environment, Invocation, LONGEST_WAIT, OrTrace, family, inheritance,
+    sandbox::{Denial, Sandbox},
+    session, thread,
+};
 use crate::task::Limit;
 
 /// Why a process is started, which decides what it inherits.
@@ -70,7 +74,10 @@ pub struct Job {
     pub(super) mark_file: Option<PathBuf>,
     pub(super) ends_leftovers: bool,
     pub(super) sign_of_life: Option<PathBuf>,
+    pub(super) output_file: Option<PathBuf>,
     name: Option<String>,
+    /// None if it is not confined.
+    pub sandbox: Option<Sandbox>,
 }
 
 impl Job {
@@ -86,7 +93,9 @@ impl Job {
             mark_file: None,
             ends_leftovers: false,
             sign_of_life: None,
+            output_file: None,
             name: None,
+            sandbox: None,
         }
     }
 
@@ -196,7 +205,46 @@ impl Job {
         self
     }
 
-    /// `program` with this job's folder and variables. It is the job's own program, or its keeper.
+    /// For a tool: its stdout goes to `file`, and is not collected.
+    pub fn print_to(&mut self, file: &Path) -> &mut Self {
+        self.output_file = Some(file.to_owned());
+        self
+    }
+
+    pub fn confine(&mut self, sandbox: Sandbox) -> &mut Self {
+        self.sandbox = Some(sandbox);
+        self
+    }
+
+    /// What its sandbox kept it from doing, as far as its output tells.
+    pub fn denial_in(&self, output: &str) -> Option<Denial> {
+        self.sandbox
+            .as_ref()?
+            .policy
+            .denial_in(output, self.folder.as_deref()?)
+    }
+
+    /// The program that is really started, and its arguments. For a confined job, that is the enforcer.
+    pub(super) fn command_line(&self) -> (OsString, Vec<OsString>) {
+        let program = self.program_by_path();
+        let Some(sandbox) = &self.sandbox else {
+            return (program, self.arguments.clone());
+        };
+        let mut arguments = sandbox.arguments();
+        arguments.push(program);
+        arguments.extend(self.arguments.iter().cloned());
+        (sandbox.enforcer.program().into(), arguments)
+    }
+
+    /// The job itself, with no keeper.
+    pub(super) fn own_command(&self, streams: Streams) -> Command {
+        let (program, arguments) = self.command_line();
+        let mut command = self.command(&program, streams);
+        command.args(arguments);
+        command
+    }
+
+    /// `program` with this job's folder and variables.
     pub(super) fn command(&self, program: &OsStr, streams: Streams) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.variables);
@@ -210,22 +258,20 @@ impl Job {
         command
     }
 
-    /// Adds the job's arguments to `command`, and starts it.
     pub(super) fn start(&self, mut command: Command) -> Result<Child> {
         command
-            .args(&self.arguments)
             .spawn()
             .with_context(|| format!("cannot run {}", self.program.display()))
     }
 
     /// For a program that a person ends, such as a pager. Nothing limits it.
     pub fn spawn(&self, streams: Streams) -> Result<Child> {
-        self.start(self.command(&self.program_by_path(), streams))
+        self.start(self.own_command(streams))
     }
 
     /// Given only a name, and variables other than its own, Rust starts a program by copying this
     /// whole process. Given a path it does not, which saves most of a millisecond for each git.
-    pub(super) fn program_by_path(&self) -> OsString {
+    fn program_by_path(&self) -> OsString {
         let folders = self.variables.get(OsStr::new("PATH"));
         match which::which_in_global(&self.program, folders).map(|mut found| found.next()) {
             Ok(Some(path)) if path.is_absolute() => path.into(),
@@ -236,7 +282,7 @@ impl Job {
     /// Runs it to its end. If that takes too long, it is killed with its process group. What it has
     /// started in another session, such as a runner, lives on.
     pub fn run_in_own_group(&self, streams: Streams) -> Result<()> {
-        let mut command = self.command(&self.program, streams);
+        let mut command = self.own_command(streams);
         command.process_group(0);
         let mut child = self.start(command)?;
         let group = Pid::from_child(&child);
@@ -256,7 +302,7 @@ impl Job {
             ..Streams::all(Stdio::inherit)
         };
         let mark = family::Mark::new(self.mark_file.as_deref())?;
-        let mut command = self.command(&self.program, streams);
+        let mut command = self.own_command(streams);
         command.env(family::MARK, mark.as_str());
         let status = self.start(command).and_then(|mut child| Ok(child.wait()?));
         // Also after a failure to start, so that the file of the mark goes.
@@ -266,7 +312,7 @@ impl Job {
 
     /// Starts it in a session of its own, and does not wait for it.
     pub fn detach(&self, streams: Streams) -> Result<()> {
-        let mut command = self.command(&self.program, streams);
+        let mut command = self.own_command(streams);
         session::isolate(&mut command, None);
         let mut child = self.start(command)?;
         // A caller that lives long, such as the board, must not collect zombies.

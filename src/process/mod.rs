@@ -3,7 +3,8 @@
 //! Every child starts from a `Job`. One that a soldier wrote or chose is supervised: `supervised`
 //! reads its output and holds it to its limits, `control` brings a stop from another process, and
 //! `keeper` and `family` see to it that none of its processes is left. Any other is a tool,
-//! which `running` holds to its limits. `waiter` does the same for every wait for a lock.
+//! which `running` holds to its limits. `waiter` does the same for every wait for a lock. A job of
+//! either kind may be confined by a `sandbox`.
 
 pub mod capped;
 pub mod commands;
@@ -20,6 +21,7 @@ pub mod keeper;
 mod lock;
 mod postponed;
 mod running;
+pub mod sandbox;
 mod session;
 mod signals;
 mod supervised;
@@ -35,8 +37,8 @@ pub mod watch;
 pub use disk::{entries, free_space, space_taken};
 pub use environment::{Environment, own_binary};
 pub use files::{
-    append, open_all_to_owner, open_to_owner, read_argument, read_bytes, read_text, remove,
-    text_if_present, write_atomically, write_if_changed,
+    append, open_all_to_owner, open_plain_file, open_to_owner, read_argument, read_bytes,
+    read_text, remove, temporary_file, text_if_present, write_atomically, write_if_changed,
 };
 pub use holder::{Holder, RUNNER_VERB};
 pub use invocation::Invocation;

@@ -100,11 +100,14 @@ impl Job {
 impl<'a> Running<'a> {
     fn start(job: &'a Job, control: &Control, stdin: Stdio) -> Result<Self> {
         let mark = Mark::new(job.mark_file.as_deref())?;
-        let streams = Streams {
+        let mut streams = Streams {
             stdin,
             ..Streams::all(Stdio::piped)
         };
-        let mut command = job.command(&job.program_by_path(), streams);
+        if let Some(file) = &job.output_file {
+            streams.stdout = File::create(file)?.into();
+        }
+        let mut command = job.own_command(streams);
         command.env(family::MARK, mark.as_str());
         let timer = Timer::start(control.clone());
         let mut child = job.start(command)?;

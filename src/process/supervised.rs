@@ -105,10 +105,11 @@ impl Job {
             ..Streams::all(Stdio::piped)
         };
         let mut command = self.command(&keeper.program, streams);
+        let (program, arguments) = self.command_line();
         command
             .args(&keeper.arguments)
-            .arg(&self.program)
-            .args(&self.arguments)
+            .arg(program)
+            .args(arguments)
             .env(family::MARK, mark.as_str());
         session::isolate(&mut command, Some(keepers_end.as_raw_fd()));
         let mut keeper = command.spawn().with_context(|| {

@@ -49,6 +49,24 @@ pub struct Agent {
     /// Where it looks for a project's skills, from the top of the checkout.
     pub skills_folder: &'static str,
     pub hooks: Option<Hooks>,
+    /// What it writes in the home folder, which a strict sandbox must allow.
+    pub state: &'static [State],
+    /// A variable that moves its databases, which would otherwise lie among its settings.
+    pub databases_variable: Option<&'static str>,
+}
+
+/// A folder in which an agent writes while it works.
+pub struct State {
+    /// Names the place of `folder`.
+    pub variable: &'static str,
+    /// That place without the variable, from the home folder.
+    pub default: &'static str,
+    /// Empty if the place is itself the folder.
+    pub folder: &'static str,
+    /// Where the folder holds settings too, only these entries may be written. A subfolder ends in `/`.
+    pub only: Option<&'static [&'static str]>,
+    /// The file with its login, which it rewrites when a token is renewed.
+    pub login: Option<&'static str>,
 }
 
 /// Where an agent looks for a project's hooks.
@@ -94,6 +112,14 @@ const DESCRIPTIONS: &[Description] = &[
                 file: ".claude/settings.json",
                 advice: None,
             }),
+            state: &[State {
+                variable: "CLAUDE_CONFIG_DIR",
+                default: ".claude",
+                folder: "",
+                only: Some(&["projects/"]),
+                login: Some(".credentials.json"),
+            }],
+            databases_variable: None,
         }),
     },
     Description {
@@ -123,6 +149,14 @@ const DESCRIPTIONS: &[Description] = &[
                 file: ".codex/hooks.json",
                 advice: Some("Codex runs the Stop hook only once you have trusted it there."),
             }),
+            state: &[State {
+                variable: "CODEX_HOME",
+                default: ".codex",
+                folder: "",
+                only: Some(&["sessions/", "thread-writer-locks/", "installation_id"]),
+                login: Some("auth.json"),
+            }],
+            databases_variable: Some("CODEX_SQLITE_HOME"),
         }),
     },
     Description {
@@ -141,6 +175,30 @@ const DESCRIPTIONS: &[Description] = &[
             counts_tokens_late: false,
             skills_folder: ".agents/skills",
             hooks: None,
+            state: &[
+                State {
+                    variable: "XDG_DATA_HOME",
+                    default: ".local/share",
+                    folder: "opencode",
+                    only: None,
+                    login: Some("auth.json"),
+                },
+                State {
+                    variable: "XDG_STATE_HOME",
+                    default: ".local/state",
+                    folder: "opencode",
+                    only: None,
+                    login: None,
+                },
+                State {
+                    variable: "XDG_CONFIG_HOME",
+                    default: ".config",
+                    folder: "opencode",
+                    only: Some(&[]),
+                    login: None,
+                },
+            ],
+            databases_variable: None,
         }),
     },
     Description {
@@ -157,6 +215,14 @@ const DESCRIPTIONS: &[Description] = &[
             counts_tokens_late: false,
             skills_folder: ".agents/skills",
             hooks: None,
+            state: &[State {
+                variable: "PI_CODING_AGENT_DIR",
+                default: ".pi/agent",
+                folder: "",
+                only: Some(&["sessions/"]),
+                login: Some("auth.json"),
+            }],
+            databases_variable: None,
         }),
     },
     Description {
@@ -238,6 +304,11 @@ impl Harness {
     /// None unless it is a coding agent, with a program of its own, a model and a conversation.
     pub fn agent(&self) -> Option<&'static Agent> {
         self.description()?.agent.as_ref()
+    }
+
+    /// Whether it runs its commands in a sandbox that it starts itself.
+    pub fn has_own_sandbox(&self) -> bool {
+        self.protocol() == Some(Protocol::Codex)
     }
 
     pub fn is_agent(&self) -> bool {

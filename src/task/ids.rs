@@ -219,6 +219,9 @@ checked_name!(
 );
 
 impl CloneId {
+    /// Tells it to a git vx in a sandbox, which cannot read the file that has it.
+    pub const VARIABLE: &str = "VEXILLUM_CLONE";
+
     pub fn nobody() -> Self {
         Self("nobody".to_owned())
     }

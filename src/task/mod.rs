@@ -21,12 +21,12 @@ mod subject;
 pub mod verdict;
 
 pub use event::Text;
-pub use harness::{Harness, Protocol};
+pub use harness::{Harness, Protocol, State};
 pub use ids::{AgentName, Branch, CloneId, ConversationId, EventId, Sha, Subfolder, TaskId};
 pub use limit::{Age, Limit};
 pub use next::next;
 pub use notice::{Notice, NoticeKind};
-pub use order::{Kind, LaneMode, LaneOrder, Order, Pane, Soldier, Start};
+pub use order::{Kind, LaneMode, LaneOrder, Order, Pane, SandboxLevel, Soldier, Start};
 pub use phase::Phase;
 pub use rules::{Here, WhyNot, allows};
 pub use state::{Message, Run, Status, TASK_BRANCHES, Task};

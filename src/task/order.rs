@@ -16,6 +16,15 @@ words!(Kind {
     Scout = "scout",
 });
 
+words!(SandboxLevel {
+    /// Nothing is confined
+    Off = "off",
+    /// It cannot write your checkouts, the shared git directory, or another task's camp
+    Repo = "repo",
+    /// Also, your home folder is read-only, keys are hidden, and checks have no network
+    Strict = "strict",
+});
+
 words!(Pane { Tmux = "tmux", Herdr = "herdr" });
 words!(LaneMode {
     /// One sandboxed `codex exec`
