@@ -12,10 +12,13 @@ mod merge_folder;
 mod merge_hooks;
 mod objects;
 mod open;
+mod operation;
 mod packs;
 mod patch;
 mod plain;
+mod private;
 mod program;
+mod quarantine;
 mod queries;
 mod reflog;
 mod refs;
@@ -34,8 +37,11 @@ use std::{
 };
 
 use crate::{
-    process::{Environment, OrTrace, Waiter},
-    task::Sha,
+    process::{
+        Environment, OrTrace, Waiter,
+        sandbox::{self, Enforcer, Unavailable},
+    },
+    task::{SandboxLevel, Sha},
 };
 
 pub use checkout::{Advance, Mended, StillLocked};
@@ -45,8 +51,11 @@ pub use history::{Commit, is_on_first_parent_line, parents_first};
 pub use integrity::{Integrity, Unreadable};
 pub use locks::LockFile;
 pub use merge::Merge;
+pub use operation::{OPERATION_FILES, OPERATION_REFS};
 pub use patch::{FilePatch, Lines, PatchForm};
+pub use private::{PRIVATE_DIR, PrivateDir, Target};
 pub use program::Git;
+pub use quarantine::{Quarantine, Rejected};
 pub use reflog::{BranchChange, BranchEntry};
 pub use refs::RefUpdate;
 pub use remote::{Push, PushHooks};
@@ -107,6 +116,11 @@ impl Repo {
     /// state.
     pub fn state_folder(&self) -> PathBuf {
         self.common.join("vexillum")
+    }
+
+    /// What can hold a sandbox of that level here.
+    pub fn enforcer(&self, level: SandboxLevel) -> Result<Enforcer, Unavailable> {
+        sandbox::prove(&self.environment, level, &self.state_folder())
     }
 
     /// Starts git's own housekeeping in the background, where the user has not turned it off.

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{RefStorage, Repo, Worktree, worktree::read_pointer};
+use super::{PrivateDir, RefStorage, Repo, Worktree, private::lender_of, worktree::read_pointer};
 use crate::{
     process::{Environment, Waiter},
     refusal::{Code, Refusal},
@@ -26,10 +26,38 @@ struct Found {
 impl Repo {
     /// The repository that holds `folder`, or the one that git has named to a hook.
     pub fn open(folder: &Path, environment: &Environment) -> Result<Self> {
-        let mut found = match named_by_git(environment)? {
+        let named = match environment.path("GIT_DIR") {
+            // In a linked worktree git tells a hook where it is, which saves opening the repository twice.
+            Some(git_dir) => linked_worktree(&git_dir)?,
+            None => None,
+        };
+        let found = match named {
             Some(found) => found,
             None => discover(folder)?,
         };
+        Ok(Self::of(found, folder, environment))
+    }
+
+    /// `private` as a repository of its own, in which `worktree` is checked out. It is only for a
+    /// process inside the sandbox, since its gits obey whatever the soldier has configured.
+    pub fn open_private(&self, private: &PrivateDir, worktree: &Path) -> Result<Self> {
+        let found = Found {
+            gix: open_common(&private.path)?,
+            common: private.path.clone(),
+            here: Worktree {
+                path: Some(worktree.to_owned()),
+                git_dir: private.path.clone(),
+            },
+        };
+        Ok(Self {
+            // The configuration that it includes may say otherwise of both.
+            primary: Some(worktree.to_owned()),
+            ref_storage: RefStorage::Files,
+            ..Self::of(found, worktree, &self.environment)
+        })
+    }
+
+    fn of(mut found: Found, folder: &Path, environment: &Environment) -> Self {
         found.gix.objects.ignore_replacements = true;
         found.gix.object_cache_size(OBJECT_CACHE_BYTES);
         let mut primary = found.gix.workdir().and_then(|path| real(path).ok());
@@ -41,7 +69,7 @@ impl Repo {
             }
         }
         let prefix = prefix_of(folder, &found.here).unwrap_or_default();
-        Ok(Self {
+        Self {
             prefix,
             environment: environment.clone(),
             waiter: Waiter::new(environment),
@@ -54,15 +82,13 @@ impl Repo {
             common: found.common,
             primary,
             here: found.here,
-        })
+        }
     }
 }
 
-/// In a linked worktree git tells a hook where it is, which saves opening the repository twice.
-fn named_by_git(environment: &Environment) -> Result<Option<Found>> {
-    let Some(git_dir) = environment.path("GIT_DIR") else {
-        return Ok(None);
-    };
+/// None unless `git_dir` is that of a linked worktree, or is lent to one.
+fn linked_worktree(git_dir: &Path) -> Result<Option<Found>> {
+    let git_dir = lender_of(git_dir).unwrap_or(git_dir);
     // Only a linked worktree has this file.
     let Some(pointer) = read_pointer(&git_dir.join("commondir"), "") else {
         return Ok(None);
@@ -73,7 +99,7 @@ fn named_by_git(environment: &Environment) -> Result<Option<Found>> {
     Ok(Some(Found {
         gix: open_common(&common)?,
         common,
-        here: Worktree::linked(real(&git_dir)?),
+        here: Worktree::linked(real(git_dir)?),
     }))
 }
 
@@ -86,6 +112,11 @@ fn discover(folder: &Path) -> Result<Found> {
     )
     .map_err(no_repository)?
     .to_thread_local();
+    if lender_of(gix.git_dir()).is_some()
+        && let Some(found) = linked_worktree(gix.git_dir())?
+    {
+        return Ok(found);
+    }
     let here = Worktree {
         path: gix.workdir().map(real).transpose()?,
         git_dir: real(gix.git_dir())?,

@@ -11,7 +11,9 @@ use anyhow::{Result, anyhow};
 
 use super::Repo;
 use crate::{
-    process::{Environment, Job, Limits, Patience, Running, Streams, control::Control},
+    process::{
+        Environment, Job, Limits, Patience, Running, Streams, control::Control, sandbox::Sandbox,
+    },
     task::Sha,
 };
 
@@ -87,6 +89,18 @@ impl Git {
         }
     }
 
+    /// With none, it is not confined.
+    pub fn confined(mut self, sandbox: Option<Sandbox>) -> Self {
+        self.job.sandbox = sandbox;
+        self
+    }
+
+    /// Its stdout goes to `file`, and is not collected.
+    pub(super) fn printing_to(mut self, file: &Path) -> Self {
+        self.job.print_to(file);
+        self
+    }
+
     /// For bookkeeping that is no business of the user's hooks.
     pub fn without_hooks(self) -> Self {
         let settings = self.turning_off_configured_hooks() + " 'core.hooksPath=/dev/null'";
@@ -158,7 +172,8 @@ impl Git {
         self.job.output_unless_stopped(&self.control, &self.input)
     }
 
-    /// Like `output`. The git shares the lock on `file`, and keeps it even if this process is killed.
+    /// Like `output`, with `file` as its stdin. It shares any lock on that, and keeps the lock even if
+    /// this process is killed.
     pub(super) fn output_holding(&self, file: &std::fs::File) -> Result<Output> {
         self.job.output_reading(&self.control, file.try_clone()?)
     }
@@ -171,6 +186,9 @@ impl Git {
             && lock.exists()
         {
             said += &format!("\n{} exists: a git holds it, or was killed", lock.display());
+        }
+        if let Some(denial) = self.job.denial_in(&said) {
+            said += &format!("\n{denial}");
         }
         anyhow!("{} failed: {said}", name_of(&self.job))
     }

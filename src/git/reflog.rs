@@ -117,27 +117,38 @@ impl Repo {
     /// The commits that HEAD moved away from, and that nothing else may hold. Oldest first.
     pub fn commits_left_behind(&self, worktree: &Worktree) -> Result<Vec<Sha>> {
         let moves = self.moves_of_head(worktree)?;
-        let mut stops = Vec::new();
-        let mut last_seen = None;
-        for step in &moves {
-            // Some moves have no entry, such as `git checkout --orphan`.
-            if last_seen != step.old {
-                self.add_if_left(&mut stops, last_seen, Some(step.new))?;
-            }
-            if !is_excused(&step.message, &moves) {
-                self.add_if_left(&mut stops, step.old, Some(step.new))?;
-            }
-            last_seen = Some(step.new);
+        if moves.is_empty() {
+            return Ok(Vec::new());
         }
-        if last_seen.is_some() {
-            self.add_if_left(&mut stops, last_seen, self.head_in(worktree)?)?;
-        }
+        let mut stops = self.stops_left(&moves, self.head_in(worktree)?)?;
         if !stops.is_empty() {
             // What a task's branch once held was not made on a detached HEAD, or was rewritten.
             let missions = format!("--glob=refs/heads/{}", Branch::MISSIONS);
             let on_a_branch = self.walk_reflogs(&[&missions, "--glob=refs/heads/codex/"])?;
             stops.retain(|stop| !on_a_branch.contains(stop));
         }
+        Ok(stops)
+    }
+
+    /// Like `commits_left_behind`, from the text of a HEAD's reflog, and whatever branch has held them.
+    pub fn left_behind_in(&self, reflog: &[u8], head: Option<Sha>) -> Result<Vec<Sha>> {
+        self.stops_left(&parse_moves(reflog), head)
+    }
+
+    fn stops_left(&self, moves: &[Move], head: Option<Sha>) -> Result<Vec<Sha>> {
+        let mut stops = Vec::new();
+        let mut last_seen = None;
+        for step in moves {
+            // Some moves have no entry, such as `git checkout --orphan`.
+            if last_seen != step.old {
+                self.add_if_left(&mut stops, last_seen, Some(step.new))?;
+            }
+            if !is_excused(&step.message, moves) {
+                self.add_if_left(&mut stops, step.old, Some(step.new))?;
+            }
+            last_seen = Some(step.new);
+        }
+        self.add_if_left(&mut stops, last_seen, head)?;
         Ok(stops)
     }
 
@@ -241,9 +252,18 @@ fn moves_in_file(worktree: &Worktree) -> Result<Vec<Move>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
+    Ok(parse_moves(&log))
+}
+
+/// Where a reflog says that its ref has moved to, oldest first.
+pub(super) fn ids_in(reflog: &[u8]) -> Vec<Sha> {
+    parse_moves(reflog).iter().map(|step| step.new).collect()
+}
+
+fn parse_moves(log: &[u8]) -> Vec<Move> {
     let mut moves = Vec::new();
     // A damaged line is passed over, and then counts as a move with no entry.
-    for line in gix::refs::file::log::iter::forward(&log).flatten() {
+    for line in gix::refs::file::log::iter::forward(log).flatten() {
         let old = line.previous_oid();
         moves.push(Move {
             old: if old.is_null() { None } else { Some(Sha(old)) },
@@ -251,7 +271,7 @@ fn moves_in_file(worktree: &Worktree) -> Result<Vec<Move>> {
             message: line.message.to_string(),
         });
     }
-    Ok(moves)
+    moves
 }
 
 /// Whether git's own words show that the old commit stayed on a branch, or was given up on purpose.

@@ -5,8 +5,9 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use gix::bstr::ByteSlice;
 
-use super::{RefStorage, Repo};
+use super::{RefStorage, Repo, Target};
 use crate::task::{Branch, Sha};
 
 pub enum RefUpdate {
@@ -130,6 +131,28 @@ impl Repo {
         for found in self.gix.references()?.prefixed(prefix)?.flatten() {
             if let Some(id) = found.try_id() {
                 refs.push((found.name().as_bstr().to_string(), Sha(id.detach())));
+            }
+        }
+        Ok(refs)
+    }
+
+    /// The user's branches, tags, remote branches and notes.
+    pub fn users_refs(&self) -> Result<Vec<(String, Target)>> {
+        let listing = self
+            .git([
+                "for-each-ref",
+                "--format=%(objectname) %(refname) %(symref)",
+            ])
+            .args(["refs/heads", "refs/tags", "refs/remotes", "refs/notes"])
+            .bytes()?;
+        let mut refs = Vec::new();
+        for line in listing.lines().filter_map(|line| line.to_str().ok()) {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                [id, name, ""] => refs.push((name.to_owned(), Target::Object(id.parse()?))),
+                // The ledger has such a name among the notes, and is not one of these.
+                [_, _, other] if other.starts_with("refs/vexillum") => {}
+                [_, name, other] => refs.push((name.to_owned(), Target::Ref(other.to_owned()))),
+                _ => {}
             }
         }
         Ok(refs)

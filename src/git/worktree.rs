@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Git, RefStorage, Repo};
+use super::{Git, RefStorage, Repo, private::lender_of};
 use crate::{
     process::OrTrace,
     task::{Branch, Sha},
@@ -32,14 +32,20 @@ impl Worktree {
     }
 
     /// The git directory that the folder itself points at. After `cp -r` or `mv` it is not
-    /// `git_dir`.
+    /// `git_dir`. A private git directory counts as the one that it lies in.
     pub fn points_at(&self) -> Option<PathBuf> {
-        let path = self.path.as_ref()?;
-        let target = path.join(read_pointer(&path.join(".git"), "gitdir: ")?);
+        let pointer = self.pointer()?;
+        let target = lender_of(&pointer).unwrap_or(&pointer).to_owned();
         if target == self.git_dir {
             return Some(target);
         }
         Some(target.canonicalize().unwrap_or(target))
+    }
+
+    /// What its file `.git` says.
+    pub fn pointer(&self) -> Option<PathBuf> {
+        let path = self.path.as_ref()?;
+        Some(path.join(read_pointer(&path.join(".git"), "gitdir: ")?))
     }
 
     /// The text of a file in its git directory.
@@ -183,6 +189,30 @@ impl Repo {
         worktree
             .git(self, ["update-ref", "--no-deref", "HEAD"])
             .arg(at)
+            .without_hooks()
+            .run()
+    }
+
+    /// Puts a worktree on `branch`, leaving its files and index alone.
+    pub fn attach_head(&self, worktree: &Worktree, branch: &Branch) -> Result<()> {
+        let attach = worktree.git(self, ["symbolic-ref", "HEAD", &branch.full()]);
+        attach.without_hooks().run()
+    }
+
+    /// Like a commit in `worktree`, this leaves a reflog even in a bare repository.
+    /// It fails unless the branch is at `from`, or with none does not exist.
+    pub fn move_branch(
+        &self,
+        worktree: &Worktree,
+        branch: &Branch,
+        from: Option<Sha>,
+        to: Sha,
+    ) -> Result<()> {
+        let reason = "reset: as in the sandbox";
+        worktree
+            .git(self, ["update-ref", "-m", reason, &branch.full()])
+            .arg(to)
+            .arg(from.unwrap_or(Sha(self.hash_kind().null())))
             .without_hooks()
             .run()
     }

@@ -46,6 +46,10 @@ impl ConfigFile {
         self.0.string(key).is_some()
     }
 
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.0.string(key).map(|value| value.to_string())
+    }
+
     /// A value that is neither true nor false counts as none. Git itself reports it.
     fn switch(&self, key: &str) -> Option<bool> {
         self.0.boolean(key).ok().flatten()
@@ -107,6 +111,24 @@ impl Repo {
         }
         let own = ConfigFile::read(&git_dir.join(WORKTREE_CONFIG))?.switch(KEY);
         Ok(own.or(self.switch(KEY)) == Some(true))
+    }
+
+    /// Gives `worktree` those two switches of `config`, the text of a file of configuration, that make
+    /// a checkout sparse. Nothing else in it is trusted.
+    pub fn copy_sparse_settings(&self, config: &[u8], worktree: &Worktree) -> Result<()> {
+        let Ok(config) = gix::config::File::try_from(gix::bstr::BStr::new(config)) else {
+            return Ok(());
+        };
+        let file = worktree.git_dir.join(WORKTREE_CONFIG);
+        let present = ConfigFile::read(&file)?;
+        for key in ["core.sparseCheckout", "core.sparseCheckoutCone"] {
+            if let Ok(Some(value)) = config.boolean(key)
+                && present.switch(key) != Some(value)
+            {
+                self.config_in(&file, [key, &value.to_string()]).run()?;
+            }
+        }
+        Ok(())
     }
 
     /// Lines for a linked worktree's own file that say where its files are. They outweigh the shared
