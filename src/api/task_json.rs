@@ -10,7 +10,7 @@ use super::lane::LaneJson;
 use crate::{
     flow::look::task_view::TaskView,
     task::{
-        AgentName, Branch, Harness, Notice, Sha, Status, Step, Task, TaskId,
+        AgentName, Branch, Harness, Notice, SandboxLevel, Sha, Status, Step, Task, TaskId,
         event::{
             self, CheckRun, Pause, PullChecks, PullRequest, PullReview, PullState, Reason, Remark,
             Review, TestProof, Usage,
@@ -62,6 +62,7 @@ struct TaskJson<'a> {
     pr: Option<PullJson<'a>>,
     lane: Option<LaneJson<'a>>,
     usage: Usage,
+    sandbox: Option<SandboxLevel>,
     notices: Vec<&'a Notice>,
     next: &'a [Step],
     created_at: Timestamp,
@@ -107,6 +108,7 @@ impl<'a> TaskJson<'a> {
             pr: task.pr.as_deref().map(PullJson::of),
             lane: LaneJson::of(task),
             usage: task.usage,
+            sandbox: task.sandbox,
             notices: task.all_notices(),
             next: &view.next,
             created_at: task.created_at,

@@ -32,6 +32,7 @@ impl Camp {
     pub fn clean(&self, task: TaskId, wanted: &Wanted) -> Result<Option<PathBuf>> {
         self.guard()?;
         ensure!(self.is_borrowed(), "{} may hold work", self.path.display());
+        self.take_back()?;
         self.clear_stale_locks()?;
         self.forget_operations()?;
         self.configure(&wanted.likeness)?;

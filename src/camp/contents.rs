@@ -9,7 +9,7 @@ use gix::{
 };
 use tempfile::{NamedTempFile, TempPath};
 
-use super::Camp;
+use super::{Camp, sandbox::git_in_nested};
 use crate::{
     git::{Repo, Worktree},
     process::{self, OrTrace},
@@ -119,7 +119,7 @@ impl Camp {
             }
             if entry.mode.is_submodule() && self.inside(path).join(".git").exists() {
                 contents.submodules.push(path.into());
-                if holds_work(&self.repo, &self.inside(path)) {
+                if self.holds_work(&self.inside(path)) {
                     contents.repositories.push(path.into());
                 }
             }
@@ -232,7 +232,7 @@ pub fn has_unpublished_commits(repo: &Repo, folder: &Path, tips: &[&str]) -> boo
 
 /// The commits of `fetched` count as published too. Those of its names that do not exist are passed over.
 fn has_commits_beyond(repo: &Repo, folder: &Path, tips: &[&str], fetched: &[&str]) -> bool {
-    repo.git_in(folder, ["rev-list", "-1"])
+    git_in_nested(repo, folder, ["rev-list", "-1"])
         .args(tips)
         .args(["--not", "--remotes", "--ignore-missing"])
         .args(fetched)
@@ -242,31 +242,33 @@ fn has_commits_beyond(repo: &Repo, folder: &Path, tips: &[&str], fetched: &[&str
         .is_none_or(|found| !found.is_empty())
 }
 
-/// Whether a nested repository, or a submodule of it, has changes or commits that exist nowhere else.
-pub(super) fn holds_work(repo: &Repo, folder: &Path) -> bool {
-    holds_work_beyond(repo, folder, &[])
-}
-
-/// Like `holds_work`, where the commits of `fetched` are known to exist elsewhere.
-pub(super) fn holds_work_beyond(repo: &Repo, folder: &Path, fetched: &[&str]) -> bool {
-    let may_be_dirty = repo
-        .git_in(folder, ["status", "--porcelain", "-unormal"])
-        .text()
-        .or_trace("read a submodule's status")
-        .is_none_or(|status| !status.is_empty());
-    // The stash is named by a pattern, which is no error when there is no stash.
-    let tips = ["HEAD", "--branches", "--glob=refs/stas[h]"];
-    if may_be_dirty || has_commits_beyond(repo, folder, &tips, fetched) {
-        return true;
+impl Camp {
+    /// Whether a nested repository, or a submodule of it, has changes or commits that exist nowhere else.
+    pub(super) fn holds_work(&self, folder: &Path) -> bool {
+        self.holds_work_beyond(folder, &[])
     }
-    let nested = repo
-        .git_in(folder, ["submodule", "--quiet", "foreach", "pwd"])
-        .text()
-        .or_trace("list nested submodules")
-        .unwrap_or_default();
-    nested
-        .lines()
-        .any(|inner| holds_work(repo, Path::new(inner)))
+
+    /// Like `holds_work`, where the commits of `fetched` are known to exist elsewhere.
+    pub(super) fn holds_work_beyond(&self, folder: &Path, fetched: &[&str]) -> bool {
+        let may_be_dirty = self
+            .git_inside(folder, ["status", "--porcelain", "-unormal"])
+            .text()
+            .or_trace("read a submodule's status")
+            .is_none_or(|status| !status.is_empty());
+        // The stash is named by a pattern, which is no error when there is no stash.
+        let tips = ["HEAD", "--branches", "--glob=refs/stas[h]"];
+        if may_be_dirty || has_commits_beyond(&self.repo, folder, &tips, fetched) {
+            return true;
+        }
+        let nested = self
+            .git_inside(folder, ["submodule", "--quiet", "foreach", "pwd"])
+            .text()
+            .or_trace("list nested submodules")
+            .unwrap_or_default();
+        nested
+            .lines()
+            .any(|inner| self.holds_work(Path::new(inner)))
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Camp, Pool};
+use super::{Camp, Pool, sandbox::NO_FSMONITOR};
 use crate::{
     git::{Git, Repo},
     process,
@@ -135,14 +135,18 @@ impl Camp {
         }
         // This step writes the configuration that all worktrees share.
         let lock = pool.lock()?;
-        self.git(["submodule", "--quiet", "init"]).run()?;
+        self.unconfined_git(["submodule", "--quiet", "init"])
+            .run()?;
         drop(lock);
 
-        let mut update = self.git(["submodule", "--quiet", "update"]).args([
-            "--init",
-            "--recursive",
-            "--checkout",
-        ]);
+        // The first clone has the user's keys. After it, a soldier may have configured the submodules.
+        let start = ["-c", NO_FSMONITOR, "submodule", "--quiet", "update"];
+        let git = if process::entries(&self.file("modules")).is_empty() {
+            self.unconfined_git(start)
+        } else {
+            self.git_as_a_job(start)?
+        };
+        let mut update = git.args(["--init", "--recursive", "--checkout"]);
         if self.is_borrowed() {
             update = update.arg("--force");
         }

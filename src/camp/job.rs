@@ -11,13 +11,15 @@ use crate::{
 };
 
 impl Camp {
-    /// `invocation` as it runs here on behalf of `task`.
+    /// `invocation` as it runs here on behalf of `task`. If it is confined, the camp must have been
+    /// lent its private git directory.
     pub fn job(&self, role: Role, task: TaskId, invocation: Invocation) -> Result<Job> {
         let mut job = Job::new(&self.repo.environment, role, invocation);
         // A reviewer runs none of the author's code, so nothing is pointed at that.
         if role != Role::Reviewer {
             self.redirect(&mut job, role)?;
         }
+        self.confine(&mut job, role)?;
         job.in_folder(&self.path)
             .env("VEXILLUM_TASK", task.to_string())
             .env("VEXILLUM_SLOT", self.slot.to_string())

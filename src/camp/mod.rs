@@ -7,6 +7,9 @@
 //! `job` runs something in a camp, and `redirect` keeps that from running another worktree's
 //! code. `aside` replaces a camp that cannot be reset, and `retire` removes one for good.
 //!
+//! `sandbox` says what may be done from a camp that is confined, and `private` lends it a git
+//! directory of its own for that time.
+//!
 //! A camp for checks or reviews holds nobody's work, and `clean` leaves nothing over in it. `survey`
 //! finds what is there, and `trust` decides which of the paths in `camp.keep` may stay.
 
@@ -29,11 +32,13 @@ mod likeness;
 mod line_endings;
 mod pool;
 mod post_checkout;
+mod private;
 mod redirect;
 mod repair;
 mod reset;
 mod retire;
 mod salvage;
+mod sandbox;
 mod setup_output;
 mod siblings;
 mod snapshot;
@@ -58,14 +63,15 @@ pub use pool::Pool;
 pub use redirect::{Lead, Way, python_leads, variable_leads};
 pub use retire::Unused;
 pub use salvage::Salvage;
+pub use sandbox::Confinement;
 use serde::{Deserialize, Serialize};
 pub use siblings::{Sibling, Siblings};
 pub use work::MergeResult;
 
 use crate::{
-    git::{Git, Repo, Worktree},
+    git::{Repo, Worktree},
     process::{self, OrTrace},
-    task::{ConversationId, Sha, TaskId},
+    task::{Branch, ConversationId, Sha, TaskId},
 };
 
 /// The file in a camp's git directory that holds its `Record`. A worktree without it is the user's,
@@ -133,6 +139,12 @@ pub struct Record {
     pub left_at: Option<Sha>,
     /// The conversation held here. Some harnesses can resume one only in the folder where it began.
     pub conversation: Option<ConversationId>,
+    /// None while nothing that runs here is confined.
+    pub confinement: Option<Confinement>,
+    /// The only branch that is moved for what was done in a private git directory.
+    pub branch: Option<Branch>,
+    /// Another ref on which such a directory's HEAD was left. The camp itself is then detached.
+    pub private_head: Option<String>,
 }
 
 impl Camp {
@@ -167,17 +179,6 @@ impl Camp {
     /// A file in the camp's git directory.
     fn file(&self, name: &str) -> PathBuf {
         self.worktree.git_dir.join(name)
-    }
-
-    pub fn git<const N: usize>(&self, arguments: [&str; N]) -> Git {
-        let filters = self.filters_of_own_keys();
-        if filters.is_empty() {
-            return self.repo.git_in(&self.path, arguments);
-        }
-        self.repo
-            .git_in(&self.path, [])
-            .args(filters)
-            .args(arguments)
     }
 
     pub fn head(&self) -> Result<Option<Sha>> {

@@ -243,7 +243,7 @@ impl Pool {
         })
     }
 
-    fn git_dir(&self, name: &str) -> PathBuf {
+    pub(super) fn git_dir(&self, name: &str) -> PathBuf {
         self.repo.common.join("worktrees").join(name)
     }
 }

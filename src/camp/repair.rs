@@ -59,7 +59,11 @@ impl Camp {
     }
 
     fn point_at_git_dir(&self) -> Result<()> {
-        let pointer = format!("gitdir: {}\n", self.worktree.git_dir.display());
+        self.point_at(&self.worktree.git_dir)
+    }
+
+    pub(super) fn point_at(&self, git_dir: &Path) -> Result<()> {
+        let pointer = format!("gitdir: {}\n", git_dir.display());
         process::write_atomically(&self.path.join(".git"), pointer, 0o666)
     }
 
@@ -127,7 +131,9 @@ impl Camp {
         if self.head()?.is_none() {
             return process::remove(&self.file("index"));
         }
-        self.git(["read-tree", "HEAD"]).without_hooks().run()
+        self.git(["read-tree", "--no-recurse-submodules", "HEAD"])
+            .without_hooks()
+            .run()
     }
 }
 

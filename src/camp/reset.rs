@@ -8,25 +8,10 @@ use gix::bstr::{BString, ByteSlice};
 
 use super::{Camp, Contents, Likeness, Salvage, Stage, setup_output};
 use crate::{
-    git::Change,
+    git::{Change, OPERATION_FILES, OPERATION_REFS},
     process,
     task::{Branch, Sha, TaskId},
 };
-
-/// What a stopped operation leaves in a worktree's git directory.
-const OPERATION_STATE: [&str; 11] = [
-    "rebase-merge",
-    "rebase-apply",
-    "sequencer",
-    "MERGE_HEAD",
-    "MERGE_MSG",
-    "MERGE_AUTOSTASH",
-    "BISECT_START",
-    "BISECT_LOG",
-    "BISECT_TERMS",
-    "BISECT_NAMES",
-    "refs/bisect",
-];
 
 /// A folder with one of these files was made by a tool that can make it again.
 const SIGNS_OF_A_CACHE: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "husky.sh"];
@@ -67,6 +52,7 @@ impl Camp {
         after_checkout: impl FnOnce() -> Result<()>,
     ) -> Result<Option<Salvage>> {
         self.clear_stale_locks()?;
+        self.forget_private_state()?;
         // Git may need the checkout's keys even to tell what has changed. The camp's own stay until
         // the salvage has encrypted with them what they decrypted.
         let has_added_keys = self.add_missing_keys(likeness)?;
@@ -248,7 +234,11 @@ impl Camp {
     }
 
     pub(super) fn forget_operations(&self) -> Result<()> {
-        for name in OPERATION_STATE {
+        for name in OPERATION_FILES
+            .iter()
+            .chain(&OPERATION_REFS)
+            .chain(&["refs/bisect"])
+        {
             process::remove(&self.file(name))?;
         }
         Ok(())

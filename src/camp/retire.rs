@@ -10,7 +10,6 @@ use gix::bstr::BString;
 
 use super::{
     Camp, Lease, Pool, Purpose, Salvage,
-    contents::holds_work,
     repair::unused_path,
     reset::{Leftovers, ResetFor, is_ignore_file},
 };
@@ -112,6 +111,7 @@ impl Camp {
         if self.is_borrowed() {
             return Ok(Some(Salvage::default()));
         }
+        self.take_back()?;
         match self.salvage_with_git() {
             // In a sound camp the cause may pass, and its builds are not worth a place in salvage.
             Err(_) if self.lease() == Lease::SetAside || self.contents().is_err() => {
@@ -157,7 +157,7 @@ impl Camp {
             .fields()?;
         for path in ignored {
             // Asked for every file, git names a folder only if it is a repository.
-            if path.ends_with(b"/") && holds_work(&self.repo, &self.inside(&path)) {
+            if path.ends_with(b"/") && self.holds_work(&self.inside(&path)) {
                 work.retain(|copy| !copy.starts_with(&path));
                 work.push(path);
             }
@@ -169,7 +169,7 @@ impl Camp {
     fn salvage_every_file(&self) -> Result<Salvage> {
         self.guard()?;
         ensure!(
-            !self.file("modules").exists(),
+            process::entries(&self.file("modules")).is_empty(),
             "git cannot read it, and its submodules may hold work"
         );
         let mut salvage = Salvage::of_commits(&self.repo, self.record().task, &self.tips()?)?;

@@ -43,7 +43,7 @@ impl Salvage {
                 repo.stage_commit(tree, tips, MESSAGE_FOR_SEVERAL, &repo.user())?
             }
         };
-        for (name, saved) in repo.refs_under(&format!("{REFS}{}/", owner(task)))? {
+        for (name, saved) in repo.refs_under(&Self::prefix_of(task))? {
             if holds_the_same(repo, saved, commit, MOST_OWN_COMMITS) {
                 return Ok(Self {
                     reference: Some(name),
@@ -61,6 +61,11 @@ impl Salvage {
             reference: Some(name),
             folder: None,
         })
+    }
+
+    /// How the names of a task's salvage refs begin.
+    pub(super) fn prefix_of(task: Option<TaskId>) -> String {
+        format!("{REFS}{}/", owner(task))
     }
 
     /// Keeps the tip of a landed task's branch when the branch is deleted.
@@ -150,13 +155,18 @@ impl Camp {
         )
     }
 
+    /// It is not made yet.
+    pub(super) fn new_salvage_folder(&self) -> Result<PathBuf> {
+        let name = unique_name(&self.repo, self.record().task)?;
+        Ok(Salvage::top_folder(&self.repo).join(name))
+    }
+
     /// Moves `paths` to a new folder in the git directory, and returns that folder.
     pub(super) fn move_out(&self, paths: &[BString]) -> Result<Option<PathBuf>> {
         if paths.is_empty() {
             return Ok(None);
         }
-        let name = unique_name(&self.repo, self.record().task)?;
-        let folder = Salvage::top_folder(&self.repo).join(name);
+        let folder = self.new_salvage_folder()?;
         for path in paths {
             let path = path.trim_end_with(|c| c == '/').as_bstr();
             let target = folder.join(path.to_path()?);

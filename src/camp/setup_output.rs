@@ -10,11 +10,7 @@ use std::{
 use anyhow::Result;
 use gix::bstr::{BString, ByteSlice};
 
-use super::{
-    Camp, Contents,
-    contents::{holds_work, holds_work_beyond},
-    reset::is_ignore_file,
-};
+use super::{Camp, Contents, reset::is_ignore_file};
 use crate::{
     git::Change,
     process::{self, OrTrace},
@@ -199,20 +195,15 @@ impl Camp {
 
     /// None if it has work of its own.
     fn fingerprint_of_repository(&self, folder: &Path) -> Option<BString> {
-        if !holds_work(&self.repo, folder) {
+        if !self.holds_work(folder) {
             return Some(UNTOUCHED_REPOSITORY.into());
         }
-        if holds_work_beyond(&self.repo, folder, &FETCHED) {
+        if self.holds_work_beyond(folder, &FETCHED) {
             return None;
         }
         // A soldier can tag a commit of its own, so those names count only as the setup left them.
         let list = ["rev-list", "--no-walk", "--ignore-missing"];
-        let commits = self
-            .repo
-            .git_in(folder, list)
-            .args(FETCHED)
-            .arg("--")
-            .text();
+        let commits = self.git_inside(folder, list).args(FETCHED).arg("--").text();
         let commits = commits.or_trace("list what a repository has fetched")?;
         Some(Sha::digest(&[&commits]).to_string().into())
     }

@@ -70,11 +70,18 @@ impl Camp {
                 .env("GIT_INDEX_FILE", &index)
         };
         let update_index = |options: &[&str], paths: &[BString]| {
-            git(&["update-index"])
-                .args(options)
-                .args(["-z", "--stdin"])
-                .input(gix::bstr::join("\0", paths))
-                .run()
+            // Either setting could make git refuse a file.
+            git(&[
+                "-c",
+                "core.sparseCheckout=false",
+                "-c",
+                "core.safecrlf=false",
+            ])
+            .arg("update-index")
+            .args(options)
+            .args(["-z", "--stdin"])
+            .input(gix::bstr::join("\0", paths))
+            .run()
         };
         let as_on_disk = ["--add", "--remove", "--replace"];
 
@@ -83,15 +90,15 @@ impl Camp {
         update_index(&["--force-remove"], private)?;
         let staged = git(&["write-tree"]).sha()?;
 
-        // Either setting could make git refuse a file.
-        git(&[
-            "-c",
-            "core.sparseCheckout=false",
-            "-c",
-            "core.safecrlf=false",
+        // `git add --update` would run a git in each submodule, with the configuration that it has.
+        let edited = git(&[
+            "diff-files",
+            "-z",
+            "--name-only",
+            "--ignore-submodules=dirty",
         ])
-        .args(["add", "--update"])
-        .run()?;
+        .fields()?;
+        update_index(&as_on_disk, &edited)?;
         let mut untracked = contents.untracked.clone();
         untracked.retain(|path| !private.contains(path));
         update_index(&as_on_disk, &untracked)?;

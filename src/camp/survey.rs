@@ -76,8 +76,12 @@ impl Camp {
     ) -> Result<()> {
         tracked.0.insert(top.join(".git"), Kind::File);
         let list = ["ls-tree", "-r", "-t", "-z"];
-        let entries = self.repo.git_in(&self.path.join(top), list).arg(commit);
-        for entry in entries.fields()? {
+        let listing = if top.as_os_str().is_empty() {
+            self.unconfined_git(list)
+        } else {
+            self.git_inside(&self.path.join(top), list)
+        };
+        for entry in listing.arg(commit).fields()? {
             // Each is `<mode> <type> <id>`, a tab and the path.
             let (about, name) = entry.split_once_str("\t").context("git listed no path")?;
             let path = top.join(OsStr::from_bytes(name));
@@ -113,8 +117,7 @@ impl Camp {
             _ => return false,
         }
         let head = self
-            .repo
-            .git_in(&self.path.join(path), ["rev-parse", "HEAD"])
+            .git_inside(&self.path.join(path), ["rev-parse", "HEAD"])
             .sha()
             .or_trace("read a submodule's HEAD");
         head == Some(commit) && contents::has_plain_index(&self.repo, &submodule)

@@ -1,11 +1,9 @@
 //! The few changes that git vx itself makes to the work in a camp.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 
-use super::Camp;
-use crate::task::{Branch, Sha};
+use super::{Camp, sandbox::NO_FSMONITOR};
+use crate::task::Sha;
 
 /// How a merge into a camp's branch went.
 pub enum MergeResult {
@@ -21,7 +19,7 @@ impl Camp {
     pub fn restore_tracked(&self, commit: Sha) -> Result<()> {
         self.guard()?;
         anyhow::ensure!(self.is_borrowed(), "{} may hold work", self.path.display());
-        self.git(["reset", "--quiet", "--hard"])
+        self.git(["reset", "--quiet", "--hard", "--no-recurse-submodules"])
             .arg(commit)
             .without_hooks()
             .run()
@@ -37,13 +35,23 @@ impl Camp {
             "--no-verify",
             "--no-autostash",
         ];
-        let merge = self.git(["merge", "-m", &message]).args(options);
-        let output = self.with_hooks(merge.arg(commit))?.output()?;
+        if self.record().confinement.is_some() {
+            self.lend()?;
+        }
+        let merge = self
+            .git_as_a_job(["-c", NO_FSMONITOR, "merge", "-m", &message])?
+            .args(options);
+        let output = self
+            .with_hooks(merge.arg(commit))
+            .and_then(|git| git.output());
+        self.take_back()?;
+        let output = output?;
         if output.status.success() {
             return Ok(MergeResult::Merged);
         }
         let conflicts = self
             .git(["diff-files", "--name-only", "-z", "--diff-filter=U"])
+            .arg("--ignore-submodules=dirty")
             .fields()?;
         if conflicts.is_empty() {
             let said = String::from_utf8_lossy(&output.stderr);
@@ -52,26 +60,5 @@ impl Camp {
         Ok(MergeResult::Conflicts(
             conflicts.iter().map(ToString::to_string).collect(),
         ))
-    }
-
-    /// What a sandboxed soldier must be able to write in order to commit on `branch`. The base and the ledger are not
-    /// among them. Those that are missing are made, since a sandbox cannot grant a folder that is not there.
-    pub fn folders_for_commits(&self, branch: &Branch) -> Result<Vec<PathBuf>> {
-        let common = &self.repo.common;
-        let mut folders = vec![self.worktree.git_dir.clone(), common.join("objects")];
-        if common.join("lfs").exists() {
-            folders.push(common.join("lfs"));
-        }
-        if common.join("reftable").exists() {
-            // A reftable has no folders, so there the sandbox cannot tell one ref from another.
-            folders.push(common.join("reftable"));
-        } else if let Some(refs) = Path::new(&branch.full()).parent() {
-            folders.push(common.join(refs));
-            folders.push(common.join("logs").join(refs));
-        }
-        for folder in &folders {
-            std::fs::create_dir_all(folder)?;
-        }
-        Ok(folders)
     }
 }

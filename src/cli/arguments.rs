@@ -9,7 +9,7 @@ use crate::{
     api::{Adjustments, Which},
     config::{Choice, Request},
     process,
-    task::{Branch, Kind, Limit, Pane, event::Gate},
+    task::{Branch, Kind, Limit, Pane, SandboxLevel, event::Gate},
     text::PROMPT_LIMIT,
 };
 
@@ -116,6 +116,9 @@ pub struct NewTask {
     /// Why, for the record
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = filled, requires = "allow")]
     reason: Option<String>,
+    /// How far its soldier, setup and checks are confined [default: sandbox.level]
+    #[arg(long, value_name = "LEVEL")]
+    sandbox: Option<SandboxLevel>,
     /// Show its transcript live in a pane
     #[arg(long)]
     pane: Option<Pane>,
@@ -139,6 +142,7 @@ impl NewTask {
             allow: self.allow,
             reason: self.reason,
             pane: self.pane,
+            sandbox: self.sandbox,
             remote: self.remote,
             choice: self.choice,
             ..self.work.request()?

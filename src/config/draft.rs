@@ -10,6 +10,12 @@ use crate::process::{self, Environment, OrTrace};
 
 const HEADING: &str = "# Settings for git vx. `man git-vx-settings` lists them all.\n";
 
+const SANDBOX: &str = r#"
+# Soldiers, the setup and the checks cannot write your checkout or its git directory.
+[sandbox]
+level = "repo"
+"#;
+
 const EXAMPLE_CHECK: &str = r#"
 # A change lands only if every check passes on it.
 # [[check]]
@@ -117,6 +123,14 @@ impl Guess<'_> {
         if !self.has("Cargo.toml") || !self.can_use("cargo", "Cargo.toml") {
             return;
         }
+        let has_dependencies = if self.has("Cargo.lock") {
+            self.read("Cargo.lock").contains("source = ")
+        } else {
+            self.read("Cargo.toml").contains("dependencies")
+        };
+        if has_dependencies {
+            self.add_download("cargo fetch");
+        }
         // Where a workspace's top is a package too, cargo would test only that one.
         if self.read("Cargo.toml").contains("[workspace") {
             self.add_check("cargo-test", "cargo test --workspace");
@@ -127,6 +141,9 @@ impl Guess<'_> {
 
     fn go(&mut self) {
         if self.has("go.mod") && self.can_use("go", "go.mod") {
+            if self.has("go.sum") {
+                self.add_download("go mod download");
+            }
             self.add_check("go-vet", "go vet ./...");
             self.add_check("go-test", "go test ./...");
         }
@@ -196,13 +213,19 @@ impl Guess<'_> {
         (!self.setup.is_empty()).then(|| self.setup.join(" && "))
     }
 
+    /// In a strict sandbox, only the setup has the network. The command also wants what other systems
+    /// need, so offline it may fail where the checks would not.
+    fn add_download(&mut self, command: &str) {
+        self.setup.push(format!("({command} || true)"));
+    }
+
     fn add_check(&mut self, name: &'static str, run: &str) {
         let run = run.to_owned();
         self.checks.push(GuessedCheck { name, run });
     }
 
     fn to_toml(&self) -> String {
-        let mut text = HEADING.to_owned();
+        let mut text = HEADING.to_owned() + SANDBOX;
         if let Some(setup) = self.whole_setup() {
             let setup = toml::Value::from(setup);
             text += &format!("\n[camp]\nsetup = {setup}\n");
@@ -294,6 +317,18 @@ mod tests {
         let settings = Settings::layered(&[Layer::of_text(&draft.text)]).unwrap();
         let checks = settings.checks.into_iter().map(|check| check.run);
         settings.camp.setup.into_iter().chain(checks).collect()
+    }
+
+    #[test]
+    fn dependencies_are_downloaded_by_the_setup() {
+        let manifest = ("Cargo.toml", "[dependencies]\n");
+        let setup_for = |files: &[(&str, &str)]| drafted(files, ALL_TOOLS).setup;
+        assert_eq!(setup_for(&[manifest, ("Cargo.lock", "name = 'own'")]), None);
+        for files in [&[manifest][..], &[manifest, ("Cargo.lock", "source = 'x'")]] {
+            assert_eq!(setup_for(files).unwrap(), "(cargo fetch || true)");
+        }
+        let go = setup_for(&[("go.mod", ""), ("go.sum", "")]);
+        assert_eq!(go.unwrap(), "(go mod download || true)");
     }
 
     #[test]

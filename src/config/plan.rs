@@ -12,7 +12,7 @@ use super::{Choice, Layer, Request, cycle};
 use crate::{
     process,
     refusal::{Code, Refusal},
-    task::{Branch, Harness, Kind, Limit, Pane, event::Gate},
+    task::{Branch, Harness, Kind, Limit, Pane, SandboxLevel, event::Gate},
     text::{LineNumbers, PROMPT_LIMIT},
 };
 
@@ -35,6 +35,7 @@ struct PlannedTask {
     criteria: Option<String>,
     base: Option<String>,
     branch: Option<Branch>,
+    sandbox: Option<SandboxLevel>,
     scope: List,
     check: List,
     profile: Option<String>,
@@ -108,6 +109,7 @@ impl PlannedTask {
             criteria: self.criteria,
             base: self.base,
             branch: self.branch,
+            sandbox: self.sandbox,
             scope: self.scope.into(),
             checks: self.check.into(),
             after: self.after.into(),

@@ -3,7 +3,7 @@
 use super::Choice;
 use crate::{
     refusal::Refusal,
-    task::{Branch, Kind, Limit, Pane, event::Gate},
+    task::{Branch, Kind, Limit, Pane, SandboxLevel, event::Gate},
     text::headline,
 };
 
@@ -29,6 +29,7 @@ pub struct Request {
     pub review: bool,
     pub allow: Vec<Gate>,
     pub reason: Option<String>,
+    pub sandbox: Option<SandboxLevel>,
     pub remote: bool,
     /// Its file and line, for errors.
     pub place: Option<String>,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{Keep, Layer, keep};
 use crate::{
     refusal::{Code, Refusal},
-    task::{Age, Limit},
+    task::{Age, Limit, SandboxLevel},
     text::{Globs, Size, words},
 };
 
@@ -31,6 +31,7 @@ words!(ForgeKind { Github = "github", Gitlab = "gitlab", Gitea = "gitea" });
 pub struct Settings {
     pub soldiers: Soldiers,
     pub camp: Camp,
+    pub sandbox: Sandbox,
     pub policy: Policy,
     #[serde(rename = "check")]
     pub checks: Vec<Check>,
@@ -78,6 +79,16 @@ impl Camp {
             None => Keep::new(&keep::DEFAULT),
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    /// With none, agents are confined at `repo`, and the user's own commands are not confined.
+    pub level: Option<SandboxLevel>,
+    pub required: bool,
+    pub write: Vec<String>,
+    pub hide: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -204,6 +215,14 @@ impl Settings {
         }
         if self.checks.iter().any(|check| check.retries > MOST_RETRIES) {
             return Err(format!("check.retries is over the limit of {MOST_RETRIES}"));
+        }
+        for (key, paths) in [("write", &self.sandbox.write), ("hide", &self.sandbox.hide)] {
+            if paths
+                .iter()
+                .any(|path| path.trim().is_empty() || path.contains('\0'))
+            {
+                return Err(format!("sandbox.{key} has an entry that is no path"));
+            }
         }
         if self.transcripts.max_size < LEAST_TRANSCRIPT {
             return Err("transcripts.max_size must be at least 1kB".into());

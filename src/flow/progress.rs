@@ -10,3 +10,13 @@ pub trait Progress {
     /// A way on from what was just noted.
     fn advise(&self, hint: &Hint);
 }
+
+/// For work that nobody watches.
+pub struct Unheard;
+
+impl Progress for Unheard {
+    fn step(&self, _: &str) {}
+    fn note(&self, _: &str) {}
+    fn warn(&self, _: &str) {}
+    fn advise(&self, _: &Hint) {}
+}

@@ -9,7 +9,9 @@ use anyhow::Result;
 
 use crate::{
     config::Check,
-    process::{End, Job, Limits, Observer, Stream, Tail, capped, control::Control},
+    process::{
+        End, Job, Limits, Observer, Stream, Tail, capped, control::Control, sandbox::Denial,
+    },
     task::{Limit, event::CheckRun},
     text::Size,
 };
@@ -25,6 +27,8 @@ pub struct Ran {
     timeout: Limit,
     tail: Tail,
     log: PathBuf,
+    /// What its sandbox kept it from doing, if it failed.
+    denial: Option<Denial>,
 }
 
 struct Logger {
@@ -67,7 +71,12 @@ pub fn run(
         End::Stopped(stopped) => return Err(stopped.into()),
         End::Timeout | End::Silence | End::ByObserver => None,
     };
+    let denial = match exit_code {
+        Some(0) => None,
+        _ => job.denial_in(&logger.tail.text()),
+    };
     Ok(Ran {
+        denial,
         exit_code,
         timeout,
         tail: logger.tail,
@@ -90,9 +99,13 @@ impl Ran {
     }
 
     pub fn how_it_ended(&self) -> String {
-        match self.exit_code {
+        let ending = match self.exit_code {
             Some(code) => format!("exited with {code}"),
             None => format!("ran longer than {}", self.timeout),
+        };
+        match &self.denial {
+            Some(denial) => format!("{ending}: {denial}"),
+            None => ending,
         }
     }
 

@@ -36,7 +36,13 @@ impl Identity {
             return found;
         }
         // A repository that cannot be written has started nothing as this clone.
-        Self::establish(folder, environment).unwrap_or_else(|error| Self::nobody(folder, &error))
+        Self::establish(folder, environment)
+            .unwrap_or_else(|error| Self::without_key(folder, environment, &error))
+    }
+
+    /// The file that holds the key.
+    pub fn file(&self) -> PathBuf {
+        self.place.join(FILE)
     }
 
     /// A task that is queued on a clone with no id would never start.
@@ -89,9 +95,12 @@ impl Identity {
         })
     }
 
-    fn nobody(folder: &Path, error: &anyhow::Error) -> Self {
+    fn without_key(folder: &Path, environment: &Environment, error: &anyhow::Error) -> Self {
+        let told = environment
+            .text(CloneId::VARIABLE)
+            .and_then(|id| id.parse().ok());
         Self {
-            clone: CloneId::nobody(),
+            clone: told.unwrap_or_else(CloneId::nobody),
             key: String::new(),
             place: folder.to_owned(),
             moved: false,
@@ -108,5 +117,10 @@ impl Identity {
     pub fn trusts(&self, task: &Task) -> bool {
         // Anyone could make a seal with an empty key.
         !self.key.is_empty() && task.seals.contains(&self.seal(task))
+    }
+
+    /// A worker trusts a task that it has claimed, but has not created it.
+    pub fn has_created(&self, task: &Task) -> bool {
+        !self.key.is_empty() && task.seals.first() == Some(&self.seal(task))
     }
 }

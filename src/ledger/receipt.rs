@@ -49,6 +49,11 @@ impl Receipt {
             Some(model) => format!("soldier: {} {model}", soldier.harness),
             None => format!("soldier: {}", soldier.harness),
         });
+        match (task.sandbox, &task.why_unconfined) {
+            (Some(level), Some(why)) => facts.push(format!("sandbox: {level}: {why}")),
+            (Some(level), None) => facts.push(format!("sandbox: {level}")),
+            (None, _) => {}
+        }
         for check in checks {
             let code = check.exit_code.unwrap_or(-1);
             facts.push(format!(

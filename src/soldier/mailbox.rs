@@ -9,70 +9,86 @@ use jiff::{Timestamp, tz::TimeZone};
 use crate::{
     process::{self, OrTrace},
     task::{
-        Task,
+        Kind, Task,
         event::{Pause, Question},
         pause,
     },
     text::{PROMPT_LIMIT, REPORT_LIMIT, decode_leniently, headline},
 };
 
-const REPORTS: &str = "reports";
-const PAUSES: &str = "pauses";
-const QUESTIONS: &str = "questions";
+/// Has a folder for each task, so that a sandbox can let a soldier write its own alone.
+const MAIL: &str = "mail";
+const REPORT: &str = "report";
+
+/// The first release had a folder for each kind of file.
+const OLD_REPORTS: &str = "reports";
+const OLD_PAUSES: &str = "pauses";
+const OLD_QUESTIONS: &str = "questions";
 
 pub struct Mailbox {
+    pub folder: PathBuf,
     pub report: PathBuf,
     pub pause: PathBuf,
     pub question: PathBuf,
 }
 
 impl Mailbox {
-    /// The names hold the task's id, because two clones can give two tasks the same agent name.
+    /// Its name holds the task's id, because two clones can give two tasks the same agent name.
     pub fn of(project_home: &Path, task: &Task) -> Self {
-        let name = format!("{}-{}.md", task.order.agent, task.id);
+        let name = format!("{}-{}", task.order.agent, task.id);
+        let folder = project_home.join(MAIL).join(&name);
+        let old_report = project_home.join(format!("{OLD_REPORTS}/{name}.md"));
+        let is_old = task.order.kind == Kind::Scout
+            && old_report.symlink_metadata().is_ok_and(|it| it.is_file());
         Self {
-            report: project_home.join(REPORTS).join(&name),
-            pause: project_home.join(PAUSES).join(&name),
-            question: project_home.join(QUESTIONS).join(&name),
+            report: if is_old {
+                old_report
+            } else {
+                report_in(&folder)
+            },
+            pause: folder.join("pause.md"),
+            question: folder.join("question.json"),
+            folder,
         }
     }
 
-    /// For a soldier that was told `pause` as its pause file. A runner of the first release, still
-    /// at work after an upgrade, reads files that are named after the agent alone.
+    /// For a soldier that was told `pause` as its pause file. Its runner may be one of the first
+    /// release, still at work after an upgrade.
     pub fn as_told(project_home: &Path, task: &Task, pause: Option<&Path>) -> Self {
         let mut mailbox = Self::of(project_home, task);
         let old_name = format!("{}.md", task.order.agent);
-        if pause.is_some_and(|pause| pause.ends_with(&old_name)) {
-            mailbox.pause.set_file_name(&old_name);
-            mailbox.question.set_file_name(&old_name);
+        let old_pause = Path::new(OLD_PAUSES).join(&old_name);
+        if pause.is_some_and(|pause| pause.ends_with(&old_pause)) {
+            mailbox.pause = project_home.join(old_pause);
+            mailbox.question = project_home.join(OLD_QUESTIONS).join(old_name);
         }
         mailbox
     }
 
-    /// Those of every task.
-    pub fn all_files(project_home: &Path) -> Vec<PathBuf> {
-        let folders = [REPORTS, PAUSES, QUESTIONS].map(|name| project_home.join(name));
+    /// Each task's folder, and each file of the first release.
+    pub fn all(project_home: &Path) -> Vec<PathBuf> {
+        let folders =
+            [MAIL, OLD_REPORTS, OLD_PAUSES, OLD_QUESTIONS].map(|name| project_home.join(name));
         folders.iter().flat_map(|it| process::entries(it)).collect()
     }
 
-    pub fn is_report(file: &Path) -> bool {
-        file.parent()
-            .is_some_and(|folder| folder.ends_with(REPORTS))
+    /// Whether one of `all` is a report, or holds one.
+    pub fn has_report(path: &Path) -> bool {
+        let is_report = |file: &PathBuf| file.file_prefix().is_some_and(|name| name == REPORT);
+        path.parent()
+            .is_some_and(|folder| folder.ends_with(OLD_REPORTS))
+            || process::entries(path).iter().any(is_report)
     }
 
-    pub fn folders(&self) -> Vec<PathBuf> {
-        let files = [&self.report, &self.pause, &self.question];
-        files
-            .iter()
-            .filter_map(|file| file.parent())
-            .map(Path::to_owned)
-            .collect()
-    }
-
-    /// Called before a turn. A report stays, so that the turn can improve it.
+    /// Called before a turn. A report stays, so that the turn can improve it. One that the first
+    /// release left is moved to where a confined soldier can write.
     pub fn empty(&self) -> Result<()> {
-        for folder in self.folders() {
-            std::fs::create_dir_all(folder)?;
+        std::fs::create_dir_all(&self.folder)?;
+        let report = report_in(&self.folder);
+        if self.report != report {
+            std::fs::rename(&self.report, &report)?;
+            // A conversation that is resumed remembers the old path.
+            std::os::unix::fs::symlink(report, &self.report)?;
         }
         process::remove(&self.pause)?;
         process::remove(&self.question)
@@ -118,6 +134,10 @@ impl Mailbox {
     pub fn post_question(&self, question: &Question) -> Result<()> {
         process::write_atomically(&self.question, serde_json::to_vec(question)?, 0o666)
     }
+}
+
+fn report_in(folder: &Path) -> PathBuf {
+    folder.join(format!("{REPORT}.md"))
 }
 
 /// None if there is no file. Anything but a plain file is refused, since a pipe would hang and a

@@ -81,8 +81,11 @@ pub enum Access {
     Write {
         /// Where reports, pauses and questions go, and its camp if it starts below the top.
         folders: Vec<PathBuf>,
-        /// The parts of the git directory that a commit writes.
+        /// What git writes.
         git: Vec<PathBuf>,
+        /// The top of its camp, and that of the repository's main checkout.
+        camp: PathBuf,
+        checkout: PathBuf,
     },
 }
 

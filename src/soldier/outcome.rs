@@ -7,7 +7,7 @@ use std::{
 
 use super::{Signal, Turn};
 use crate::{
-    process::{End, Stage, Tail, control::Stopped},
+    process::{End, Stage, Tail, control::Stopped, sandbox::Denial},
     task::{
         Limit,
         event::{Question, Reason, Usage},
@@ -45,6 +45,8 @@ pub struct Finished {
     pub denied: Vec<String>,
     /// The latest commands that it ran, with their exit codes.
     pub ran: VecDeque<(String, Option<i32>)>,
+    /// The last thing that our sandbox kept it from doing.
+    pub denial: Option<Denial>,
 }
 
 /// What the harness last said of its own end.
@@ -150,6 +152,7 @@ impl<'a> Outcome<'a> {
             usage: self.usage,
             denied: self.denied,
             ran: self.ran,
+            denial: None,
         }
     }
 

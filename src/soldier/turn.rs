@@ -12,7 +12,7 @@ use super::{
     outcome::Outcome,
 };
 use crate::{
-    process::{self, Invocation, Job, Observer, Stage, Stream, capped, control::Control},
+    process::{self, Invocation, Job, Observer, Stage, Stream, Tail, capped, control::Control},
     task::event::Reason,
     text::Size,
 };
@@ -40,6 +40,7 @@ impl Turn<'_> {
             output,
             watcher: &mut watcher,
             outcome: Outcome::new(self),
+            tail: Tail::default(),
         };
         let end = job.supervise(control, stdin, &mut listener)?;
         if let Some(stderr_file) = listener.output.stderr_file.take() {
@@ -47,7 +48,10 @@ impl Turn<'_> {
         }
         let last_signals = listener.output.reader.finish(end);
         listener.hear(last_signals)?;
-        Ok(listener.outcome.finish(end))
+        Ok(Finished {
+            denial: job.denial_in(&listener.tail.text()),
+            ..listener.outcome.finish(end)
+        })
     }
 
     fn command(&self) -> Invocation {
@@ -104,10 +108,13 @@ struct Listener<'a> {
     output: Output,
     watcher: Watcher<'a>,
     outcome: Outcome<'a>,
+    /// The end of both streams.
+    tail: Tail,
 }
 
 impl Observer for Listener<'_> {
     fn output(&mut self, stream: Stream, bytes: &[u8]) -> Result<bool> {
+        self.tail.push(bytes);
         match stream {
             Stream::Out => {
                 self.output.stdout_file.write(bytes);

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Branch, CloneId, ConversationId, EventId, Limit, Notice, Order, Sha, Soldier};
+use super::{
+    Branch, CloneId, ConversationId, EventId, Limit, Notice, Order, SandboxLevel, Sha, Soldier,
+};
 use crate::text::words;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +78,7 @@ bodies! {
     Struck(Struck) = "struck",
 }
 
-words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch" });
+words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch", Sandbox = "sandbox" });
 
 /// The task must not be run without these features. A release that lacks one cannot read this event,
 /// sees that it is `critical`, and leaves the task alone.
@@ -153,6 +155,10 @@ pub struct Ended {
     /// It has failed only in that it may not land unattended. The commander's `land` takes it.
     #[serde(default)]
     pub awaits_person: bool,
+    /// The level that was in force, if a soldier ran in this turn.
+    pub sandbox: Option<SandboxLevel>,
+    /// Why the soldier was not confined, if it should have been, and what would change that.
+    pub why_unconfined: Option<String>,
 }
 
 impl Ended {
@@ -167,6 +173,8 @@ impl Ended {
             usage: None,
             ran: Vec::new(),
             awaits_person: false,
+            sandbox: None,
+            why_unconfined: None,
         }
     }
 

@@ -236,6 +236,10 @@ impl Task {
             self.conversation_usage = self.conversation_usage.plus(usage);
         }
         self.soldier_checks.extend(ended.ran);
+        if ended.sandbox.is_some() {
+            self.sandbox = ended.sandbox;
+            self.why_unconfined = ended.why_unconfined;
+        }
         // A turn that was cut short may never have read its messages, so the next gets them again.
         if !matches!(ended.outcome, Outcome::Failed(_) | Outcome::Interrupted) {
             self.messages_heard = self.messages_given;

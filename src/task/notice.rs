@@ -42,6 +42,8 @@ pub enum NoticeKind {
     Hook,
     /// `camp.setup` has overwritten uncommitted work, or its output was committed.
     Setup,
+    /// A part of what its soldier did in a private git directory could not be taken in.
+    Sandbox,
     #[serde(untagged)]
     Other(String),
 }

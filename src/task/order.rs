@@ -74,6 +74,11 @@ pub struct Order {
     pub allow: Vec<Gate>,
     /// Why they are.
     pub reason: Option<String>,
+    /// Outweighs the setting `sandbox.level`.
+    pub sandbox: Option<SandboxLevel>,
+    /// The settings named a level when it was made. A release with no sandbox must not run it.
+    #[serde(skip)]
+    pub has_level_in_settings: bool,
     /// Meant for a worker, not for the clone that made it.
     #[serde(default)]
     pub remote: bool,
@@ -123,6 +128,8 @@ impl Order {
             review: false,
             allow: Vec::new(),
             reason: None,
+            sandbox: None,
+            has_level_in_settings: false,
             remote: false,
             position: None,
             lane: None,
@@ -191,6 +198,9 @@ impl Order {
         if self.branch.is_some() {
             features.push(Feature::Branch);
         }
+        if self.sandbox.is_some() || self.has_level_in_settings {
+            features.push(Feature::Sandbox);
+        }
         if features.is_empty() {
             return None;
         }
@@ -212,11 +222,14 @@ impl Order {
             self.base,
             self.land
         ]);
-        if self.requires().is_some() {
+        if self.review || !self.allow.is_empty() || self.branch.is_some() {
             order = serde_json::json!([order, self.review, self.allow, self.reason]);
         }
         if let Some(branch) = &self.branch {
             order = serde_json::json!([order, branch]);
+        }
+        if let Some(level) = self.sandbox {
+            order = serde_json::json!([order, "sandbox", level]);
         }
         Sha::digest(&[key, &id.to_string(), &order.to_string()])
     }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::{
-    Branch, CloneId, ConversationId, EventId, Harness, Kind, Limit, Notice, Order, Sha, TaskId,
-    Text,
+    Branch, CloneId, ConversationId, EventId, Harness, Kind, Limit, Notice, Order, SandboxLevel,
+    Sha, TaskId, Text,
     event::{
         CheckRun, Checked, Ended, Gate, Landed, Landing, LaneRecord, LaneResult, Outcome, Pause,
         PullChecks, PullRequest, PullReview, PullState, Question, Queued, Reason, Remark, Review,
@@ -113,6 +113,10 @@ pub struct Task {
     /// The part of `usage` that the present conversation spent.
     pub conversation_usage: Usage,
     pub soldier_checks: Vec<CheckRun>,
+    /// The level that was in force in its last turn.
+    pub sandbox: Option<SandboxLevel>,
+    /// Why that turn was not confined, if it should have been, and what would change that.
+    pub why_unconfined: Option<String>,
 
     pub waivers: Vec<Waiver>,
     pub checked: Option<Box<Checked>>,
@@ -175,6 +179,8 @@ impl Task {
             usage: Usage::default(),
             conversation_usage: Usage::default(),
             soldier_checks: Vec::new(),
+            sandbox: None,
+            why_unconfined: None,
             waivers: Vec::new(),
             checked: None,
             checked_by: None,

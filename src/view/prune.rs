@@ -33,6 +33,7 @@ pub fn pruned(pruned: &Pruned) -> Page {
             (Sort::Evidence, _) => evidence.push(item),
             (Sort::Files, _) => files.push(item),
             (Sort::Camp, camp) => line(format!("the camp {camp}"), item.size),
+            (Sort::Caches, caches) => line(format!("the caches in {caches}"), item.size),
             (Sort::Salvage, salvage) => line(format!("the salvage {salvage}"), item.size),
         }
     }

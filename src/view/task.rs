@@ -6,7 +6,7 @@ use super::{Page, Tone, gist};
 use crate::{
     api::TaskView,
     task::{
-        Status, Task,
+        SandboxLevel, Status, Task,
         event::{CheckRun, Checked, Review, TestProof},
     },
 };
@@ -87,6 +87,7 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
                 .as_ref()
                 .and_then(|struck| struck.salvage.clone()),
         ),
+        ("sandbox", sandbox(task)),
         ("spent", gist::spending(task.usage)),
     ]
 }
@@ -102,6 +103,15 @@ fn detail(view: &TaskView) -> Option<String> {
         return None;
     }
     detail
+}
+
+/// Nothing for a command that nobody has asked to confine.
+fn sandbox(task: &Task) -> Option<String> {
+    match (task.sandbox?, &task.why_unconfined) {
+        (level, Some(why)) => Some(format!("{level}: {why}")),
+        (SandboxLevel::Off, None) if !task.order.soldier.harness.is_agent() => None,
+        (level, None) => Some(level.to_string()),
+    }
 }
 
 fn advance_waivers(task: &Task) -> Option<String> {

@@ -69,10 +69,22 @@ fn matrix(name: &str, prepare: fn() -> Scene, finish: fn(&Repo, &str)) {
     let whole = run(Point::NEVER);
     assert!(!whole.was_killed && whole.git_calls > 1);
 
+    let is_confined = std::env::var_os("VX_TEST_SANDBOX").is_some();
     let points = points_to_try(whole.git_calls);
     for &point in &points {
-        let was_killed = (0..MOST_TRIES).any(|_| run(point).was_killed);
-        assert!(was_killed, "{name}: nothing was killed {point}");
+        let (Point::Before(call) | Point::After(call)) = point;
+        let mut most_calls = 0;
+        let was_killed = (0..MOST_TRIES).any(|_| {
+            let run = run(point);
+            most_calls = most_calls.max(run.git_calls);
+            run.was_killed
+        });
+        // A confined turn has more calls whenever it lasts long enough for its commit to be followed.
+        let is_past_the_end = is_confined && most_calls < call;
+        assert!(
+            was_killed || is_past_the_end,
+            "{name}: nothing was killed {point}"
+        );
     }
     let all = whole.git_calls * 2;
     println!("{name}: {} of {all} kill points passed", points.len());

@@ -163,11 +163,10 @@ fn a_ledger_of_format_1_opens_whole_and_can_be_written_to() {
         .iter()
         .map(|task| r.show(&task["id"].to_string()))
         .collect::<Vec<_>>();
-    let home = Regex::new(r#""[^"]*/projects/[^/]*/reports"#).unwrap();
-    insta::assert_snapshot!(home.replace_all(
-        &format!("{:#}", serde_json::json!(tasks)),
-        "\"<home>/reports"
-    ));
+    let home = Regex::new(r#""[^"]*/projects/[^/]*/mail"#).unwrap();
+    insta::assert_snapshot!(
+        home.replace_all(&format!("{:#}", serde_json::json!(tasks)), "\"<home>/mail")
+    );
     assert_eq!(
         r.ok("git vx report looks; git rev-parse refs/vexillum/tasks"),
         format!("found\n{original}")

@@ -226,7 +226,8 @@ fn a_dependant_that_a_merge_starts_keeps_its_detached_commit_at_landing() {
     let soldier = "env >$T/env
         git checkout -q --detach; save side; git rev-parse HEAD >$T/side
         git checkout -q vexillum/$VEXILLUM_TASK; save b";
-    let child = r.dispatch(f!("--after {parent}"), soldier);
+    // In a sandbox, that commit would be salvaged when the turn ends.
+    let child = r.dispatch(f!("--after {parent} --sandbox off"), soldier);
     r.ok(f!("git merge -q vexillum/{parent}"));
     // No verb runs before this, so it is the hook that started the dependant.
     r.ok("await side");

@@ -35,6 +35,7 @@ mod lifecycle;
 mod locks;
 mod many_tasks;
 mod model;
+mod no_sandbox;
 mod other_systems;
 mod outputs;
 mod own_code;

@@ -96,7 +96,7 @@ fn salvage_goes_only_when_asked_and_never_in_the_run_that_made_it() {
     let ids = [r.done("save a; echo A=1 >.env"), r.done("save b")];
     let spare = r.camp(&ids[1]);
     let scout = r.ended("--kind scout", r"printf 'a\0b' >$VEXILLUM_REPORT");
-    let report = r.ok("ls $HOME/.vexillum/projects/*/reports/*");
+    let report = r.ok("ls $HOME/.vexillum/projects/*/mail/*/report.md");
     r.ok(f!("git vx strike {scout} --discard"));
     later(&r).ok("git vx prune");
     r.ok(f!(

@@ -84,7 +84,7 @@ fn a_scouts_report_outlives_its_camp_and_the_home_folder() {
         r.show(&id)["report_path"]
             .as_str()
             .unwrap()
-            .ends_with(f!("/reports/do-the-work-{id}.md"))
+            .ends_with(f!("/mail/do-the-work-{id}/report.md"))
     );
     r.exits(1, f!("git vx land {id}"));
     r.ok(f!("git vx strike {id}"));

@@ -1,7 +1,8 @@
 //! A scratch repository with a fixed, empty environment. Tests drive it through a shell, as a user would.
 //!
 //! In every command, `$T` is the test's own folder, and `save` and `await` from `bin/` are on PATH.
-//! `VX_TEST_GIT` names a folder with another git to use; `VX_TEST_INIT` adds options to `git init`.
+//! `VX_TEST_GIT` names a folder with another git to use; `VX_TEST_INIT` adds options to `git init`;
+//! `VX_TEST_SANDBOX` sets `sandbox.level` in the home folder.
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
@@ -119,7 +120,17 @@ impl Repo {
             user: None,
         };
         repo.ok(f!("git init -q {init_options} && save README.md base"));
-        repo
+        match std::env::var("VX_TEST_SANDBOX") {
+            Ok(level) => repo.confined(&level),
+            Err(_) => repo,
+        }
+    }
+
+    /// Sets `sandbox.level` in the user's own settings. No task then runs with less.
+    pub fn confined(self, level: &str) -> Self {
+        let settings = format!("[sandbox]\nlevel = '{level}'\nrequired = true\n");
+        self.at("home").write(".vexillum/config.toml", settings);
+        self
     }
 
     pub fn top(&self) -> &Path {

@@ -153,10 +153,18 @@ impl Redirection<'_> {
         }
         // Camps lie side by side, and nothing but camps belongs among them.
         let shared = real(shared);
-        Ok(match self.camp.path.parent() {
-            Some(pool) if shared.starts_with(pool) => self.camp.file("vexillum-target"),
-            _ => self.part_of(&shared),
-        })
+        if !self
+            .camp
+            .path
+            .parent()
+            .is_some_and(|pool| shared.starts_with(pool))
+        {
+            return Ok(self.part_of(&shared));
+        }
+        // In a sandbox, cargo could not make it.
+        let own = self.camp.file("vexillum-target");
+        std::fs::create_dir_all(&own)?;
+        Ok(own)
     }
 
     /// Where cargo builds when it is told nothing, which is cleaned between checks. None where that

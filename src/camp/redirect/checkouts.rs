@@ -174,7 +174,7 @@ fn content_by_names(relative: &Path) -> Content {
     Content::Other
 }
 
-fn is_environment(folder: &Path) -> bool {
+pub fn is_environment(folder: &Path) -> bool {
     SIGNS_OF_AN_ENVIRONMENT
         .iter()
         .any(|sign| folder.join(sign).exists())

@@ -28,7 +28,8 @@ mod variables;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use checkouts::{Checkouts, Content, Place};
+use checkouts::{Checkouts, Place};
+pub(super) use checkouts::{Content, is_environment, untracked_content};
 use mirrors::Mirror;
 use projects::Projects;
 pub use survey::{Lead, Way, python_leads, variable_leads};

@@ -11,7 +11,10 @@ use crate::{
     camp::{Contents, Purpose},
     config::{Choice, Settings},
     flow::{
-        camps::provision::{self, Borrowed},
+        camps::{
+            confine,
+            provision::{self, Borrowed},
+        },
         examine::{Failure, Problem, Remedy, candidate},
         project::{Project, TaskContext},
     },
@@ -278,12 +281,20 @@ impl<'a> Session<'a> {
             max_size: settings.transcripts.max_size,
         };
         let make_job = |invocation| camp.job(Role::Reviewer, task.id, invocation);
-        turn.run(control, make_job, |_| Ok(None))
+        confine::assign(self.context, camp, &self.reviewer.harness)?;
+        confine::run(project, camp, Role::Reviewer, || {
+            turn.run(control, make_job, |_| Ok(None))
+        })
     }
 
     fn has_changed_camp(&self) -> Result<bool> {
-        let contents = self.borrowed.camp.contents()?;
-        Ok(!contents.files().eq(self.at_start.files())
+        let camp = &self.borrowed.camp;
+        let has_committed =
+            camp.is_lent() && camp.private_dir().commit_at_head() != Some(self.head);
+        camp.take_back()?;
+        let contents = camp.contents()?;
+        Ok(has_committed
+            || !contents.files().eq(self.at_start.files())
             || contents.repositories != self.at_start.repositories
             || contents.tips != [self.head])
     }

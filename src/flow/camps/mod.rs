@@ -1,6 +1,7 @@
 //! Making camps ready, and giving them back.
 
 pub mod causes;
+pub mod confine;
 pub mod equip;
 mod overwrites;
 pub mod provision;

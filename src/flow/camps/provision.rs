@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{overwrites, replace, scripts};
+use super::{confine, overwrites, replace, scripts};
 use crate::{
     camp::{Backup, Camp, Contents, Included, Lease, Likeness, Purpose, Salvage, Stage, Wanted},
     config::Keep,
     flow::project::{Held, Project, TaskContext},
     hook,
-    process::{Lock, OrTrace},
+    process::{Lock, OrTrace, Role},
     refusal::Refusal,
     task::{Sha, Task},
 };
@@ -25,6 +25,7 @@ pub fn for_task(held: &Held) -> Result<Camp> {
     let mut work = Contents::default();
     let mut backup = Backup::default();
     if camp.record().stage > Stage::Idle {
+        confine::assign(context, &camp, &task.order.soldier.harness)?;
         project.install_hooks(&camp)?;
         if camp.record().stage == Stage::Ready {
             return Ok(camp);
@@ -87,6 +88,9 @@ fn occupy(
     likeness: &Likeness,
 ) -> Result<()> {
     let TaskContext { project, task, .. } = context;
+    // Its last user may have been killed in a teardown.
+    project.take_back(camp)?;
+    confine::assign(context, camp, &task.order.soldier.harness)?;
     project.install_hooks(camp)?;
     tell_of(project, &camp.remove_dropped_copies(included)?);
     let run_hook = || run_post_checkout(context, camp, start);
@@ -105,9 +109,14 @@ fn run_post_checkout(context: TaskContext, camp: &Camp, start: Sha) -> Result<()
         return Ok(());
     }
     context.project.camp_hooks().lift(&camp.worktree)?;
-    let ran = camp.run_post_checkout(context.task.id, start);
+    let ran = run_hook_as_a_setup(context, camp, start);
     context.project.install_hooks(camp)?;
     ran
+}
+
+fn run_hook_as_a_setup(context: TaskContext, camp: &Camp, commit: Sha) -> Result<()> {
+    let hook = || camp.run_post_checkout(context.task.id, commit);
+    confine::run(context.project, camp, Role::Setup, hook)
 }
 
 /// What a new camp for the task begins with: its work so far, or else the commit that it starts
@@ -150,6 +159,7 @@ fn borrow_clean(context: TaskContext, purpose: Purpose, wanted: &Wanted) -> Resu
     project.end_processes(&camp.mark_file(task.id))?;
     scripts::tear_down_if_left_owing(project, &camp, context.settings, context.control)?;
     let clean = |camp: &Camp| {
+        confine::assign(context, camp, &task.order.soldier.harness)?;
         if let Some(leftovers) = camp.clean(task.id, wanted)? {
             project.progress.warn(&format!(
                 "an earlier check left files that only another user can remove; they are now in {}",
@@ -161,7 +171,9 @@ fn borrow_clean(context: TaskContext, purpose: Purpose, wanted: &Wanted) -> Resu
     if let Some(new) = replace::if_it_fails(project, &camp, wanted.commit, clean)? {
         (camp, lock) = new;
     }
-    camp.run_post_checkout(task.id, wanted.commit)?;
+    if camp.has_post_checkout() {
+        run_hook_as_a_setup(context, &camp, wanted.commit)?;
+    }
     Ok(Borrowed { camp, _lock: lock })
 }
 
@@ -186,6 +198,7 @@ pub fn for_checks(
     let camp = &borrowed.camp;
     let result = set_up_and_check(context, camp, &wanted, checks);
     scripts::tear_down(context, camp)?;
+    camp.take_back()?;
     // A stop that came during the teardown outweighs whatever the checks found.
     context.control.check()?;
     result

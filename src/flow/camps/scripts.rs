@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf};
 
 use anyhow::Result;
 
-use super::causes;
+use super::{causes, confine};
 use crate::{
     camp::{Camp, Stage},
     config::Settings,
@@ -60,10 +60,15 @@ fn run_setup(context: TaskContext, camp: &Camp, script: &str) -> Result<Option<R
     }
     let scripts = Scripts::of(context, camp);
     if camp.is_borrowed() {
-        return scripts.run("setup", script);
+        return confine::run(project, camp, Role::Setup, || scripts.run("setup", script));
     }
     project.camp_hooks().lift(&camp.worktree)?;
-    let ran = scripts.run("setup", script);
+    camp.forget_what_setup_configured()?;
+    let ran = confine::run(project, camp, Role::Setup, || {
+        let failure = scripts.run("setup", script)?;
+        camp.keep_what_setup_configured()?;
+        Ok(failure)
+    });
     project.install_hooks(camp)?;
     ran
 }
@@ -148,7 +153,9 @@ impl<'a> Scripts<'a> {
             }
         })?;
         let progress = &self.project.progress;
-        match self.run("teardown", script) {
+        match confine::run(self.project, self.camp, Role::Setup, || {
+            self.run("teardown", script)
+        }) {
             Ok(None) => {}
             Ok(Some(failure)) => progress.warn(&failure.in_full()),
             Err(error) => {

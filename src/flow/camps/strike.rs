@@ -16,7 +16,7 @@ use crate::{
     process::{self, OrTrace, control::Stopped},
     refusal::{Code, Refusal},
     task::{
-        Action, Branch, EventId, Kind, Sha, Status, Task, TaskId, Text, WhyNot,
+        Action, Branch, EventId, Kind, Notice, Sha, Status, Task, TaskId, Text, WhyNot,
         event::{Landed, Outcome, Reason, Struck},
     },
     text::count,
@@ -373,6 +373,13 @@ impl<'a> Striking<'a> {
                 camp.path.display()
             ));
             return Ok(salvage);
+        }
+        let own_refs = camp.own_refs()?;
+        if !own_refs.is_empty() {
+            project.progress.note(&format!(
+                "the branches, tags and stashes that it made are kept: {}",
+                Notice::list(own_refs)
+            ));
         }
         let salvage = camp.salvage(contents, unsaved)?;
         provision::tell_of(project, &salvage);

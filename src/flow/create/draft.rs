@@ -9,13 +9,16 @@ use crate::{
     config::{Choice, Request, Settings, plan},
     flow::{
         accept::{pushed_name, review},
+        camps::confine,
         project::Project,
         run::queue::Place,
         steer::vet,
     },
     ledger::Snapshot,
     refusal::{Code, Refusal},
-    task::{AgentName, Branch, Harness, Kind, Order, Soldier, TaskId, line::INLINE_LIMIT},
+    task::{
+        AgentName, Branch, Harness, Kind, Order, SandboxLevel, Soldier, TaskId, line::INLINE_LIMIT,
+    },
     text::{Globs, headline, secret},
 };
 
@@ -93,6 +96,11 @@ impl<'a> Drafter<'a> {
             allow: request.allow.clone(),
             reason: request.reason.clone(),
             remote: request.remote,
+            sandbox: request.sandbox,
+            has_level_in_settings: settings
+                .sandbox
+                .level
+                .is_some_and(|it| it != SandboxLevel::Off),
             ..Order::plain(title, prompt, base.target.clone(), soldier)
         };
         refuse_contradiction(&order)?;
@@ -206,6 +214,9 @@ fn refuse_contradiction(order: &Order) -> Result<(), Refusal> {
             Code::Usage.because("a manual task has no runner to verify, land, show or send it")
         );
     }
+    if order.soldier.harness == Harness::MANUAL && order.sandbox.is_some() {
+        return Err(Code::Usage.because("a manual task is your own, and is never confined"));
+    }
     if order.max_tokens.is_some() && !order.soldier.harness.is_agent() {
         return Err(Code::Usage.because("only an agent counts tokens"));
     }
@@ -228,6 +239,9 @@ fn refuse_unfit(project: &Project, order: &Order, settings: &Settings) -> Result
         let reviewer = review::reviewer_for(project, settings, &order.base, &order.soldier);
         reviewer
             .map_err(|error| Refusal::of(&error).hint("name another reviewer in ship.reviewer"))?;
+    }
+    if !order.remote {
+        confine::vet(project, settings, order)?;
     }
     if let Some(pane) = order.pane
         && !project.environment().is_installed(pane.word())

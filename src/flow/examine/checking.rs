@@ -9,7 +9,7 @@ use crate::{
     camp::Camp,
     config::{Check, Settings},
     flow::{
-        camps::{causes, provision, scripts::SetupFailed},
+        camps::{causes, confine, provision, scripts::SetupFailed},
         project::{Project, TaskContext},
     },
     gate::{
@@ -178,10 +178,12 @@ fn run_one(context: TaskContext, camp: &Camp, check: &Check, commit: Sha) -> Res
     // The setup, or the check before, may have rewritten tracked files.
     camp.restore_tracked(commit)?;
     let log = log_of(context, check, commit);
-    let job = camp.job(Role::Check, task.id, Invocation::shell(&check.run))?;
     let timeout = check.timeout.unwrap_or(checks::DEFAULT_TIMEOUT);
     let max_size = context.settings.transcripts.max_size;
-    let ran = checks::run(job, context.control, timeout, &log, max_size)?;
+    let ran = confine::run(project, camp, Role::Check, || {
+        let job = camp.job(Role::Check, task.id, Invocation::shell(&check.run))?;
+        checks::run(job, context.control, timeout, &log, max_size)
+    })?;
     if ran.exit_code() != 0
         && let Some(cause) = causes::outside_the_work(project, camp, &check.run, &ran)?
     {

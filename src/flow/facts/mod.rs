@@ -2,6 +2,7 @@
 
 mod arrival;
 pub mod checkout;
+pub mod commits;
 pub mod judge;
 pub mod ownership;
 pub mod proof;

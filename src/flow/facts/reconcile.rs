@@ -122,7 +122,16 @@ impl<'a> Finder<'a> {
         {
             return Some(Fact::Landed(Box::new(landing)));
         }
-        has_lost_its_runner(self.project, task).then_some(Fact::RunnerLost)
+        if !has_lost_its_runner(self.project, task) {
+            return None;
+        }
+        if self.project.pool.lent_to(task.id).is_some() {
+            // Holding it brings in the last commits that its soldier made in a sandbox.
+            self.project
+                .try_hold(task.id)
+                .or_trace("take back a lost turn's work");
+        }
+        Some(Fact::RunnerLost)
     }
 
     fn landing_of(&mut self, task: &Task) -> Result<Option<NoticedLanding>> {

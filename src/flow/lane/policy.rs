@@ -140,7 +140,7 @@ impl Policy<'_> {
         if path.components().any(|part| part == Component::ParentDir) {
             return true;
         }
-        let mut allowed = self.project.mailbox(self.task).folders();
+        let mut allowed = vec![self.project.mailbox(self.task).folder];
         allowed.push(self.camp.path.clone());
         allowed.push(self.project.environment().temp_folder());
         let full_path = self.camp.path.join(path);

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::{
+    camp::Camp,
     config::Settings,
     process::{
         Lock, Tenure, Waiter, Wanted,
@@ -13,7 +14,7 @@ use crate::{
         family,
     },
     refusal::Refusal,
-    task::{Action, Status, Step, Task, TaskId, event::Body},
+    task::{Action, Notice, NoticeKind, Status, Step, Task, TaskId, event::Body},
 };
 
 pub struct Held<'a> {
@@ -97,10 +98,15 @@ impl<'a> Held<'a> {
         Ok(())
     }
 
-    /// Ends whatever a lost runner, or a command that has just run, left of the task's processes.
+    /// Ends whatever a lost runner, or a command that has just run, left of the task's processes,
+    /// and takes back what they had in a private git directory.
     pub fn end_processes(&self) -> Result<()> {
-        self.project
-            .end_processes(&self.project.paths.mark_file(self.task.id))
+        let project = self.project;
+        project.end_processes(&project.paths.mark_file(self.task.id))?;
+        match project.pool.lent_to(self.task.id) {
+            Some(camp) => project.take_back(&camp),
+            None => Ok(()),
+        }
     }
 }
 
@@ -162,6 +168,33 @@ impl Project {
     /// Asks the task's runner to end what it is doing. If there is no runner, nothing happens.
     pub fn interrupt(&self, id: TaskId, why: Stopped) {
         control::send(&self.paths.control_pipe(id), control::Request::End(why));
+    }
+
+    /// Takes back the camp's private git directory, and says what had to be salvaged from it.
+    pub fn take_back(&self, camp: &Camp) -> Result<()> {
+        let returned = camp.take_back()?;
+        for line in returned.salvage.directions() {
+            self.progress.note(&line);
+        }
+        let mut problems = Vec::new();
+        if let Some(tip) = returned.held_back {
+            problems.push(format!(
+                "its branch was moved or checked out elsewhere during its turn, and so lacks its commits up to {}, which are salvaged",
+                tip.short()
+            ));
+        }
+        if let (Some(why), Some(folder)) = (returned.rejection, returned.salvage.folder) {
+            problems.push(format!(
+                "a part of what it did in git was not taken in, and is kept in {}: {why}",
+                folder.display()
+            ));
+        }
+        if !problems.is_empty()
+            && let Some(task) = camp.record().task
+        {
+            self.record(task, Notice::new(NoticeKind::Sandbox, problems.join("; ")))?;
+        }
+        Ok(())
     }
 
     /// Ends every process that carries the mark in `mark_file`.

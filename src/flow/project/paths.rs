@@ -10,6 +10,7 @@ use std::{
 use anyhow::Result;
 
 use crate::{
+    camp::Purpose,
     config,
     git::Repo,
     process::{self, family},
@@ -37,6 +38,30 @@ impl Paths {
     /// Holds the camps and the mailboxes.
     pub fn home(&self) -> &Path {
         &self.home
+    }
+
+    /// git vx's home folder, which has the user's settings and a folder for each project.
+    pub fn home_of_all(&self) -> &Path {
+        self.home.ancestors().nth(2).unwrap_or(&self.home)
+    }
+
+    /// Where tools keep their downloads in a strict sandbox. What a soldier has put into its cache
+    /// must not reach a check.
+    pub fn caches(&self, purpose: Purpose) -> PathBuf {
+        self.all_caches().join(match purpose {
+            Purpose::Soldiers => "soldiers",
+            Purpose::Checks => "checks",
+            Purpose::Reviews => "reviews",
+        })
+    }
+
+    pub fn all_caches(&self) -> PathBuf {
+        self.home.join("caches")
+    }
+
+    /// Exists once a dispatch has said that no sandbox can be had here.
+    pub fn told_of_no_sandbox(&self) -> PathBuf {
+        self.state.join("told-of-no-sandbox")
     }
 
     /// Has a folder for each camp, which comes first on its soldier's PATH.

@@ -13,7 +13,7 @@ use crate::{
     hook,
     process::OrTrace,
     refusal::Refusal,
-    task::{Branch, Sha, Task},
+    task::{Branch, SandboxLevel, Sha, Task},
     text,
 };
 
@@ -182,7 +182,27 @@ impl Project {
     /// All that decides what a check finds in its camp beside the commit, in a form to compare.
     pub fn preparation(&self, settings: &Settings, task: &Task) -> Result<String> {
         let included = self.included_patterns(task)?;
-        Ok(serde_json::json!([settings.camp.setup, settings.camp.keep, included]).to_string())
+        let camp = serde_json::json!([settings.camp.setup, settings.camp.keep, included]);
+        Ok(
+            match self
+                .sandbox_asked_by(task, settings)
+                .or(settings.sandbox.level)
+            {
+                None | Some(SandboxLevel::Off) => camp.to_string(),
+                Some(level) => format!("{camp} {level}"),
+            },
+        )
+    }
+
+    /// Another clone's task can ask for more confinement than the settings give, but not for less.
+    pub fn sandbox_asked_by(&self, task: &Task, settings: &Settings) -> Option<SandboxLevel> {
+        let asked = task.order.sandbox?;
+        let is_no_less = match asked {
+            SandboxLevel::Off => false,
+            SandboxLevel::Repo => settings.sandbox.level != Some(SandboxLevel::Strict),
+            SandboxLevel::Strict => true,
+        };
+        (is_no_less || self.ledger.identity().has_created(task)).then_some(asked)
     }
 
     /// The repository's checks, then the task's own. Those of another clone's task are left out,

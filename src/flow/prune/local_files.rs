@@ -44,7 +44,7 @@ pub(super) fn old(project: &Project, keep: Age, asker: Asker) -> Result<Vec<Item
     Ok(items)
 }
 
-/// The last task id among the words of a file's name, such as `<id>.lock` or `<agent>-<id>.md`.
+/// The last task id among the words of a file's name, such as `<id>.lock` or `<agent>-<id>`.
 pub(super) fn task_named_by(path: &Path) -> Option<TaskId> {
     let words = path.file_name()?.to_str()?.rsplit(['-', '.']);
     words.flat_map(str::parse).next()
@@ -103,9 +103,9 @@ impl Sifter<'_> {
         let home = self.project.paths.home();
         let open = self.ledger.open_tasks()?;
         let mut items = Vec::new();
-        for file in Mailbox::all_files(home) {
+        for file in Mailbox::all(home) {
             let id = task_named_by(&file);
-            if Mailbox::is_report(&file) {
+            if Mailbox::has_report(&file) {
                 // A report that the ledger lacks is the only copy of a scout's work.
                 if id.is_some_and(|id| has_recorded_report(&self.ledger, id)) {
                     items.extend(self.of_a_task(Sort::Files, id, file));

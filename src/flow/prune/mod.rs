@@ -34,6 +34,7 @@ words!(
         Evidence = "evidence",
         Files = "files",
         Camp = "camp",
+        Caches = "caches",
         Salvage = "salvage",
     }
 );
@@ -128,6 +129,11 @@ fn list(project: &Project, settings: &Settings, options: PruneOptions) -> Result
     let mut items = local_files::old(project, settings.transcripts.keep, Asker::Person)?;
     if options.salvage {
         items.extend(salvage::of_closed_tasks(project)?);
+    }
+    let caches = project.paths.all_caches();
+    // An open task may need what its setup has downloaded.
+    if caches.exists() && project.ledger.read()?.open_tasks()?.is_empty() {
+        items.push(Item::at(Sort::Caches, None, caches));
     }
     items.extend(unneeded_camps(project, settings));
     Ok(items)

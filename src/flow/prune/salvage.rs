@@ -39,8 +39,8 @@ pub(super) fn of_closed_tasks(project: &Project) -> Result<Vec<Item>> {
             items.push(Item::at(Sort::Salvage, task, folder));
         }
     }
-    for file in Mailbox::all_files(project.paths.home()) {
-        if Mailbox::is_report(&file)
+    for file in Mailbox::all(project.paths.home()) {
+        if Mailbox::has_report(&file)
             && let Some(id) = task_named_by(&file)
             && can_go(Some(id))
             && !has_recorded_report(&ledger, id)

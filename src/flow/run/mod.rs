@@ -2,6 +2,7 @@
 
 mod after_proof;
 mod briefing;
+mod follower;
 pub mod launch;
 pub mod notify;
 pub mod obstacles;

@@ -16,7 +16,7 @@ use crate::{
     camp::Camp,
     flow::{
         accept::post_merge,
-        camps::provision,
+        camps::{confine, provision},
         examine::Failure,
         facts::judge,
         project::{Held, Project, TaskContext},
@@ -219,6 +219,7 @@ impl Runner<'_> {
         }
 
         let mut ended = self.judge(&finished)?;
+        confine::note_level(self.held.context()?, &camp, &mut ended);
         if !finished.denied.is_empty() {
             self.held.record(Notice::denied(&finished.denied))?;
         }
@@ -251,6 +252,7 @@ impl Runner<'_> {
         let waiter = &self.held.project.repo.waiter;
         waiter.change_patience(|patience| patience.with_hooks = time_limit.0);
         provider::compare(&mut self.held)?;
+        confine::require(self.held.context()?)?;
         let camp = provision::for_task(&self.held)?;
         camp.clear_stale_locks()?;
         let task = self.held.task();
@@ -307,6 +309,12 @@ impl Runner<'_> {
             pauses_in_a_row: task.pauses_in_a_row,
         };
         let mut ended = judge::judge(project, task, &ending, past)?;
+        let has_fallen_short = matches!(ended.outcome, Outcome::Failed(_) | Outcome::Unconfirmed);
+        if has_fallen_short && let Some(denial) = &finished.denial {
+            // It comes first, since a long detail is cut.
+            let rest = ended.detail.map(|detail| format!("; {detail}"));
+            ended.detail = Some(format!("{denial}{}", rest.unwrap_or_default()));
+        }
         if finished.usage != Usage::default() {
             ended.usage = Some(finished.usage);
         }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Oversight, briefing};
+use super::{Oversight, briefing, follower};
 use crate::{
     brief::news,
     camp::Camp,
@@ -73,7 +73,16 @@ impl TurnBuilder<'_> {
             job.in_folder(&turn.folder);
             Ok(job)
         };
-        turn.run(self.context.control, make_job, |signal| self.watch(signal))
+        let run = || turn.run(self.context.control, make_job, |signal| self.watch(signal));
+        // A harness's own sandbox needs a private git directory too, even where there is none of ours.
+        let has_own_sandbox = task.order.soldier.harness.has_own_sandbox();
+        if self.camp.confinement_of(Role::Soldier).is_none() && !has_own_sandbox {
+            return run();
+        }
+        self.camp.lend()?;
+        let finished = follower::during(project, task.id, self.camp, run);
+        project.take_back(self.camp)?;
+        finished
     }
 
     fn turn(&self, conversation: Option<ConversationId>) -> Result<Turn<'_>> {
@@ -94,7 +103,7 @@ impl TurnBuilder<'_> {
         };
         let mailbox = project.mailbox(task);
         let folder = equip::starting_folder(task, self.camp);
-        let mut writable = mailbox.folders();
+        let mut writable = vec![mailbox.folder];
         if folder != self.camp.path {
             writable.push(self.camp.path.clone());
         }
@@ -113,10 +122,9 @@ impl TurnBuilder<'_> {
             folder,
             access: Access::Write {
                 folders: writable,
-                git: match task.branch() {
-                    Some(branch) => self.camp.folders_for_commits(&branch)?,
-                    None => Vec::new(),
-                },
+                git: self.camp.folders_for_git(),
+                camp: self.camp.path.clone(),
+                checkout: project.repo.root().to_owned(),
             },
             may_read_web: task.order.kind == Kind::Scout,
             closing_files: vec![mailbox.pause, mailbox.question],

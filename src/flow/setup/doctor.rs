@@ -12,7 +12,10 @@ use crate::{
     camp::{self, Camp, Lease},
     config::Settings,
     flow::{
-        camps::causes::{self, Reading},
+        camps::{
+            causes::{self, Reading},
+            confine::Wish,
+        },
         facts::reconcile,
         project::Project,
     },
@@ -26,7 +29,7 @@ use crate::{
     process::{self, Environment, OrTrace, thread},
     refusal::{Code, Hint, Refusal},
     soldier::probe,
-    task::{Harness, Step, Task},
+    task::{Harness, SandboxLevel, Step, Task},
     text::{count, quoted, words},
 };
 
@@ -219,7 +222,29 @@ impl Doctor<'_> {
         } else if missing.is_empty() {
             self.ok(count(settings.checks.len(), "check"));
         }
-        self.setup(&settings)
+        self.setup(&settings)?;
+        self.sandbox(&settings);
+        Ok(())
+    }
+
+    fn sandbox(&mut self, settings: &Settings) {
+        self.topic = "sandbox";
+        let wish = Wish::new(settings, None);
+        let level = wish.level;
+        match wish.obstacle(self.project) {
+            Some(it) if wish.is_required => {
+                self.problem(format!("it is required, but {}", it.why), it.remedy)
+            }
+            Some(it) => self.note(format!("nothing is confined: {}", it.why), it.remedy),
+            None if level == SandboxLevel::Off => self.ok("it is turned off"),
+            None if wish.is_set => self.ok(format!("everything is confined at {level}")),
+            None => self.note(
+                format!(
+                    "agents are confined at {level}, but --run, the setup and the checks are not"
+                ),
+                "to confine them too, set sandbox.level = \"repo\"",
+            ),
+        }
     }
 
     fn setup(&mut self, settings: &Settings) -> Result<()> {

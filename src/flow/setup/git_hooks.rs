@@ -1,20 +1,21 @@
 //! What git vx does when git calls a hook: in a camp, and in the user's checkout after a merge.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::{
     camp::Camp,
     flow::{
         camps::strike::{self, Unlanded},
-        facts::{judge, ownership, reconcile},
+        facts::{commits, judge, reconcile},
         project::Project,
         run::queue,
     },
-    git::{Commit, Git},
+    gate::Gates,
+    git::Git,
     hook::{camps::PROBE, trailer},
     process::OrTrace,
     refusal::{Code, Hint, Refusal},
-    task::{Sha, Status, Step, Task, TaskId, event::Committed},
+    task::{Sha, Status, Step, Task, TaskId},
     text::{count, words},
 };
 
@@ -58,8 +59,10 @@ pub fn run(project: &Project, hook: Hook) -> Result<(), Refusal> {
         // With this set, the camp's script has called already. It has gone on to a hook of the user's,
         // which is calling again.
         Hook::PostCommit if project.environment().has("VEXILLUM_CHAINED") => {}
+        // The runner brings this commit in, and records it then.
+        Hook::PostCommit if camp.is_lent() => {}
         Hook::PostCommit => {
-            // A sandbox may forbid the write. The end of the turn records every commit anyway.
+            // The end of the turn records every commit anyway.
             record_commit(project, id, &camp).or_trace("record a commit");
         }
         Hook::PrePush => return Err(refusal_of_push()),
@@ -99,7 +102,14 @@ fn objection_to_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<Opt
             Code::Gate.because("a scout does not commit").hint(hint),
         ));
     };
-    if project.repo.branch_in(&camp.worktree)? == Some(project.target_of(&task)?) {
+    let private;
+    let (repo, worktree) = if camp.is_lent() {
+        private = project.repo.open_private(&camp.private_dir(), &camp.path)?;
+        (&private, &private.here)
+    } else {
+        (&*project.repo, &camp.worktree)
+    };
+    if repo.branch_in(worktree)? == Some(project.target_of(&task)?) {
         let switch = Step::shell(format!("git switch {own_branch}"));
         return Ok(Some(
             Code::Gate
@@ -107,16 +117,17 @@ fn objection_to_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<Opt
                 .hint(switch),
         ));
     }
-    let Some(head) = camp.head()? else {
+    let Some(head) = repo.head_in(worktree)? else {
         return Ok(None);
     };
-    let merge_heads = camp.worktree.state_file("MERGE_HEAD").unwrap_or_default();
+    let merge_heads = worktree.state_file("MERGE_HEAD").unwrap_or_default();
     let merging: Vec<Sha> = merge_heads
         .lines()
         .filter_map(|line| line.parse().ok())
         .collect();
-    let staged = project.repo.staged_changes(&camp.worktree, head)?;
-    let gates = project.gates(&project.settings(&task)?, &task)?;
+    let staged = repo.staged_changes(worktree, head)?;
+    let protected = project.protected(&project.settings(&task)?);
+    let gates = Gates::new(repo, &task.order.scope, &protected)?;
     let mut findings = gates.staged(staged, head, &merging)?;
     findings.retain(|finding| !task.order.allow.contains(&finding.gate));
     if findings.is_empty() {
@@ -138,54 +149,25 @@ fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
     let (Some(branch), Some(head)) = (project.repo.branch_in(&camp.worktree)?, camp.head()?) else {
         return Ok(());
     };
+    let task = project.task(id)?;
+    if !project.is_home_of(&task) || task.branch().as_ref() != Some(&branch) {
+        return Ok(());
+    }
     let commit = project.repo.commit(head)?;
     let delivered = trailer::delivered(&commit.message);
-    let to_judge = project.ledger.write(|tx| {
-        let task = tx.task(id)?;
-        if !project.is_home_of(task) || task.branch().as_ref() != Some(&branch) {
-            return Ok(None);
-        }
-        // A person ends a turn by saying so in a commit. After that, each commit is judged at once.
-        let was_judged = matches!(
-            task.status,
-            Status::Done | Status::Shipped | Status::Unconfirmed
-        );
-        if task.is_manual() && (delivered.is_some() || was_judged) {
-            return Ok(Some(task.clone()));
-        }
-        let committed = describe_commit(project, task, &commit)?;
-        tx.append(id, committed)?;
-        Ok(None)
-    })?;
-    let Some(task) = to_judge else {
-        return Ok(());
-    };
+    // A person ends a turn by saying so in a commit. After that, each commit is judged at once.
+    let was_judged = matches!(
+        task.status,
+        Status::Done | Status::Shipped | Status::Unconfirmed
+    );
+    if !(task.is_manual() && (delivered.is_some() || was_judged)) {
+        return commits::record(project, id, head);
+    }
     let task = project.record(id, judge::as_it_stands(project, &task, delivered)?)?;
     project
         .progress
         .note(&format!("{} is {}", id.short(), task.status));
     queue::advance(project)
-}
-
-fn describe_commit(project: &Project, task: &Task, commit: &Commit) -> Result<Committed> {
-    // Listing all commits each time would make a long task's note grow with the square of their
-    // number. So the usual commit, one more on top of the last, is recorded alone.
-    let last_known = task.head().or(task.base_commit);
-    let on_top = commit.parents == last_known.as_slice()
-        && commit.message.contains(&trailer::naming(task.id));
-    let mut commits = Vec::new();
-    if !on_top {
-        let own = ownership::own_commits(&project.repo, task, commit.id, project.base_of(task)?)?;
-        commits.extend(own.iter().map(|commit| commit.id));
-    }
-    Ok(Committed {
-        run: task.run_id().context("the task has no turn")?,
-        head: commit.id,
-        subject: commit.subject().to_owned(),
-        on_top,
-        since: None,
-        commits,
-    })
 }
 
 /// Records what a plain merge, squash or pull has landed, and strikes each camp that is clean and idle.

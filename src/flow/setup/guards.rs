@@ -12,7 +12,8 @@ use crate::{
 pub(super) fn guarded_camps(project: &Project) -> Vec<Camp> {
     let mut camps = project.pool.camps();
     camps.retain(|camp| !camp.is_borrowed() && camp.is_sound() && !camp.is_new());
-    camps.retain(|camp| !is_being_prepared(project, camp));
+    // Git in a camp that is lent obeys its soldier, so it is not run from outside the sandbox.
+    camps.retain(|camp| !camp.is_lent() && !is_being_prepared(project, camp));
     camps
 }
 

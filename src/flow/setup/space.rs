@@ -99,6 +99,9 @@ fn disk(usage: &DiskUsage) -> Vec<Diagnosis> {
         usage.salvaged_files,
         count(usage.salvage_refs, "ref")
     );
+    if usage.caches >= WORTH_A_REMARK {
+        summary += &format!(", the sandbox's caches {}", usage.caches);
+    }
     let mut findings = vec![finding(Level::Ok, summary, None)];
     if usage.old >= WORTH_A_REMARK {
         let text = format!("{} of that is older than transcripts.keep", usage.old);

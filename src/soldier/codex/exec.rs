@@ -33,6 +33,7 @@ pub fn command(turn: &Turn) -> Invocation {
     }
     command.args(option("-m", turn.soldier.model.as_ref()));
     command.args(effort_arguments(turn));
+    command.args(super::trust::arguments(turn));
     command.args(&turn.soldier.args);
     // A resumed run forgets every flag, and takes them only before `resume`.
     command.args(option("resume", turn.conversation.as_ref()));

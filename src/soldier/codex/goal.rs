@@ -46,6 +46,7 @@ pub fn command(turn: &Turn) -> Invocation {
     let mut command = Invocation::new(turn.soldier.harness.name());
     command.arg("app-server");
     command.args(effort_arguments(turn));
+    command.args(super::trust::arguments(turn));
     command.args(&turn.soldier.args);
     command
 }

@@ -7,6 +7,9 @@ mod record;
 mod refusals;
 mod sandbox;
 mod translate;
+mod trust;
+
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -24,6 +27,12 @@ use crate::{
 pub use goal::{OBJECTIVE_LIMIT, has_goals};
 pub use refusals::SANDBOX_WORDS;
 pub use sandbox::bypass_flag;
+
+/// Where it keeps its settings and its conversations.
+fn home(environment: &Environment) -> Option<PathBuf> {
+    let usual = environment.home_folder().map(|home| home.join(".codex"));
+    environment.path("CODEX_HOME").or(usual)
+}
 
 pub struct Codex;
 

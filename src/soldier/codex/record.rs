@@ -28,9 +28,8 @@ pub struct Record {
 
 impl Record {
     pub fn new(environment: &Environment) -> Self {
-        let default_home = environment.home_folder().map(|home| home.join(".codex"));
         Self {
-            home: environment.path("CODEX_HOME").or(default_home),
+            home: super::home(environment),
             thread: None,
             file: None,
         }

@@ -41,6 +41,6 @@ pub fn mode(access: &Access) -> &'static str {
 pub fn writable_folders(access: &Access) -> Vec<&PathBuf> {
     match access {
         Access::ReadOnly => Vec::new(),
-        Access::Write { folders, git } => folders.iter().chain(git).collect(),
+        Access::Write { folders, git, .. } => folders.iter().chain(git).collect(),
     }
 }
