@@ -3,59 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::{
-    Running, repo, serve,
+    repo, scripted,
     support::{ROOT, Repo},
 };
-
-/// Points `harness` at a model that follows `steps`. Its requests go to `$T/<harness>.requests`.
-pub fn scripted(r: Repo, harness: &str, steps: Value) -> (Repo, Running) {
-    let (model, port) = serve(
-        &r,
-        "model.py",
-        &[
-            &steps.to_string(),
-            &format!("{}/{harness}.requests", r.top().display()),
-        ],
-    );
-    let (url, home) = (format!("http://127.0.0.1:{port}"), r.at("home"));
-    let r = match harness {
-        "claude" => r
-            .env("ANTHROPIC_BASE_URL", url)
-            .env("ANTHROPIC_API_KEY", "dummy")
-            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1)
-            .env("CLAUDE_CODE_MAX_RETRIES", 1),
-        "codex" => {
-            let provider = format!(
-                "name = 'mock'\nbase_url = '{url}/v1'\nwire_api = 'responses'\nenv_key = 'MOCK_API_KEY'\nstream_max_retries = 1"
-            );
-            home.write(
-                ".codex/config.toml",
-                format!("model = 'mock-model'\nmodel_provider = 'mock'\n[model_providers.mock]\n{provider}"),
-            );
-            r.env("MOCK_API_KEY", "dummy")
-        }
-        "opencode" => {
-            let model = json!({"reasoning": true, "cost": {"input": 1, "output": 2}});
-            let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": format!("{url}/v1"), "apiKey": "dummy"}, "models": {"mock-model": model, "chosen": model}});
-            home.write(
-                ".config/opencode/opencode.json",
-                json!({"model": "mock/mock-model", "provider": {"mock": provider}}).to_string(),
-            );
-            r.env("OPENCODE_DISABLE_AUTOUPDATE", 1)
-                .env("OPENCODE_DISABLE_MODELS_FETCH", 1)
-        }
-        _ => {
-            let model = |id| json!({"id": id, "reasoning": true, "cost": {"input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0}});
-            let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions", "apiKey": "dummy", "models": [model("mock-model"), model("chosen")]});
-            home.write(
-                ".pi/agent/models.json",
-                json!({"providers": {"mock": provider}}).to_string(),
-            );
-            r.env("PI_OFFLINE", 1)
-        }
-    };
-    (r, model)
-}
 
 pub fn last_request(r: &Repo, harness: &str) -> String {
     r.ok(f!("tail -1 $T/{harness}.requests"))

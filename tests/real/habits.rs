@@ -4,8 +4,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    agents::{last_request, save, scripted},
-    repo,
+    agents::{last_request, save},
+    repo, scripted,
     support::Repo,
 };
 

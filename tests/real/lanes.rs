@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    agents::{save, scripted},
-    repo,
-};
+use crate::{agents::save, repo, scripted};
 
 #[test]
 fn a_card_goes_through_a_lane_and_holds_its_record() {

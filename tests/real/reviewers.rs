@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{agents::scripted, repo, support::Repo};
+use crate::{repo, scripted, support::Repo};
 
 /// Writes to `$T/planted` what the four agents load. Each text says `PLANTED`, and each command
 /// leaves a file in `$T/ran`.
@@ -124,7 +124,11 @@ fn loads_nothing(harness: &str, read: Value, texts: &[&str], commands: &[&str]) 
     assert_eq!(r.ok("ls $T/ran"), "");
 
     r.ok(f!("git vx land {id}"));
-    r.json(f!("dispatch Read --wait --harness {harness}"));
+    // In a sandbox, Claude does not find the checkout's memory.
+    let level = if harness == "claude" { "off" } else { "repo" };
+    r.json(f!(
+        "dispatch Read --wait --harness {harness} --sandbox {level}"
+    ));
     let sent = sent_to_model(&r, harness);
     let loaded = planted_texts(&sent).join("\n");
     for text in texts {

@@ -2,10 +2,7 @@
 
 use serde_json::json;
 
-use crate::{
-    agents::{save, scripted},
-    repo,
-};
+use crate::{agents::save, repo, scripted};
 
 fn works_from_a_subfolder(harness: &str, model: &str) {
     let steps = json!([

@@ -27,7 +27,7 @@ fn assert_tests_the_python_task(r: &Repo) {
 }
 
 /// A project with its code under `src/`. Pip finds what it needs in a folder of wheels.
-fn python_project() -> Repo {
+pub fn python_project() -> Repo {
     let r = repo();
     let wheels = r.ok("echo $TOOLS/wheels");
     let r = r.env("PIP_NO_INDEX", 1).env("PIP_FIND_LINKS", wheels);

@@ -234,6 +234,10 @@ fn a_scout_keeps_its_report_even_if_it_is_still_writing() {
     r.kill_runner(&id_of(&r, "cut-off"));
     upgrade(&r);
 
+    assert_eq!(
+        r.ok(f!("cat {}", r.show("finished")["report_path"])),
+        "found"
+    );
     r.ok("touch $T/go; git vx resume cut-off");
     for name in ["finished", "writing", "cut-off"] {
         r.ok(f!(

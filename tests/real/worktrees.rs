@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{agents::scripted, repo};
+use crate::{repo, scripted};
 
 #[test]
 fn claude_code_still_makes_worktrees_of_its_own_after_a_dispatch_and_a_landing() {
