@@ -8,6 +8,11 @@ pub const USUAL_FILES: usize = 700;
 /// A packed repository of 1 KB files, a hundred to a folder.
 pub fn with_files(count: usize) -> Repo {
     let r = Repo::new();
+    add_files(&r, count);
+    r
+}
+
+pub fn add_files(r: &Repo, count: usize) {
     for n in 0..count {
         let content = format!("line of file {n}\n").repeat(55);
         r.write(f!("src/{}/{n}.txt", n / 100), content);
@@ -15,7 +20,6 @@ pub fn with_files(count: usize) -> Repo {
     r.ok("git add -A; git commit -qm files; git gc -q");
     // Git reads again every file that is as new as its index, until it has written a newer one.
     r.ok("sleep 1; git status -s");
-    r
 }
 
 /// A repository with a remote and a packed ledger.

@@ -7,6 +7,10 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+#[path = "../../tests/real/outside.rs"]
+mod outside;
+
+mod agents;
 mod camps;
 mod fixtures;
 mod growth;
@@ -23,6 +27,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("land", camps::land),
     ("land-all", land_all::growth),
     ("dispatch", camps::dispatch),
+    ("agents", agents::first_tool_call),
     ("hooks", camps::hooks),
     ("wait", runners::wait),
     ("memory", runners::memory),
