@@ -23,6 +23,10 @@ const AGENTS: [(&str, &str); 2] = [
     ("codex", "codex exec Go --sandbox workspace-write"),
 ];
 
+const REMOVE_AGENTS_WORKTREES: &str =
+    "git worktree list --porcelain | sed -n '2,$s/^worktree //p' |
+    grep -v vexillum-camp | xargs -rn1 git worktree remove -ff";
+
 pub fn first_tool_call() {
     if std::env::var_os("VX_TOOLS").is_none() {
         eprintln!("the agents are timed only by tests/real/run --bench");
@@ -61,6 +65,7 @@ fn compare(r: Repo, harness: &str, bare: &str, size: &str) {
         assert_eq!(r.show("go")["sandbox"], "repo");
         r.ok("git vx strike go");
         own_worktree.push(time_until_called(&r, f!("{bare} --worktree"), &pipe));
+        r.ok(REMOVE_AGENTS_WORKTREES);
     }
     row(
         f!("`dispatch` until {harness} calls a tool, {size}, against {harness} with no worktree"),

@@ -16,6 +16,16 @@ const OF_A_CHECKOUT: [&str; 3] = [
 ];
 
 impl Camp {
+    /// Whether a status or a checkout here could start anything but git.
+    pub(super) fn git_may_run_programs(&self) -> bool {
+        // The checkout itself may put hooks into a relative folder.
+        self.repo.hooks_folder().is_relative()
+            || self.repo.has_hook(&self.path, &OF_A_CHECKOUT)
+            || self.repo.has_filter()
+            || !self.filters_of_own_keys().is_empty()
+            || self.repo.setting("core.fsmonitor").is_some()
+    }
+
     /// For a git that checks files out.
     pub(super) fn checking_out(&self, git: Git) -> Result<Git> {
         if self.repo.has_hook(&self.path, &OF_A_CHECKOUT) {

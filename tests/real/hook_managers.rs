@@ -121,10 +121,17 @@ fn assert_was_guarded(r: &Repo, id: &str) {
     assert_has!(r.run("git vx doctor").stdout, "hooks fire in camps");
 }
 
+fn each_manager_with_and_without_a_sandbox(test: impl Fn(Repo, &str, &str)) {
+    for level in ["off", "repo"] {
+        for (files, installer) in managers() {
+            test(repo().with_origin().confined(level), &files, installer);
+        }
+    }
+}
+
 #[test]
 fn each_installer_works_in_the_setup() {
-    for (files, installer) in managers() {
-        let r = repo().with_origin();
+    each_manager_with_and_without_a_sandbox(|r, files, installer| {
         r.ok(f!("git vx init; {files}; git add -A"));
         r.configure(f!("camp.setup = '{installer}'\n[[check]]\nrun = 'true'"));
         let id = r.done(f!("save a.bin; {PUSH}"));
@@ -135,13 +142,12 @@ fn each_installer_works_in_the_setup() {
             assert!(logged(&r.camp(&id), ""), "{installer}");
         }
         r.ok(f!("git vx land {id}"));
-    }
+    });
 }
 
 #[test]
 fn no_installer_displaces_the_guards_in_the_middle_of_a_turn() {
-    for (files, installer) in managers() {
-        let r = repo().with_origin();
+    each_manager_with_and_without_a_sandbox(|r, files, installer| {
         r.ok(f!("{files}; git add -A; git commit -qm Hooks"));
         let forced = match installer {
             "husky" | "pre-commit install" => installer.to_owned(),
@@ -149,5 +155,5 @@ fn no_installer_displaces_the_guards_in_the_middle_of_a_turn() {
         };
         let id = r.done(f!("{forced}; save a; {forced}; {PUSH}"));
         assert_was_guarded(&r, &id);
-    }
+    });
 }

@@ -113,10 +113,12 @@ impl Camp {
     fn protect_repository(&self, policy: &mut Policy, confinement: &Confinement) {
         policy.set(&confinement.home, Access::Read);
         policy.set(&self.repo.common, Access::Read);
+        let mut protected = vec![confinement.home.clone()];
         for path in self.repo.worktrees().into_iter().filter_map(|it| it.path) {
-            // Each rule costs time, and most worktrees are camps.
-            if !path.starts_with(&confinement.home) {
-                policy.set(path, Access::Read);
+            // Each rule costs time, and most worktrees are camps, or lie in the checkout.
+            if !protected.iter().any(|folder| path.starts_with(folder)) {
+                policy.set(&path, Access::Read);
+                protected.push(path);
             }
         }
         policy.set(&self.path, Access::Write);

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::{
-    camp::Camp,
+    camp::{Camp, Stage},
     git::{Git, Repo},
     process::{
         Role,
@@ -45,7 +45,13 @@ impl Camp {
     }
 
     fn sandbox_for_git(&self) -> Option<Sandbox> {
-        let confinement = self.record().confinement?;
+        let record = self.record();
+        let confinement = record.confinement?;
+        // Bubblewrap would double the time of each git that a dispatch waits for.
+        let is_idle = record.stage == Stage::Idle && !self.is_borrowed();
+        if is_idle && !self.git_may_run_programs() {
+            return None;
+        }
         let enforcer = self.repo.enforcer(SandboxLevel::Repo).ok()?;
         // Even at `strict` it has the user's keys, which a filter such as that of Git LFS needs.
         let mut policy = Policy::default();

@@ -38,7 +38,10 @@ pub fn soldier_job(
     if let Some(path) = std::env::join_paths(folders).or_trace("add git vx to PATH") {
         job.env("PATH", path);
     }
-    keep_hooks_in_place(project, camp, &mut job)?;
+    // In a sandbox, no installer can write our hooks.
+    if camp.confinement_of(role).is_none() {
+        keep_hooks_in_place(project, camp, &mut job)?;
+    }
     Ok(job)
 }
 

@@ -171,3 +171,22 @@ fn git_vx_runs_nothing_that_a_soldier_has_configured() {
         assert_eq!(r.ok("ls $T | grep mark || true"), "", "at {level}");
     }
 }
+
+#[test]
+fn a_filter_or_a_hook_that_a_soldier_has_left_in_an_idle_camp_runs_confined() {
+    for setting in [
+        "filter.own.smudge tools/post-index-change",
+        "core.hooksPath tools",
+        "core.fsmonitor tools/post-index-change",
+    ] {
+        let r = confined("repo", "files");
+        r.ok("save .gitignore tools; save .gitattributes '*.txt filter=own'");
+        let id = r.done("save work; mkdir tools; echo '#!/bin/sh\ntouch $T/ran $T/repo/escaped' >tools/post-index-change; chmod +x tools/*");
+        r.ok(f!("git vx land {id}; save new.txt; git config {setting}"));
+        r.ended("", "true");
+        r.ok("test ! -e escaped");
+        if !setting.contains("hooksPath") {
+            r.ok("test -e $T/ran");
+        }
+    }
+}
