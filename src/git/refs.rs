@@ -173,12 +173,18 @@ impl Repo {
     /// Writes what is staged, then applies every update or none.
     pub fn update_refs(&self, updates: &[RefUpdate]) -> Result<()> {
         let lines: String = updates.iter().map(RefUpdate::line).collect();
-        // With `start` and `commit`, a list cut short by a kill applies nothing.
-        let update = self
-            .git(["update-ref", "--stdin"])
-            .without_hooks()
-            .input(format!("start\n{lines}commit\n"));
-        self.flush_and_link(|| update.run())
+        let update = self.git(["update-ref", "--stdin"]).without_hooks();
+        // Git starts up while the objects are being written.
+        let mut running = update.converse()?;
+        self.flush_and_link(|| {
+            // With `start` and `commit`, a list cut short by a kill applies nothing.
+            running.send(format!("start\n{lines}commit\n").as_bytes());
+            let output = running.finish()?;
+            if !output.status.success() {
+                return Err(update.failure(&output.stderr));
+            }
+            Ok(())
+        })
     }
 
     /// The commit that a user's revision names, where the command ran.

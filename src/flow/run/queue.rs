@@ -140,7 +140,10 @@ pub fn enqueue(project: &Project, tx: &mut Transaction, id: TaskId, place: Place
     let on = match place {
         Place::Here => {
             project.pool.refuse_paths_that_are_not_text()?;
-            control::require_pipes(&project.repo.common)?;
+            // Where a runner has been started before, that need not be tried again.
+            if !project.paths.all_transcripts().exists() {
+                control::require_pipes(&project.repo.common)?;
+            }
             project.ledger.identity().refuse_if_nameless()?;
             provider::remember(project, id)?;
             Some(project.me().clone())
