@@ -7,7 +7,7 @@ mod checkout_view;
 mod own_git;
 mod strict;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ pub(super) use own_git::{NO_FSMONITOR, git_in_nested};
 use super::Camp;
 use crate::{
     process::{
-        Job, Role,
+        self, Job, Role,
         sandbox::{Access, Enforcer, Policy, Sandbox, Unavailable},
     },
     refusal::{Code, Refusal},
@@ -65,6 +65,23 @@ impl Camp {
     /// None if a job in that role is not confined here.
     pub fn confinement_of(&self, role: Role) -> Option<Confinement> {
         self.record().confinement.filter(|it| it.covers(role))
+    }
+
+    /// Call it before a setup. A strict sandbox gives pnpm another store. With a record of the old one, pnpm
+    /// would ask before it installs, and fail with nobody to answer.
+    pub fn forget_other_store_of_pnpm(&self, caches: &Path) -> Result<()> {
+        let record = self.path.join("node_modules/.modules.yaml");
+        // A link may lead to the packages of the user's checkout.
+        if !record.is_file() || self.path.join("node_modules").is_symlink() {
+            return Ok(());
+        }
+        let was_strict = process::text_if_present(&record)?.contains(&*caches.to_string_lossy());
+        let confinement = self.confinement_of(Role::Setup);
+        let is_strict = confinement.is_some_and(|it| it.level == SandboxLevel::Strict);
+        if was_strict != is_strict {
+            process::remove(&record)?;
+        }
+        Ok(())
     }
 
     /// It fails where it cannot confine a job that is to be confined.

@@ -58,6 +58,7 @@ fn run_setup(context: TaskContext, camp: &Camp, script: &str) -> Result<Option<R
             ours.display()
         ));
     }
+    camp.forget_other_store_of_pnpm(&project.paths.all_caches())?;
     let scripts = Scripts::of(context, camp);
     if camp.is_borrowed() {
         return confine::run(project, camp, Role::Setup, || scripts.run("setup", script));

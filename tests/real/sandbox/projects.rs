@@ -70,3 +70,25 @@ fn pip() {
     let gut = "echo 'def price(): return 0' >src/shop/price.py";
     at_both_levels(make, ".venv/bin/python -m pytest", gut);
 }
+
+#[test]
+fn pnpm_installs_again_in_warm_camps_when_the_level_changes_its_store() {
+    let r = repo();
+    r.at("tax")
+        .write("package.json", r#"{"name": "tax", "version": "1.0.0"}"#);
+    r.write("package.json", "{}");
+    r.ok("(cd $T/tax; npm pack; mv *.tgz $T/repo); echo node_modules >.gitignore; pnpm add --offline ./*.tgz
+        git add -A; git commit -qm Shop");
+    r.configure("camp.setup = 'pnpm install --offline'\n[[check]]\nrun = 'test -e node_modules/tax/package.json'");
+    for (number, level) in ["repo", "strict", "repo"].into_iter().enumerate() {
+        let r = r.clone().confined(level);
+        let id = r.ended("", f!("save work{number}"));
+        assert_eq!(
+            r.state(&id),
+            "done",
+            "{}",
+            r.run(f!("git vx log {id}")).stderr
+        );
+        r.ok(f!("git vx land {id}"));
+    }
+}
