@@ -7,7 +7,11 @@
 //! A conditional include in the repository's configuration would be simpler, but Claude Code makes
 //! no worktree in a repository that has one.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    time::UNIX_EPOCH,
+};
 
 use anyhow::Result;
 
@@ -261,13 +265,13 @@ impl CampHooks<'_> {
         let on_demand = self.on_demand(camp);
         write_if_changed(&folder.join(PLACES), &self.places(&on_demand), 0o666)?;
         write_if_changed(&folder.join("restore"), RESTORE, 0o666)?;
-        write_if_changed(&folder.join("original"), SCRIPT, 0o777)?;
+        self.write_script("original")?;
         for name in ALWAYS.into_iter().chain(ON_DEMAND) {
-            let path = folder.join(name);
             // What an installer has left under the name of another hook is replaced too.
-            let is_wanted = ALWAYS.contains(&name) || on_demand.contains(&name) || path.exists();
-            if is_wanted && !(self.holds(name, SCRIPT) && is_executable(&path)) {
-                process::write_atomically(&path, SCRIPT, 0o777)?;
+            let is_wanted =
+                ALWAYS.contains(&name) || on_demand.contains(&name) || folder.join(name).exists();
+            if is_wanted {
+                self.write_script(name)?;
             }
         }
         let included = format!(
@@ -275,6 +279,19 @@ impl CampHooks<'_> {
             config_value(&folder)
         );
         write_if_changed(&self.repo.common.join(INCLUDED), &included, 0o666)
+    }
+
+    /// Each has the earliest date, by which `hooks/restore` tells it from an installer's without reading it.
+    fn write_script(&self, name: &str) -> Result<()> {
+        let path = self.folder().join(name);
+        if self.holds(name, SCRIPT) && is_executable(&path) {
+            return Ok(());
+        }
+        let file = process::temporary_file(&self.folder(), 0o777)?;
+        file.as_file().write_all(SCRIPT.as_bytes())?;
+        file.as_file().set_modified(UNIX_EPOCH)?;
+        // While it is open for writing, it could not be run.
+        Ok(file.into_temp_path().persist(path)?)
     }
 
     /// Those of `ON_DEMAND` that the user has, in the checkout or in `camp`.
