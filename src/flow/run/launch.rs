@@ -4,6 +4,7 @@ use std::fs::File;
 
 use anyhow::{Context, Result};
 
+use super::queue;
 use crate::{
     config,
     flow::{
@@ -16,7 +17,7 @@ use crate::{
     },
     refusal::Refusal,
     task::{
-        TaskId,
+        Sha, Task, TaskId,
         event::{Outcome, Reason},
     },
 };
@@ -25,42 +26,48 @@ use crate::{
 /// exits, so a running task whose lock is free has lost its runner.
 pub struct Launch {
     pub id: TaskId,
+    is_manual: bool,
+    /// Where a new camp for it begins.
+    start: Sha,
     lock: Lock,
     control_pipe: File,
 }
 
 impl Launch {
     /// None while something else holds the task.
-    pub fn prepare(project: &Project, id: TaskId) -> Result<Option<Self>> {
+    pub fn prepare(project: &Project, task: &Task, base: Sha) -> Result<Option<Self>> {
+        let id = task.id;
         let Some(lock) = Lock::try_acquire(&project.paths.task_lock(id))? else {
             return Ok(None);
         };
         Ok(Some(Self {
             id,
+            is_manual: task.is_manual(),
+            start: queue::next_turn(task, base).base_commit,
             lock,
             control_pipe: control::create(&project.paths.control_pipe(id))?,
         }))
     }
 
     fn go(self, project: &Project) -> Result<()> {
-        let task = project.task(self.id)?;
-        if task.is_manual() {
+        if self.is_manual {
             let held = Held::with_lock(project, self.id, self.lock, Control::default())?;
             return hand_over(&held);
         }
-        if let Some(start) = task.base_commit {
-            // Leased here so that `path` has an answer at once. If this fails, the runner meets the
-            // same fault and records it.
-            project.pool.lease(task.id, start).or_trace("lease a camp");
-        }
-        let folder = project.paths.transcripts(task.id);
+        // Leased here so that `path` has an answer at once. If this fails, the runner meets the same
+        // fault and records it.
+        project
+            .pool
+            .lease(self.id, self.start)
+            .or_trace("lease a camp");
+        let folder = project.paths.transcripts(self.id);
         let log = folder.join("runner.log");
         // Every runner of the task adds to it.
         capped::shorten(&log).or_trace("shorten the runner's log");
         let log = std::fs::create_dir_all(&folder)
             .and_then(|()| File::options().create(true).append(true).open(log))
             .with_context(|| format!("cannot write in {}", folder.display()))?;
-        own_job(project, RUNNER_VERB, task.id)?.detach(Streams {
+        own_job(project, RUNNER_VERB, self.id)?.detach(Streams {
             stdin: self.lock.into_file().into(),
             stdout: self.control_pipe.into(),
             stderr: log.into(),

@@ -239,7 +239,7 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
         let Some(base) = project.base_of(task).or_trace("find a queued task's base") else {
             continue;
         };
-        let launch = match Launch::prepare(project, task.id) {
+        let launch = match Launch::prepare(project, task, base) {
             Ok(Some(launch)) => launch,
             Ok(None) => continue,
             Err(error) => {

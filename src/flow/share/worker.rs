@@ -324,7 +324,7 @@ impl Worker<'_> {
             if let Some(base) = project.workers_base(&project.target_of(task)?)?
                 && obstacles.of(task, || Ok(base)).is_none()
             {
-                match Launch::prepare(project, task.id) {
+                match Launch::prepare(project, task, base) {
                     Ok(Some(launch)) => ready.push((task.clone(), base, launch)),
                     Ok(None) => {}
                     Err(error) => _ = launch::tell_of_failure(project, task.id, &error),
