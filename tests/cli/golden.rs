@@ -120,7 +120,8 @@ fn transcript(calls: Vec<Call>) -> String {
 
 #[test]
 fn the_json_of_every_verb() {
-    let r = shipping::with_forge();
+    // The output must not depend on whether this machine has a sandbox.
+    let r = shipping::with_forge().confined("off");
     insta::assert_snapshot!(steady(&r, &transcript(every_verb(&r))));
     assert_eq!(
         r.json("doctor")["findings"][0]
