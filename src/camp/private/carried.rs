@@ -4,15 +4,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::replace_files;
 use crate::{
     camp::Camp,
     git::{PrivateDir, WORKTREE_CONFIG},
-    process,
     task::Sha,
 };
 
 /// In the camp's git directory. Only git in a sandbox obeys what is in it.
-pub(super) const CARRIED: &str = "vexillum-carried";
+const CARRIED: &str = "vexillum-carried";
 
 /// `worktrees` has those that the soldier has added.
 const NAMES: [&str; 3] = ["ORIG_HEAD", WORKTREE_CONFIG, "worktrees"];
@@ -45,17 +45,11 @@ impl Camp {
     }
 
     pub(super) fn carry(&self, from: &PrivateDir, to: &Path) -> Result<()> {
-        let logs = self
-            .logged_refs()
-            .into_iter()
-            .map(|it| format!("logs/{it}"));
-        for name in logs.chain(NAMES.map(str::to_owned)) {
-            process::remove(&to.join(&name))?;
-            for file in from.files_in(&name) {
-                process::write_atomically(&to.join(&file), from.bytes(&file), 0o666)?;
-            }
+        let mut names = Vec::from(NAMES.map(str::to_owned));
+        for name in self.logged_refs() {
+            names.push(format!("logs/{name}"));
         }
-        Ok(())
+        replace_files(from, to, &names)
     }
 
     /// The part of HEAD's reflog that has been written since the directory was lent.

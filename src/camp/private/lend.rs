@@ -4,10 +4,13 @@ use std::{os::unix::fs::symlink, path::Path};
 
 use anyhow::Result;
 
-use super::{FROM_SETUP, IN_PASSING, Loan, copy_operation_files};
+use super::{FROM_SETUP, IN_PASSING, Loan, replace_files};
 use crate::{
     camp::Camp,
-    git::{ConfigFile, OPERATION_REFS, PrivateDir, SPARSE_PATTERNS, Target, WORKTREE_CONFIG},
+    git::{
+        ConfigFile, OPERATION_FILES, OPERATION_REFS, PrivateDir, SPARSE_PATTERNS, Target,
+        WORKTREE_CONFIG,
+    },
     process,
     task::{SandboxLevel, Sha},
 };
@@ -164,7 +167,7 @@ impl Camp {
         let own = PrivateDir {
             path: self.worktree.git_dir.clone(),
         };
-        copy_operation_files(&own, folder)?;
+        replace_files(&own, folder, &OPERATION_FILES)?;
         let values = self.repo.operation_refs(&self.worktree)?;
         for (name, value) in OPERATION_REFS.into_iter().zip(values) {
             if let Some(id) = value {

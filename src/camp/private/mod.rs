@@ -14,14 +14,17 @@ mod lend;
 mod own_refs;
 mod take_back;
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Camp, Lease, Pool};
 use crate::{
-    git::{OPERATION_FILES, PRIVATE_DIR, PrivateDir},
+    git::{PRIVATE_DIR, PrivateDir},
     process,
     task::{Sha, TaskId},
 };
@@ -94,9 +97,9 @@ impl Camp {
     }
 }
 
-/// Gives `to` the files of the stopped operation that `from` has, in place of its own.
-fn copy_operation_files(from: &PrivateDir, to: &std::path::Path) -> Result<()> {
-    for name in OPERATION_FILES {
+/// Gives `to` the files and folders of these `names` that `from` has, in place of its own.
+fn replace_files(from: &PrivateDir, to: &Path, names: &[impl AsRef<str>]) -> Result<()> {
+    for name in names.iter().map(AsRef::as_ref) {
         process::remove(&to.join(name))?;
         for file in from.files_in(name) {
             process::write_atomically(&to.join(&file), from.bytes(&file), 0o666)?;

@@ -58,9 +58,8 @@ impl Camp {
             if !name.starts_with(STASHES) {
                 refs.push((format!("refs/{name}"), id));
             } else if let Ok(stash) = self.repo.commit(id) {
-                let before = newest_stash
-                    .replace(id)
-                    .unwrap_or(Sha(self.repo.hash_kind().null()));
+                let before = newest_stash.unwrap_or(Sha(self.repo.hash_kind().null()));
+                newest_stash = Some(id);
                 let now = self.repo.environment.now().as_second();
                 let entry = format!("{before} {id} git vx <> {now} +0000\t{}\n", stash.subject());
                 process::append(&folder.join("logs").join(STASH), &entry)?;
@@ -119,7 +118,9 @@ impl Camp {
                 continue;
             }
             if text == STASH {
-                stashes.extend((stashes.last() != Some(&id)).then_some(id));
+                if stashes.last() != Some(&id) {
+                    stashes.push(id);
+                }
                 continue;
             }
             match name

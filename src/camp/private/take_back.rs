@@ -3,12 +3,12 @@
 
 use anyhow::Result;
 
-use super::{IN_PASSING, Loan, branch::Brought, copy_operation_files, own_refs::OwnRefs};
+use super::{IN_PASSING, Loan, branch::Brought, own_refs::OwnRefs, replace_files};
 use crate::{
     camp::{Camp, Salvage},
     git::{
-        OPERATION_REFS, PRIVATE_DIR, PrivateDir, Quarantine, Rejected, SPARSE_PATTERNS, Target,
-        WORKTREE_CONFIG,
+        OPERATION_FILES, OPERATION_REFS, PRIVATE_DIR, PrivateDir, Quarantine, Rejected,
+        SPARSE_PATTERNS, Target, WORKTREE_CONFIG,
     },
     process,
     task::Sha,
@@ -63,14 +63,14 @@ impl Camp {
             if !self.is_borrowed() {
                 returned = self.bring_everything(&private)?;
             }
-            let mut grave = self.file(IN_PASSING);
+            let mut destination = self.file(IN_PASSING);
             if returned.rejection.is_some() {
                 let folder = self.new_salvage_folder()?;
                 std::fs::create_dir_all(&folder)?;
-                grave = folder.join("git");
+                destination = folder.join("git");
                 returned.salvage.folder = Some(folder);
             }
-            std::fs::rename(&private.path, grave)?;
+            std::fs::rename(&private.path, destination)?;
         }
         // In a copy of the repository, the folder is the original's, and is not sound.
         if self.is_sound()
@@ -217,12 +217,13 @@ impl Camp {
             Some(Target::Ref(name)) => Some(name),
             _ => None,
         };
-        let mut own_branch = self.record().branch;
-        own_branch.take_if(|branch| Some(branch.full()) != on_ref);
-        if let Some(branch) = &own_branch
-            && (held_back.is_some() || self.is_checked_out_elsewhere(branch)?)
+        let mut own_branch = None;
+        if let Some(branch) = self.record().branch
+            && Some(branch.full()) == on_ref
+            && held_back.is_none()
+            && !self.is_checked_out_elsewhere(&branch)?
         {
-            own_branch = None;
+            own_branch = Some(branch);
         }
         let commit = private.commit_at_head();
         if self.is_on_the_same_ref(private) && (own_branch.is_some() || commit == self.head()?) {
@@ -247,7 +248,7 @@ impl Camp {
         for id in names.flat_map(|name| private.ids(name)) {
             self.take_commit(quarantine, id)?;
         }
-        copy_operation_files(private, &self.worktree.git_dir)?;
+        replace_files(private, &self.worktree.git_dir, &OPERATION_FILES)?;
         let values = OPERATION_REFS.map(|name| private.ids(name).first().copied());
         self.repo.set_operation_refs(&self.worktree, values)
     }
