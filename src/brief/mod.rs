@@ -3,6 +3,7 @@
 mod assignment;
 pub mod lane;
 pub mod news;
+pub mod pull_request;
 pub mod review;
 pub mod review_diff;
 

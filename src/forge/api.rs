@@ -5,7 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::client::{Client, Method, Reply, Request};
+use super::{
+    client::{Client, Method, Reply, Request},
+    rate_limit::{self, RateLimited},
+};
 use crate::{
     process::Environment,
     refusal::{Code, Refusal},
@@ -13,6 +16,7 @@ use crate::{
 };
 
 const MOST_TRIES: u32 = 5;
+/// The waits of one call add up to less than this.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MOST_PAGES: usize = 100;
 
@@ -38,8 +42,22 @@ impl Api {
 
     /// Refuses an answer that does not have the shape `T`.
     pub fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
-        let answer = self.answer_to(request)?;
-        serde_json::from_str(&answer).map_err(|error| {
+        self.read(request, &self.answer_to(request)?)
+    }
+
+    /// None where the forge has no such thing.
+    pub fn try_get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        let request = Request::get(path);
+        let reply = self.reply_to(&request)?;
+        if reply.status == Some(404) {
+            return Ok(None);
+        }
+        self.read(&request, &self.body_of(&request, reply)?)
+            .map(Some)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, request: &Request, answer: &str) -> Result<T> {
+        serde_json::from_str(answer).map_err(|error| {
             let program = self.client.program();
             Code::Forge
                 .because(format!(
@@ -84,22 +102,43 @@ impl Api {
     }
 
     /// The body of the first reply that is a success.
-    fn answer_to(&self, request: &Request) -> Result<String> {
+    pub fn answer_to(&self, request: &Request) -> Result<String> {
+        self.body_of(request, self.reply_to(request)?)
+    }
+
+    /// Refuses a reply that is not a success.
+    pub fn body_of(&self, request: &Request, reply: Reply) -> Result<String> {
+        if !reply.is_success() {
+            return Err(self.refusal(request, &reply).into());
+        }
+        Ok(reply.body)
+    }
+
+    /// The reply to the last try, whatever its status. Only a rate limit is made an error.
+    pub fn reply_to(&self, request: &Request) -> Result<Reply> {
         let mut tries = 0;
+        let mut waited = Duration::ZERO;
         loop {
             let reply = self.client.send(&self.environment, request)?;
             tries += 1;
-            if matches!(reply.status, Some(200..300)) {
-                return Ok(reply.body);
-            }
-            match wait_before_next_try(request, &reply, tries) {
-                Some(wait) => std::thread::sleep(wait),
-                None => return Err(self.refusal(request, &reply).into()),
+            let now = self.environment.now();
+            let limit = rate_limit::wait_asked_for(&reply, now);
+            let Some(wait) = limit.or_else(|| wait_before_next_try(request, &reply, tries)) else {
+                return Ok(reply);
+            };
+            waited = waited.saturating_add(wait);
+            if tries < MOST_TRIES && waited < LONGEST_WAIT {
+                std::thread::sleep(wait);
+            } else if limit.is_some() {
+                let until = now.checked_add(wait)?;
+                return Err(RateLimited { until }.into_error());
+            } else {
+                return Ok(reply);
             }
         }
     }
 
-    fn refusal(&self, request: &Request, reply: &Reply) -> Refusal {
+    pub fn refusal(&self, request: &Request, reply: &Reply) -> Refusal {
         let program = self.client.program();
         let answer = match reply.status {
             Some(status) => format!("HTTP {status}"),
@@ -107,29 +146,33 @@ impl Api {
         };
         let refusal = Code::Forge
             .because(format!("{program} got {answer} for {request}"))
-            .evidence([headline(&reply.complaint(), 400)]);
+            .evidence(reply.reasons());
         // A CLI that has no login sends nothing.
         if matches!(reply.status, None | Some(401)) {
             return refusal.hint(format!("check the login: {}", self.client.login_command()));
+        }
+        if reply.complaint().contains("by personal access token") {
+            return refusal.hint(format!(
+                "a fine-grained token may lack this right, and cannot read checks at all: {}",
+                self.client.login_command()
+            ));
         }
         refusal
     }
 }
 
-/// None if the request, which has now failed `tries` times, is not to be sent again.
+/// None if the request, which has now been sent `tries` times, is not to be sent again.
 fn wait_before_next_try(request: &Request, reply: &Reply, tries: u32) -> Option<Duration> {
     let may_be_repeated = match reply.status? {
         // A write that met a server error may have happened, so it is not sent twice.
         500.. => request.method == Method::Get,
-        429 => true,
-        status => reply.retry_after.is_some() || request.too_early.contains(&status),
+        status => request.too_early.contains(&status),
     };
-    let doubling = Duration::from_millis(250 << tries);
-    let wait = reply.retry_after.unwrap_or(doubling);
-    if !may_be_repeated || tries == MOST_TRIES || wait > LONGEST_WAIT {
+    if !may_be_repeated || tries == MOST_TRIES {
         return None;
     }
-    Some(wait)
+    let doubling = Duration::from_millis(250 << tries);
+    Some(reply.retry_after().unwrap_or(doubling))
 }
 
 /// As one segment of a path, or one value in a query.
@@ -155,8 +198,6 @@ mod tests {
         assert_eq!(wait_in_ms(&write, "503\nRetry-After: 1", 1), None);
         assert_eq!(wait_in_ms(&write, "422", 1), None);
         assert_eq!(wait_in_ms(&write, "404", 1), Some(500));
-        assert_eq!(wait_in_ms(&write, "429", 1), Some(500));
-        assert_eq!(wait_in_ms(&write, "403\nRetry-After: 9", 1), Some(9000));
     }
 
     #[test]
@@ -164,6 +205,6 @@ mod tests {
         let read = Request::get("pulls");
         assert_eq!(wait_in_ms(&read, "502", 4), Some(4000));
         assert_eq!(wait_in_ms(&read, "502", 5), None);
-        assert_eq!(wait_in_ms(&read, "429\nRetry-After: 61", 1), None);
+        assert_eq!(wait_in_ms(&read, "503\nRetry-After: 9", 1), Some(9000));
     }
 }

@@ -12,7 +12,11 @@ use crate::{
     config::ForgeKind,
     process::{Environment, Job, Limits, Patience, TimedOut},
     refusal::Code,
+    text::headline,
 };
+
+/// Later versions no longer give a pull request's `merge_commit_sha`.
+const GITHUB_API_VERSION: &str = "X-GitHub-Api-Version: 2022-11-28";
 
 /// A forge's CLI, and the server that it is to call.
 pub enum Client {
@@ -47,6 +51,8 @@ pub struct Request {
     body: Option<Value>,
     /// The statuses with which the forge may mean "not yet", so that the request is sent again.
     pub too_early: &'static [u16],
+    /// For the CLI itself.
+    flag: Option<&'static str>,
 }
 
 impl Request {
@@ -56,6 +62,7 @@ impl Request {
             path: path.to_owned(),
             body: None,
             too_early: &[],
+            flag: None,
         }
     }
 
@@ -64,6 +71,13 @@ impl Request {
             method,
             body: Some(body),
             ..Self::get(path)
+        }
+    }
+
+    pub fn with_flag(self, flag: &'static str) -> Self {
+        Self {
+            flag: Some(flag),
+            ..self
         }
     }
 
@@ -105,6 +119,10 @@ impl Client {
         job.args(["api", "-i", "-X", &request.method.to_string()]);
         self.choose_server(&mut job);
         ask_for_plain_output(&mut job);
+        job.args(request.flag);
+        if let Self::Gh { .. } = self {
+            job.args(["-H", GITHUB_API_VERSION]);
+        }
 
         let mut stdin = String::new();
         if let Some(body) = &request.body {
@@ -169,7 +187,8 @@ fn add_fields(job: &mut Job, body: &Value, folder: &Path) -> Result<()> {
 pub struct Reply {
     /// None if the CLI never got an answer.
     pub status: Option<u16>,
-    pub retry_after: Option<Duration>,
+    /// The status line and the headers.
+    head: String,
     pub body: String,
     stderr: String,
 }
@@ -187,12 +206,31 @@ impl Reply {
         };
         Self {
             status: second_word(head, "http/").and_then(|word| word.parse().ok()),
-            retry_after: second_word(head, "retry-after:")
-                .and_then(|word| word.parse().ok())
-                .map(Duration::from_secs),
+            head: head.to_owned(),
             body: body.to_owned(),
             stderr,
         }
+    }
+
+    pub fn is_success(&self) -> bool {
+        matches!(self.status, Some(200..300))
+    }
+
+    /// `name` is in lower case.
+    pub fn number_in_header(&self, name: &str) -> Option<u64> {
+        second_word(&self.head, &format!("{name}:"))?.parse().ok()
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.number_in_header("retry-after")
+            .map(Duration::from_secs)
+    }
+
+    /// The lines of the complaint, fit to be shown. The first is often only a heading.
+    pub fn reasons(&self) -> Vec<String> {
+        let complaint = self.complaint();
+        let lines = complaint.lines().map(|line| headline(line, 400));
+        lines.filter(|line| !line.is_empty()).take(8).collect()
     }
 
     /// Why the request failed, in the forge's words, or else in the CLI's.
@@ -226,7 +264,7 @@ mod tests {
     fn the_status_is_found_on_stdout_or_on_stderr() {
         let gh = Reply::parse(b"HTTP/2.0 403 Forbidden\r\nRetry-After: 7\r\n\r\n{}", b"");
         assert_eq!(gh.status, Some(403));
-        assert_eq!(gh.retry_after, Some(Duration::from_secs(7)));
+        assert_eq!(gh.retry_after(), Some(Duration::from_secs(7)));
         assert_eq!(gh.body, "{}");
 
         let tea = Reply::parse(br#"{"message": "not yet"}"#, b"HTTP/1.1 405 Not Allowed\n");

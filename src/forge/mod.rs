@@ -4,11 +4,15 @@
 //! the answers. `api` retries a call and reads pages, and `client` runs the CLI.
 
 mod api;
+mod checks;
 mod client;
 mod gitea;
 mod github;
 mod gitlab;
+mod job_log;
 mod location;
+mod merging;
+mod rate_limit;
 mod review;
 mod shape;
 
@@ -16,15 +20,16 @@ use anyhow::Result;
 
 use crate::{
     config::{ForgeKind, Strategy},
-    process::{Environment, OrTrace},
+    process::Environment,
     refusal::{Code, Refusal},
-    task::{
-        Branch, Sha,
-        event::{PullChecks, PullReview, PullState},
-    },
+    task::{Branch, Sha, event::PullState},
 };
 
+pub use checks::{CheckState, Status, overall};
 pub use location::Location;
+pub use merging::{MergeMessage, Merging, Ruling};
+pub use rate_limit::{RateLimited, unless_limited};
+pub use review::{Author, Comment, Verdict, review_of};
 
 pub const PROGRAMS: [(ForgeKind, &str); 3] = [
     (ForgeKind::Github, program_of(ForgeKind::Github)),
@@ -40,13 +45,7 @@ const fn program_of(kind: ForgeKind) -> &'static str {
     }
 }
 
-/// For the commit that merging a pull request makes.
-pub struct MergeMessage {
-    /// None for the pull request's title, in the forge's usual form.
-    pub subject: Option<String>,
-    pub body: String,
-}
-
+#[derive(Clone)]
 pub struct Pull {
     pub number: u64,
     pub url: String,
@@ -54,7 +53,11 @@ pub struct Pull {
     pub body: String,
     /// None while the forge is still working it out.
     pub head: Option<Sha>,
+    /// The branch that it asks to be merged into.
+    pub base: String,
     pub state: PullState,
+    /// As far as the pull request's own record tells. `Forge::ruling` has the whole answer.
+    first_ruling: Ruling,
     pub merge_commit: Option<Sha>,
 }
 
@@ -101,30 +104,6 @@ fn with_prefix(prefix: &str, title: &str) -> String {
     format!("{prefix} {title}")
 }
 
-/// One check on the forge.
-pub struct Status {
-    pub name: String,
-    /// `Pending`, `Passed` or `Failed`.
-    pub state: PullChecks,
-    /// What the forge says of it, and where to read more.
-    pub about: String,
-}
-
-impl Status {
-    fn new(
-        name: String,
-        state: PullChecks,
-        about: impl IntoIterator<Item = Option<String>>,
-    ) -> Self {
-        let about: Vec<String> = about.into_iter().flatten().collect();
-        Self {
-            name,
-            state,
-            about: about.join(" "),
-        }
-    }
-}
-
 pub trait Forge {
     /// Refuses unless the CLI is logged in to this host.
     fn require_login(&self) -> Result<()>;
@@ -133,12 +112,53 @@ pub trait Forge {
     /// A draft stays one.
     fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()>;
     fn pull(&self, number: u64) -> Result<Pull>;
+    /// The checks of its head, without runs that later ones have superseded.
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>>;
-    fn review(&self, number: u64) -> Result<PullReview>;
-    /// What reviewers have written and is not resolved.
-    fn comments(&self, number: u64) -> Result<Vec<String>>;
-    /// Only if its head is still `pull.head`. With no message, the forge writes one.
-    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()>;
+    /// The end of the log of a check's job, fit to be passed on. None if the forge keeps no log.
+    fn log_tail(&self, pull: &Pull, status: &Status) -> Result<Option<String>>;
+    /// Everyone's approvals and requests for changes, oldest first.
+    fn verdicts(&self, number: u64) -> Result<Vec<Verdict>>;
+    /// Everything that anyone has written and is not resolved. See `Comment::is_feedback`.
+    fn comments(&self, number: u64) -> Result<Vec<Comment>>;
+    /// Whether that person may push to the repository.
+    fn may_write(&self, author: &Author) -> Result<bool>;
+    /// Posts a comment as it is, except that it cannot give the forge a command.
+    fn post(&self, number: u64, text: &str) -> Result<()>;
+    /// What the forge's rules say, as they apply to someone who may not bypass them.
+    fn ruling(&self, pull: &Pull, statuses: &[Status]) -> Result<Ruling>;
+    /// Only if its head is still `pull.head`. With no message, the forge writes one. Where the base
+    /// has a merge queue, the pull request joins that.
+    fn merge(
+        &self,
+        pull: &Pull,
+        strategy: Strategy,
+        message: Option<&MergeMessage>,
+    ) -> Result<Merging>;
+
+    /// Posts a comment that never comes back as feedback.
+    #[allow(dead_code, reason = "no verb comments yet")]
+    fn comment(&self, number: u64, body: &str) -> Result<()> {
+        self.post(number, &review::marked_as_ours(body))
+    }
+
+    /// The names of the checks that failed on one of the `earlier` heads, and are not among the
+    /// `statuses` of the present one.
+    fn unanswered_failures(
+        &self,
+        pull: &Pull,
+        earlier: &[Sha],
+        statuses: &[Status],
+    ) -> Result<Vec<String>> {
+        let mut before = Vec::new();
+        for head in earlier {
+            let as_it_was = Pull {
+                head: Some(*head),
+                ..pull.clone()
+            };
+            before.extend(self.statuses(&as_it_was)?);
+        }
+        Ok(checks::unanswered(&before, statuses))
+    }
 }
 
 /// The forge of `target`. Branches are pushed to `source`, which is the same repository or a fork
@@ -181,16 +201,4 @@ fn guess_kind(environment: &Environment, target: &Location) -> Result<ForgeKind,
     Err(Code::Forge
         .because(format!("cannot tell which forge {} is", target.host))
         .hint("set ship.forge to github, gitlab or gitea in .vexillum/config.toml"))
-}
-
-/// The state of the worst check. Having none, and failing to read them, are states of their own.
-pub fn overall(statuses: &Result<Vec<Status>>) -> PullChecks {
-    let Some(statuses) = statuses.as_ref().or_trace("read the pull request's checks") else {
-        return PullChecks::Unreadable;
-    };
-    let worst_first = [PullChecks::Failed, PullChecks::Pending, PullChecks::Passed];
-    worst_first
-        .into_iter()
-        .find(|state| statuses.iter().any(|status| status.state == *state))
-        .unwrap_or(PullChecks::None)
 }

@@ -413,6 +413,18 @@ pub struct PullRequest {
     /// The name that it was pushed under, where that is not the name of the task's own branch.
     pub branch: Option<Branch>,
     pub merge_commit: Option<Sha>,
+    /// What keeps it from being merged, where the other keys do not tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<PullObstacle>,
+}
+
+words!(PullWait { Forge = "forge", Person = "person", Soldier = "soldier" });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullObstacle {
+    pub waits_for: PullWait,
+    /// The words that follow "pull request #1".
+    pub why: String,
 }
 
 /// The base is about to move, so that a landing cut short can be completed.

@@ -366,6 +366,7 @@ impl Task {
         self.attempt = old.attempt;
         self.usage = old.usage;
         self.pr = old.pr;
+        self.earlier_pull_heads = old.earlier_pull_heads;
         self.lane = old.lane;
         if again.keep {
             self.base_commit = old.base_commit;
@@ -393,6 +394,10 @@ impl Task {
             && known.url == pr.url
         {
             pr.branch = pr.branch.or(known.branch);
+            self.earlier_pull_heads.push(known.head);
+            self.earlier_pull_heads.retain(|head| *head != pr.head);
+        } else {
+            self.earlier_pull_heads.clear();
         }
         if self.status == Status::Done && self.landed.is_none() && self.head() == Some(pr.pushed) {
             self.status = Status::Shipped;

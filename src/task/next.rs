@@ -2,7 +2,7 @@
 
 use super::{
     Action, Flag, Here, Kind, Phase, Step, Task, allows,
-    event::{PullChecks, PullReview, PullState},
+    event::{PullChecks, PullReview, PullState, PullWait},
 };
 
 /// The steps that make sense now, the likeliest first.
@@ -135,13 +135,16 @@ impl Ranking<'_> {
         let Some(pr) = &self.task.pr else {
             return vec![Step::Fetch];
         };
+        let waits_for = pr.obstacle.as_ref().map(|obstacle| obstacle.waits_for);
         let needs_the_soldier = pr.checks == PullChecks::Failed
+            || waits_for == Some(PullWait::Soldier)
             || pr.review == PullReview::ChangesRequested
             || pr.head != pr.pushed;
         match (pr.state, pr.checks) {
             (PullState::Closed, _) => self.each(&[Ship, self.end()]),
             (PullState::Merged, _) => vec![Step::shell("git pull")],
             _ if needs_the_soldier => vec![self.on(Resume), Step::Fetch],
+            _ if waits_for.is_some() || pr.review == PullReview::Unreadable => vec![Step::Fetch],
             (PullState::Open, PullChecks::Passed) => vec![self.on(Land), Step::Fetch],
             (PullState::Open, PullChecks::None) => {
                 vec![Step::Fetch, self.with(Land, Flag::WithoutCi)]

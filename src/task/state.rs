@@ -7,8 +7,8 @@ use super::{
     Sha, TaskId, Text,
     event::{
         CheckRun, Checked, Ended, Gate, Landed, Landing, LaneRecord, LaneResult, Outcome, Pause,
-        PullChecks, PullRequest, PullReview, PullState, Question, Queued, Reason, Remark, Review,
-        Severity, Struck, Usage, Waiver, Work,
+        PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued, Reason, Remark,
+        Review, Severity, Struck, Usage, Waiver, Work,
     },
 };
 use crate::text::words;
@@ -123,6 +123,8 @@ pub struct Task {
     pub checked_by: Option<CloneId>,
     pub review: Option<Box<Review>>,
     pub pr: Option<Box<PullRequest>>,
+    /// The heads that this pull request had before its present one, oldest first.
+    pub earlier_pull_heads: Vec<Sha>,
     /// A move of the base that was announced, and is not yet known to have happened.
     pub landing: Option<Box<Landing>>,
     pub landed: Option<Landed>,
@@ -186,6 +188,7 @@ impl Task {
             checked_by: None,
             review: None,
             pr: None,
+            earlier_pull_heads: Vec::new(),
             landing: None,
             landed: None,
             lane: LaneRecord::default(),
@@ -250,7 +253,7 @@ impl Task {
             && !self.waits_on_forge()
     }
 
-    /// Its pull request is open, and nothing can be done until the forge's checks have finished.
+    /// Its pull request is open, and nothing can be done until the forge has finished.
     fn waits_on_forge(&self) -> bool {
         let Some(pr) = &self.pr else {
             return false;
@@ -258,7 +261,10 @@ impl Task {
         self.status == Status::Shipped
             && self.landed.is_none()
             && pr.state == PullState::Open
-            && pr.checks == PullChecks::Pending
+            && match &pr.obstacle {
+                Some(obstacle) => obstacle.waits_for == PullWait::Forge,
+                None => pr.checks == PullChecks::Pending,
+            }
             && pr.review != PullReview::ChangesRequested
     }
 

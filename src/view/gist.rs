@@ -150,6 +150,9 @@ pub fn pull_request(task: &Task) -> Option<String> {
     if pr.review != PullReview::None {
         words += &format!(", review {}", pr.review.word().replace('_', " "));
     }
+    if let Some(obstacle) = &pr.obstacle {
+        words += &format!(", {}", obstacle.why);
+    }
     Some(words)
 }
 

@@ -62,13 +62,14 @@ def as_github(pull):
                 title=pull["title"], body=pull["body"], state=pull["state"], draft=pull["draft"],
                 merged_at="2030-01-02T03:04:05Z" if pull["merged"] else None,
                 merge_commit_sha=pull["merged"] or "f" * 40,
+                base=dict(ref=pull["base"]), mergeable_state="clean",
                 head=dict(sha=head(pull), repo=dict(full_name=pull["owner"] + "/r")))
 
 
 def review_threads(pull, cursor):
     """The first page has only a resolved thread, and the second has the open ones."""
     def thread(resolved, author, path, line, text):
-        comment = dict(body=text, author=dict(login=author))
+        comment = dict(fullDatabaseId=str(len(text)), state="SUBMITTED", body=text, author=dict(login=author))
         return dict(isResolved=resolved, path=path, line=line, comments=dict(nodes=[comment]))
 
     if cursor is None:
@@ -101,14 +102,19 @@ def github(method, path, query, body):
             return pull["reviews"].append(dict(body, author=query["sudo"]))
         case "GET", "/pulls/N/reviews":
             states = {"REQUEST_CHANGES": "CHANGES_REQUESTED", "APPROVED": "APPROVED"}
-            return page([dict(user=dict(login=review["author"]), state=states[review["event"]], body=review["body"])
-                         for review in pull["reviews"]], query)
+            return page([dict(id=id, user=dict(login=review["author"]), state=states[review["event"]], body=review["body"])
+                         for id, review in enumerate(pull["reviews"])], query)
         case "POST", "/issues/N/comments":
             return pull["comments"].append(body["body"])
         case "GET", "/issues/N/comments":
-            return page([dict(user=dict(login="o"), body=text) for text in pull["comments"]], query)
+            return page([dict(id=id, user=dict(login="o"), body=text) for id, text in enumerate(pull["comments"])], query)
+        case "GET", "/collaborators/o/permission" | "/collaborators/critic/permission":
+            return dict(permission="write")
+        case "POST", "/graphql" if "reviewThreads" not in body["query"]:
+            fields = dict(id="PR_1", reviewDecision=None, isInMergeQueue=False, isMergeQueueEnabled=False)
+            return dict(data=dict(repository=dict(pullRequest=fields)))
         case "POST", "/graphql":
-            threads = review_threads(PULLS[body["variables"]["number"] - 1], body["variables"]["after"])
+            threads = review_threads(PULLS[body["variables"]["number"] - 1], body["variables"].get("after"))
             return dict(data=dict(repository=dict(pullRequest=dict(reviewThreads=threads))))
         case "POST", "/statuses/N":
             STATUSES[sha[0]] = body["state"]
@@ -132,17 +138,18 @@ def as_gitlab(pull):
                 title=pull["title"], description=pull["body"], draft=pull["draft"], sha=head(pull),
                 state="merged" if pull["merged"] else {"open": "opened"}.get(pull["state"], "closed"),
                 merge_commit_sha=pull["merged"], squash_commit_sha=None, source_project_id=PROJECT_IDS[pull["owner"]],
+                target_branch=pull["base"], detailed_merge_status="mergeable",
                 head_pipeline=status and dict(id=7, project_id=1, sha=head(pull), ref=pull["branch"], status=status))
 
 
 def latest_reviewers(pull, event):
     latest = {review["author"]: review["event"] for review in pull["reviews"]}
-    return [dict(username=author) for author in latest if latest[author] == event]
+    return [dict(id=len(author), username=author) for author in latest if latest[author] == event]
 
 
 def discussions(pull):
     def note(author, text, **more):
-        return dict(author=dict(username=author), body=text, system=False) | more
+        return dict(id=len(text), author=dict(id=len(author), username=author), body=text, system=False) | more
 
     notes = [note("o", "Settled", resolved=True), note("o", "added 1 commit", system=True)]
     notes += [note("o", text) for text in pull["comments"]]
@@ -187,8 +194,12 @@ def gitlab(method, path, query, body):
             return [dict(user=user, state="requested_changes") for user in latest_reviewers(pull, "REQUEST_CHANGES")]
         case "GET", "/merge_requests/N/discussions":
             return page(discussions(pull), query)
+        case "GET", "/members/all/N":
+            return dict(access_level=30)
+        case "GET", "/merge_requests/N/pipelines":
+            return []
         case "GET", "/pipelines/N/jobs":
-            return page([dict(name="unit-tests", failure_reason="script_failure")], query)
+            return page([dict(id=8, name="unit-tests", status="failed", allow_failure=False, failure_reason="script_failure")], query)
     raise Refused(404)
 
 

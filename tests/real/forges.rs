@@ -244,6 +244,13 @@ fn tea_with_a_real_gitea() {
         port: gitea.port.to_string(),
         token: token.clone(),
     };
+    forge
+        .call(
+            "PUT",
+            "collaborators/critic",
+            json!({"permission": "write"}),
+        )
+        .unwrap();
     eventually("the fork", || {
         forge
             .call("POST", "forks", json!({"organization": "fork"}))

@@ -1,16 +1,17 @@
 //! The forge behind a repository's remotes.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use super::writers::Writers;
 use crate::{
     config::Settings,
     flow::project::Project,
-    forge::{self, Forge, Location, Pull},
+    forge::{self, Comment, Forge, Location, Pull},
     process::OrTrace,
     refusal::Code,
     task::{
-        Sha, Task,
-        event::{PullRequest, PullReview},
+        Sha,
+        event::{PullChecks, PullRequest, PullReview},
     },
 };
 
@@ -20,6 +21,7 @@ pub struct Connection {
     pub remote: String,
     /// The remote that takes branches: the same one, or a fork.
     pub push_remote: String,
+    writers: Writers,
 }
 
 impl Connection {
@@ -38,37 +40,58 @@ impl Connection {
             forge,
             remote,
             push_remote,
+            writers: Writers::new(project.progress.clone()),
         })
     }
 
-    /// A pull request with its checks and reviews, as the ledger keeps it. `pushed` is the commit that
-    /// passed the tribunal.
-    pub fn observe(&self, pull: Pull, pushed: Sha) -> PullRequest {
-        let review = self.forge.review(pull.number).or_trace("read the reviews");
-        PullRequest {
-            checks: forge::overall(&self.forge.statuses(&pull)),
-            review: review.unwrap_or(PullReview::Unreadable),
-            number: pull.number,
-            url: pull.url,
-            head: pull.head.unwrap_or(pushed),
-            state: pull.state,
-            pushed,
-            branch: None,
-            merge_commit: pull.merge_commit,
-        }
+    /// What the people with write access have decided.
+    pub fn review(&self, number: u64) -> Result<PullReview> {
+        let mut verdicts = self.forge.verdicts(number)?;
+        self.writers
+            .keep_theirs(&*self.forge, &mut verdicts, |verdict| &verdict.reviewer)?;
+        Ok(forge::review_of(verdicts))
     }
 
-    /// Records the task's pull request as it is now, and returns it.
-    pub fn refresh(&self, project: &Project, task: &Task) -> Result<PullRequest> {
-        let known = task.pr.as_deref().context("it has no pull request")?;
-        let seen = PullRequest {
-            branch: known.branch.clone(),
-            ..self.observe(self.forge.pull(known.number)?, known.pushed)
-        };
-        if seen != *known {
-            project.record(task.id, seen.clone())?;
+    /// What the people with write access have written, and is not resolved.
+    pub fn comments(&self, number: u64) -> Result<Vec<Comment>> {
+        let mut comments = self.forge.comments(number)?;
+        comments.retain(Comment::is_feedback);
+        self.writers
+            .keep_theirs(&*self.forge, &mut comments, |comment| &comment.author)?;
+        Ok(comments)
+    }
+
+    /// A pull request that has just been shipped, as the ledger keeps it. `pushed` is the commit
+    /// that passed the tribunal. It must be recorded whatever the forge says, so this cannot fail.
+    pub fn observe(&self, pull: Pull, pushed: Sha) -> PullRequest {
+        let mut seen = unread(&pull, pushed);
+        if let Some(statuses) = self
+            .forge
+            .statuses(&pull)
+            .or_trace("read the pull request's checks")
+        {
+            seen.checks = forge::overall(&statuses);
         }
-        Ok(seen)
+        if let Some(review) = self.review(pull.number).or_trace("read the reviews") {
+            seen.review = review;
+        }
+        seen
+    }
+}
+
+/// A pull request as the ledger keeps it, before its checks and reviews have been read.
+pub(super) fn unread(pull: &Pull, pushed: Sha) -> PullRequest {
+    PullRequest {
+        number: pull.number,
+        url: pull.url.clone(),
+        head: pull.head.unwrap_or(pushed),
+        state: pull.state,
+        checks: PullChecks::Unreadable,
+        review: PullReview::Unreadable,
+        pushed,
+        branch: None,
+        merge_commit: pull.merge_commit,
+        obstacle: None,
     }
 }
 

@@ -1,19 +1,23 @@
 //! Follows a pull request to its merge.
 
-use anyhow::{Context, Result};
+use std::time::Duration;
+
+use anyhow::Result;
 
 use super::{
     connection::Connection,
+    feedback::Feedback,
     land::{LandOptions, Rehearsal},
+    reading::{self, Reading},
+    standing::{Ci, ForPerson, ForSoldier, Settling, Standing},
 };
 use crate::{
-    brief::news,
     config::Strategy,
     flow::{
         examine::message::{self, Sources},
         project::{Held, Project},
     },
-    forge::{MergeMessage, Pull},
+    forge::{MergeMessage, Merging, Pull, RateLimited},
     refusal::{Code, Hint, Refusal},
     task::{
         Action, Flag, Step, Task, TaskId,
@@ -21,9 +25,18 @@ use crate::{
     },
 };
 
+/// How long `land` waits, each time, for a forge that is still working out whether it can merge.
+const WAITS_FOR_THE_FORGE: [Duration; 4] = [
+    Duration::from_millis(500),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+    Duration::from_secs(4),
+];
+
 /// For `status --fetch`. A pull request that cannot be read is recorded as unreadable, so that it
 /// does not go on looking green.
 pub fn refresh_all(project: &Project, tasks: &[Task]) -> Result<()> {
+    let mut is_limited = false;
     for task in tasks {
         let Some(known) = task.pr.as_deref() else {
             continue;
@@ -31,19 +44,21 @@ pub fn refresh_all(project: &Project, tasks: &[Task]) -> Result<()> {
         if known.state == PullState::Merged {
             continue;
         }
-        project
-            .progress
-            .step(&format!("reading pull request #{}", known.number));
-        let Err(error) = refresh(project, task) else {
-            continue;
-        };
-        project
-            .progress
-            .warn(&format!("{}: {error:#}", task.id.short()));
+        // A forge may ban a user who goes on asking after it has said to wait.
+        if !is_limited {
+            let Err(error) = refresh(project, task, known.number) else {
+                continue;
+            };
+            project
+                .progress
+                .warn(&format!("{}: {error:#}", task.id.short()));
+            is_limited = error.is::<RateLimited>();
+        }
         if known.checks != PullChecks::Unreadable {
             let unreadable = PullRequest {
                 checks: PullChecks::Unreadable,
                 review: PullReview::Unreadable,
+                obstacle: None,
                 ..known.clone()
             };
             project.record(task.id, unreadable)?;
@@ -52,55 +67,59 @@ pub fn refresh_all(project: &Project, tasks: &[Task]) -> Result<()> {
     Ok(())
 }
 
-fn refresh(project: &Project, task: &Task) -> Result<PullRequest> {
-    Connection::open(project, &project.settings(task)?)?.refresh(project, task)
+fn refresh(project: &Project, task: &Task, number: u64) -> Result<()> {
+    project
+        .progress
+        .step(&format!("reading pull request #{number}"));
+    let connection = Connection::open(project, &project.settings(task)?)?;
+    let reading = reading::read(project, &connection, task, Ci::Required)?;
+    if let Standing::Unreadable(why) = reading.standing {
+        project.progress.warn(&format!(
+            "{}: pull request #{number} {why}",
+            task.id.short()
+        ));
+    }
+    Ok(())
 }
 
-/// What the forge has for the soldier, with any commits that others have pushed to its branch.
+/// What the forge has for the soldier, with any commits that it must merge first.
 pub fn feedback(project: &Project, task: &Task) -> Result<Prompted> {
     let connection = Connection::open(project, &project.settings(task)?)?;
-    let pr = connection.refresh(project, task)?;
-    if pr.state == PullState::Merged {
-        return Err(Code::WrongState
-            .because(format!("pull request #{} has been merged", pr.number))
-            .hint(Step::shell("git pull"))
-            .into());
-    }
-    let branch = task.pushed_as().context("a scout has no branch")?;
-    let mut merge = None;
-    if let Some(theirs) = project
-        .repo
-        .try_fetch_branch(&connection.push_remote, &branch)?
-        && let Some(ours) = project.tip_of(task)?
-        && !project.repo.contains(ours, theirs)?
-    {
-        merge = Some(theirs);
-    }
-    let forge = &connection.forge;
-    let mut failing = Vec::new();
-    for status in forge.statuses(&forge.pull(pr.number)?)? {
-        if status.state == PullChecks::Failed {
-            failing.push(format!("{}: {}", status.name, status.about));
+    let reading = reading::read(project, &connection, task, Ci::Required)?;
+    let number = reading.pull.number;
+    match &reading.standing {
+        Standing::Merged => {
+            return Err(Code::WrongState
+                .because(format!("pull request #{number} has been merged"))
+                .hint(Step::shell("git pull"))
+                .into());
         }
+        Standing::Unreadable(why) => project
+            .progress
+            .warn(&format!("pull request #{number} {why}")),
+        _ => {}
     }
-    let text = news::from_pull_request(pr.number, &failing, &forge.comments(pr.number)?);
-    Ok(Prompted {
-        merge,
-        ..Prompted::automatic(text)
-    })
+    Ok(Feedback::gather(project, &connection, task, &reading)?.to_prompt())
 }
 
-/// Merges the task's pull request. A dry run returns what it would do instead.
+/// Merges the task's pull request, or adds it to the merge queue. A dry run returns what it would
+/// do instead.
 pub fn merge(held: &Held, options: &LandOptions) -> Result<Option<Rehearsal>> {
     let project = held.project;
     let task = held.task();
     let target = project.target_of(task)?;
     let connection = Connection::open(project, held.settings()?)?;
-    let pr = connection.refresh(project, task)?;
-    let number = pr.number;
-    if pr.state != PullState::Merged {
-        require_mergeable(task.id, &pr, options)?;
-        if options.dry_run {
+    let ci = if options.without_ci {
+        Ci::Waived
+    } else {
+        Ci::Required
+    };
+    let Reading { standing, pull, .. } = read_once_computed(project, &connection, task.id, ci)?;
+    let number = pull.number;
+    let merging = match standing {
+        Standing::Merged => Merging::Done,
+        Standing::Settling(Settling::InQueue) => Merging::Queued,
+        Standing::Mergeable if options.dry_run => {
             return Ok(Some(Rehearsal {
                 id: task.id,
                 into: target,
@@ -109,25 +128,69 @@ pub fn merge(held: &Held, options: &LandOptions) -> Result<Option<Rehearsal>> {
                 checks: Vec::new(),
             }));
         }
-        project
-            .progress
-            .step(&format!("merging pull request #{number}"));
-        // The forge merges only if the head is still this one.
-        let mut pull = connection.forge.pull(number)?;
-        pull.head = Some(pr.pushed);
-        let strategy = options.strategy.unwrap_or(held.settings()?.land.strategy);
-        let given = options.message.as_deref();
-        let message = merge_message(project, task, &pull, strategy, given)?;
-        connection.forge.merge(&pull, strategy, message.as_ref())?;
-        if connection.refresh(project, task)?.state != PullState::Merged {
-            let message = format!("pull request #{number} is not merged yet");
-            return Err(Code::Forge.because(message).hint(Step::Fetch).into());
-        }
-    }
+        Standing::Mergeable => merge_now(held, &connection, &pull, options)?,
+        other => return Err(refusal(task.id, &pull, &other).into()),
+    };
+    let outcome = match merging {
+        Merging::Done => Standing::Merged,
+        Merging::Queued => Standing::Settling(Settling::InQueue),
+    };
     project.progress.note(&format!(
-        "pull request #{number} is merged; the task lands once {target} has it: git pull"
+        "pull request #{number} {outcome}; the task lands once {target} has it: git pull"
     ));
     Ok(None)
+}
+
+/// With the task as the ledger has it now, since an earlier reading may have been recorded.
+fn read_afresh(project: &Project, connection: &Connection, id: TaskId, ci: Ci) -> Result<Reading> {
+    let task = project.ledger.read()?.get(id)?;
+    reading::read(project, connection, &task, ci)
+}
+
+/// A forge takes a moment after each push to the branch or to its base.
+fn read_once_computed(
+    project: &Project,
+    connection: &Connection,
+    id: TaskId,
+    ci: Ci,
+) -> Result<Reading> {
+    for wait in WAITS_FOR_THE_FORGE {
+        let reading = read_afresh(project, connection, id, ci)?;
+        if reading.standing != Standing::Settling(Settling::Computing) {
+            return Ok(reading);
+        }
+        std::thread::sleep(wait);
+    }
+    read_afresh(project, connection, id, ci)
+}
+
+/// `pull` is at the head that the tribunal passed, and the forge merges only if it still is.
+fn merge_now(
+    held: &Held,
+    connection: &Connection,
+    pull: &Pull,
+    options: &LandOptions,
+) -> Result<Merging> {
+    let project = held.project;
+    let number = pull.number;
+    project
+        .progress
+        .step(&format!("merging pull request #{number}"));
+    let strategy = options.strategy.unwrap_or(held.settings()?.land.strategy);
+    let given = options.message.as_deref();
+    let message = merge_message(project, held.task(), pull, strategy, given)?;
+    let merging = connection.forge.merge(pull, strategy, message.as_ref())?;
+    if merging == Merging::Queued && given.is_some() {
+        message::note_unused(project, "a merge queue");
+    }
+    if read_afresh(project, connection, held.task().id, Ci::Waived)?.standing == Standing::Merged {
+        return Ok(Merging::Done);
+    }
+    if merging == Merging::Done {
+        let message = format!("pull request #{number} is not merged yet");
+        return Err(Code::Forge.because(message).hint(Step::Fetch).into());
+    }
+    Ok(Merging::Queued)
 }
 
 /// None where the forge's own message will do. That of a squash does not, since it may drop what the
@@ -168,52 +231,41 @@ fn merge_message(
     }))
 }
 
-/// A pull request is merged only if it is open, green, and at the head that the tribunal passed.
-fn require_mergeable(id: TaskId, pr: &PullRequest, options: &LandOptions) -> Result<(), Refusal> {
-    let refuse = |code: Code, why: &str, hint: Hint| {
-        Err(code
-            .because(format!("pull request #{} {why}", pr.number))
-            .hint(hint))
-    };
+/// Why a pull request that stands so is not merged, and the way on.
+pub fn refusal(id: TaskId, pull: &Pull, standing: &Standing) -> Refusal {
+    let message = format!("pull request #{} {standing}", pull.number);
+    let on_the_forge = |words: &str| Hint::from(format!("{words}: {}", pull.url));
     let resume = Step::On(id, Action::Resume);
-    if pr.state == PullState::Closed {
-        let hint = Hint::new("open another", Step::On(id, Action::Ship));
-        return refuse(Code::WrongState, "was closed without being merged", hint);
-    }
-    if pr.state == PullState::Draft {
-        return refuse(
-            Code::WrongState,
-            "is a draft",
-            format!("mark it ready: {}", pr.url).into(),
-        );
-    }
-    if pr.head != pr.pushed {
-        return refuse(
-            Code::WrongState,
-            "has commits that the tribunal has not seen",
-            resume.into(),
-        );
-    }
-    match pr.checks {
-        PullChecks::Passed => Ok(()),
-        PullChecks::None if options.without_ci => Ok(()),
-        PullChecks::None => {
-            let hint = Hint::new(
-                "if none will come",
-                Step::With(id, Action::Land, Flag::WithoutCi),
-            );
-            refuse(Code::WrongState, "has no checks, or none yet", hint)
+    let without_ci = Step::With(id, Action::Land, Flag::WithoutCi);
+    let hint = match standing {
+        Standing::Unreadable(why) => {
+            return Refusal {
+                message,
+                ..why.clone()
+            };
         }
-        PullChecks::Failed => refuse(Code::Check, "has failing checks", resume.into()),
-        PullChecks::Pending => refuse(
-            Code::WrongState,
-            "has checks that have not finished",
-            Step::Fetch.into(),
-        ),
-        PullChecks::Unreadable => refuse(
-            Code::Forge,
-            "has checks that cannot be read",
-            Step::Doctor.into(),
-        ),
-    }
+        Standing::Closed => Hint::new("open another", Step::On(id, Action::Ship)),
+        Standing::NeedsSoldier(_) | Standing::NeedsPerson(ForPerson::ChangesRequested) => {
+            resume.into()
+        }
+        Standing::NeedsPerson(ForPerson::Draft) => on_the_forge("mark it ready"),
+        Standing::NeedsPerson(ForPerson::Retargeted { from, .. }) => {
+            on_the_forge(&format!("change its base to {from}, or merge it there"))
+        }
+        Standing::NeedsPerson(ForPerson::ManualJob) => {
+            Hint::new("start it, or if the forge does not require it", without_ci)
+        }
+        Standing::NeedsPerson(ForPerson::Blocked(_)) => on_the_forge("see what it needs"),
+        Standing::Settling(Settling::NoChecks) => Hint::new("if none will come", without_ci),
+        Standing::Settling(Settling::EarlierFailures(_)) => {
+            on_the_forge("if they will not run again, merge it there")
+        }
+        Standing::Settling(_) | Standing::Mergeable | Standing::Merged => Step::Fetch.into(),
+    };
+    let code = match standing {
+        Standing::NeedsSoldier(ForSoldier::FailingChecks) => Code::Check,
+        Standing::NeedsSoldier(ForSoldier::Conflicts) => Code::Conflict,
+        _ => Code::WrongState,
+    };
+    code.because(message).hint(hint)
 }

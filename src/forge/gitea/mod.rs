@@ -1,24 +1,30 @@
 //! Gitea, through `tea api`.
 
 mod login;
+mod merge;
 mod replies;
+
+use std::{cell::RefCell, collections::BTreeSet};
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    Forge, Location, MergeMessage, Proposal, Pull, Status,
-    api::{Api, Paging},
+    Author, Comment, Forge, Location, MergeMessage, Merging, Proposal, Pull, Ruling, Status,
+    Verdict,
+    api::{Api, Paging, encoded},
     client::{Client, Method, Request},
-    review,
+    job_log,
 };
 use crate::{
     config::Strategy,
     process::Environment,
     refusal::Code,
-    task::{Branch, event::PullReview},
+    task::{Branch, Sha},
 };
-use replies::{CombinedStatus, IssueComment, LineComment, PullRequest, Review};
+use replies::{
+    CombinedStatus, IssueComment, Jobs, LineComment, Permission, PullRequest, Review, WorkflowRuns,
+};
 
 pub use login::login_for;
 
@@ -28,6 +34,8 @@ pub struct Gitea {
     api: Api,
     target: Location,
     source: Location,
+    /// Those whose reviews, of all that have been read, Gitea calls official.
+    official_reviewers: RefCell<BTreeSet<String>>,
 }
 
 impl Gitea {
@@ -48,6 +56,7 @@ impl Gitea {
             },
             target: target.clone(),
             source: source.clone(),
+            official_reviewers: RefCell::default(),
         })
     }
 
@@ -70,8 +79,34 @@ impl Gitea {
     fn reviews_in_force(&self, number: u64) -> Result<Vec<Review>> {
         let path = format!("{}/reviews", self.pull_path(number));
         let mut reviews: Vec<Review> = self.api.list(&path)?;
+        let official = reviews.iter().filter_map(Review::official_reviewer);
+        self.official_reviewers
+            .borrow_mut()
+            .extend(official.map(str::to_owned));
         reviews.retain(Review::is_in_force);
         Ok(reviews)
+    }
+
+    /// The id of the job of `head` whose page has the path `page`.
+    fn job_on(&self, page: &str, head: Sha) -> Result<Option<u64>> {
+        let Some((page_of_run, _)) = page.rsplit_once("/jobs/") else {
+            return Ok(None);
+        };
+        let runs_path = format!("{}/actions/runs", self.repository_path());
+        let runs = self.api.list_within(
+            &format!("{runs_path}?head_sha={head}"),
+            |it: WorkflowRuns| it.workflow_runs.unwrap_or_default(),
+        )?;
+        let Some(run) = runs.iter().find(|run| run.html_url.ends_with(page_of_run)) else {
+            return Ok(None);
+        };
+        let jobs = self
+            .api
+            .list_within(&format!("{runs_path}/{}/jobs", run.id), |it: Jobs| {
+                it.jobs.unwrap_or_default()
+            })?;
+        let job = jobs.iter().find(|job| job.html_url.ends_with(page));
+        Ok(job.map(|job| job.id))
     }
 }
 
@@ -124,15 +159,27 @@ impl Forge for Gitea {
         self.api.list_within(&path, CombinedStatus::into_statuses)
     }
 
-    fn review(&self, number: u64) -> Result<PullReview> {
+    fn log_tail(&self, pull: &Pull, status: &Status) -> Result<Option<String>> {
+        let Some(page) = &status.job else {
+            return Ok(None);
+        };
+        let Some(job) = self.job_on(page, pull.known_head()?)? else {
+            return Ok(None);
+        };
+        let path = format!("{}/actions/jobs/{job}/logs", self.repository_path());
+        Ok(job_log::tail(&self.api.answer_to(&Request::get(&path))?))
+    }
+
+    fn verdicts(&self, number: u64) -> Result<Vec<Verdict>> {
         let reviews = self.reviews_in_force(number)?;
-        Ok(review::standing(
-            reviews.into_iter().filter_map(Review::into_verdict),
-        ))
+        Ok(reviews
+            .into_iter()
+            .filter_map(Review::into_verdict)
+            .collect())
     }
 
     /// Neither list of comments has pages.
-    fn comments(&self, number: u64) -> Result<Vec<String>> {
+    fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let path = format!("{}/issues/{number}/comments", self.repository_path());
         let general: Vec<IssueComment> = self.api.get(&path)?;
 
@@ -146,20 +193,39 @@ impl Forge for Gitea {
             }
             comments.extend(review.into_comment());
         }
-        Ok(review::shown(comments))
+        Ok(comments)
     }
 
-    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()> {
-        let mut fields = json!({"Do": strategy, "head_commit_id": pull.known_head()?});
-        if let Some(message) = message {
-            if let Some(subject) = &message.subject {
-                fields["MergeTitleField"] = json!(subject);
-            }
-            fields["MergeMessageField"] = json!(message.body);
+    fn may_write(&self, author: &Author) -> Result<bool> {
+        let name = encoded(&author.name);
+        let path = format!("{}/collaborators/{name}/permission", self.repository_path());
+        let answer = self.api.try_get::<Permission>(&path);
+        // Gitea tells only an admin what others may do, but it has other ways to vouch for them.
+        let is_owner = author.name.eq_ignore_ascii_case(self.target.owner());
+        let is_vouched_for = is_owner || self.official_reviewers.borrow().contains(&author.name);
+        if answer.is_err() && is_vouched_for {
+            return Ok(true);
         }
-        let path = format!("{}/merge", self.pull_path(pull.number));
-        // Gitea answers 405 while it is still checking whether it can merge.
-        let request = Request::new(Method::Post, &path, fields).retry_on(&[405]);
-        self.api.send(&request)
+        Ok(answer?.is_some_and(|it| it.allows_writing()))
+    }
+
+    fn post(&self, number: u64, text: &str) -> Result<()> {
+        let path = format!("{}/issues/{number}/comments", self.repository_path());
+        self.api
+            .send(&Request::new(Method::Post, &path, json!({"body": text})))
+    }
+
+    fn ruling(&self, pull: &Pull, statuses: &[Status]) -> Result<Ruling> {
+        self.full_ruling(pull, statuses)
+    }
+
+    fn merge(
+        &self,
+        pull: &Pull,
+        strategy: Strategy,
+        message: Option<&MergeMessage>,
+    ) -> Result<Merging> {
+        self.merge_now(pull, strategy, message)?;
+        Ok(Merging::Done)
     }
 }

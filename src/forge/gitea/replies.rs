@@ -6,13 +6,13 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     forge::{
-        Location, Pull, Status,
-        review::{Comment, DELETED_USER, Place, Verdict},
+        CheckState, Location, Pull, Ruling, Status,
+        review::{Author, Comment, CommentId, Place, Verdict},
         shape::nullable,
     },
     task::{
         Branch,
-        event::{PullChecks, PullReview, PullState},
+        event::{PullReview, PullState},
     },
 };
 
@@ -27,6 +27,8 @@ pub struct PullRequest {
     #[serde(default)]
     draft: bool,
     merged: bool,
+    /// False for a conflict, for a draft, and while Gitea is still checking.
+    mergeable: bool,
     #[serde(deserialize_with = "nullable")]
     merge_commit_sha: Option<String>,
     head: Side,
@@ -76,13 +78,20 @@ impl PullRequest {
             Some(sha) if self.merged && !sha.is_empty() => Some(sha.parse()?),
             _ => None,
         };
+        let first_ruling = if self.mergeable {
+            Ruling::Allowed
+        } else {
+            Ruling::ConflictsOrComputing
+        };
         Ok(Pull {
             number: self.number,
             url: self.html_url,
             title: self.title,
             body: self.body,
             head: Some(self.head.sha.parse()?),
+            base: self.base.branch,
             state,
+            first_ruling,
             merge_commit,
         })
     }
@@ -126,12 +135,71 @@ struct CommitStatus {
 
 impl CommitStatus {
     fn into_status(self) -> Status {
-        let state = match self.status.as_str() {
-            "success" | "skipped" => PullChecks::Passed,
-            "pending" => PullChecks::Pending,
-            _ => PullChecks::Failed,
+        // Gitea Actions gives its own jobs an address with no host.
+        let job = match &self.target_url {
+            Some(url) if url.starts_with('/') && url.contains("/actions/runs/") => {
+                Some(url.clone())
+            }
+            _ => None,
         };
-        Status::new(self.context, state, [self.description, self.target_url])
+        let state = match self.status.as_str() {
+            "success" => CheckState::Passed,
+            "skipped" => CheckState::Skipped,
+            "pending" => CheckState::Pending,
+            _ => CheckState::Failed,
+        };
+        Status {
+            job,
+            ..Status::new(self.context, state, [self.description, self.target_url])
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct WorkflowRuns {
+    pub workflow_runs: Option<Vec<OnPage>>,
+}
+
+#[derive(Deserialize)]
+pub struct Jobs {
+    pub jobs: Option<Vec<OnPage>>,
+}
+
+/// A run or a job of Gitea Actions. The numbers in the address of its page are not its id.
+#[derive(Deserialize)]
+pub struct OnPage {
+    pub id: u64,
+    pub html_url: String,
+}
+
+/// What everyone may know of a branch's protection.
+#[derive(Deserialize)]
+pub struct BaseBranch {
+    pub protected: bool,
+    pub required_approvals: usize,
+    pub enable_status_check: bool,
+    /// Each is a glob.
+    #[serde(deserialize_with = "nullable")]
+    pub status_check_contexts: Option<Vec<String>>,
+    pub user_can_merge: bool,
+    pub effective_branch_protection_name: String,
+}
+
+/// The rest, which only the repository's admins may read.
+#[derive(Deserialize)]
+pub struct Protection {
+    pub block_on_outdated_branch: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Ancestry {
+    merge_base: String,
+    base: Side,
+}
+
+impl Ancestry {
+    pub fn is_behind(&self) -> bool {
+        self.merge_base != self.base.sha
     }
 }
 
@@ -140,10 +208,19 @@ struct User {
     login: String,
 }
 
-fn name_of(user: Option<User>) -> String {
-    match user {
-        Some(user) => user.login,
-        None => DELETED_USER.to_owned(),
+fn author_of(user: Option<User>) -> Author {
+    Author::named(user.map(|user| user.login))
+}
+
+/// What one person may do in the repository.
+#[derive(Deserialize)]
+pub struct Permission {
+    permission: String,
+}
+
+impl Permission {
+    pub fn allows_writing(&self) -> bool {
+        matches!(self.permission.as_str(), "owner" | "admin" | "write")
     }
 }
 
@@ -156,6 +233,8 @@ pub struct Review {
     state: String,
     body: String,
     dismissed: bool,
+    /// Its author may write to the repository, or is one of the branch's named approvers.
+    official: bool,
     /// How many comments on lines it has. Those take another request.
     pub comments_count: u64,
 }
@@ -166,6 +245,17 @@ impl Review {
         self.state != "PENDING" && !self.dismissed
     }
 
+    pub fn official_reviewer(&self) -> Option<&str> {
+        match &self.user {
+            Some(user) if self.official => Some(&user.login),
+            _ => None,
+        }
+    }
+
+    pub fn is_official_approval(&self) -> bool {
+        self.official && self.state == "APPROVED"
+    }
+
     /// None for one that only comments.
     pub fn into_verdict(self) -> Option<Verdict> {
         let review = match self.state.as_str() {
@@ -174,7 +264,7 @@ impl Review {
             _ => return None,
         };
         Some(Verdict {
-            reviewer: name_of(self.user),
+            reviewer: author_of(self.user),
             review,
         })
     }
@@ -185,7 +275,8 @@ impl Review {
             return None;
         }
         Some(Comment {
-            author: name_of(self.user),
+            id: CommentId::Review(self.id),
+            author: author_of(self.user),
             place: None,
             body: self.body,
         })
@@ -194,6 +285,7 @@ impl Review {
 
 #[derive(Deserialize)]
 pub struct IssueComment {
+    id: u64,
     #[serde(deserialize_with = "nullable")]
     user: Option<User>,
     body: String,
@@ -202,7 +294,8 @@ pub struct IssueComment {
 impl IssueComment {
     pub fn into_comment(self) -> Comment {
         Comment {
-            author: name_of(self.user),
+            id: CommentId::Note(self.id),
+            author: author_of(self.user),
             place: None,
             body: self.body,
         }
@@ -211,6 +304,7 @@ impl IssueComment {
 
 #[derive(Deserialize)]
 pub struct LineComment {
+    id: u64,
     #[serde(deserialize_with = "nullable")]
     user: Option<User>,
     body: String,
@@ -233,7 +327,8 @@ impl LineComment {
             line => Some(line),
         };
         Some(Comment {
-            author: name_of(self.user),
+            id: CommentId::Line(self.id),
+            author: author_of(self.user),
             place: Some(Place {
                 path: self.path,
                 line,

@@ -1,24 +1,30 @@
 //! GitHub and GitHub Enterprise, through `gh api`.
 
+mod graphql;
+mod merge;
 mod replies;
+mod superseded;
 
 use anyhow::Result;
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::{
-    Forge, Location, MergeMessage, Proposal, Pull, Status,
+    Author, Comment, Forge, Location, MergeMessage, Merging, Proposal, Pull, Ruling, Status,
+    Verdict,
     api::{Api, Paging, encoded},
     client::{Client, Method, Request},
-    review::{self, Comment},
+    job_log, unless_limited,
 };
 use crate::{
     config::Strategy,
     process::Environment,
-    task::{Branch, event::PullReview},
+    task::{Branch, Sha},
 };
+use graphql::{Answer, PullData, ReviewedPull, THREADS_QUERY};
 use replies::{
-    CheckRun, CheckRuns, CombinedStatus, CommitStatus, IssueComment, PullRequest, Review,
-    THREADS_QUERY, ThreadsAnswer,
+    CheckRun, CheckRuns, CombinedStatus, CommitStatus, IssueComment, Permission, PullRequest,
+    Review, WorkflowRuns,
 };
 
 /// That is 2,000 threads, which is more than a soldier is ever shown.
@@ -66,26 +72,52 @@ impl Github {
             .list(&format!("{}/reviews", self.pull_path(number)))
     }
 
+    fn graphql<Data: DeserializeOwned>(
+        &self,
+        query: &str,
+        variables: &Value,
+    ) -> Result<Answer<Data>> {
+        let body = json!({"query": query, "variables": variables});
+        self.api.call(&Request::new(Method::Post, "graphql", body))
+    }
+
+    fn variables_for(&self, number: u64) -> Value {
+        json!({"owner": self.target.owner(), "name": self.target.name(), "number": number})
+    }
+
+    fn check_runs(&self, head: Sha) -> Result<Vec<CheckRun>> {
+        let repository = self.repository_path();
+        let path = format!("{repository}/commits/{head}/check-runs");
+        let mut runs = self
+            .api
+            .list_within(&path, |page: CheckRuns| page.check_runs)?;
+        if superseded::repeats_a_name(&runs) {
+            let path = format!("{repository}/actions/runs?head_sha={head}");
+            let workflows = self
+                .api
+                .list_within(&path, |page: WorkflowRuns| page.workflow_runs);
+            // Without them, every run of GitHub Actions counts.
+            let workflows = unless_limited(workflows, "list the workflow runs")?;
+            superseded::drop_from(&mut runs, &workflows.unwrap_or_default());
+        }
+        Ok(runs)
+    }
+
     fn comments_in_open_threads(&self, number: u64) -> Result<Vec<Comment>> {
         let mut comments = Vec::new();
-        let mut cursor = None;
+        let mut variables = self.variables_for(number);
         for _ in 0..MOST_PAGES_OF_THREADS {
-            let variables = json!({
-                "owner": self.target.owner(),
-                "name": self.target.name(),
-                "number": number,
-                "after": cursor,
-            });
-            let query = json!({"query": THREADS_QUERY, "variables": variables});
-            let request = Request::new(Method::Post, "graphql", query);
-            let threads = self.api.call::<ThreadsAnswer>(&request)?.into_threads()?;
+            let answer: Answer<PullData<ReviewedPull>> = self.graphql(THREADS_QUERY, &variables)?;
+            let threads = answer
+                .into_fields("read the review threads")?
+                .review_threads;
             for thread in threads.nodes {
                 comments.extend(thread.into_open_comments());
             }
             if !threads.page_info.has_next_page {
                 break;
             }
-            cursor = threads.page_info.end_cursor;
+            variables["after"] = json!(threads.page_info.end_cursor);
         }
         Ok(comments)
     }
@@ -137,17 +169,12 @@ impl Forge for Github {
 
     /// GitHub has two kinds: check runs, and the older commit statuses.
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>> {
-        let commit = format!("{}/commits/{}", self.repository_path(), pull.known_head()?);
-        let runs = self
-            .api
-            .list_within(&format!("{commit}/check-runs"), |page: CheckRuns| {
-                page.check_runs
-            })?;
+        let head = pull.known_head()?;
+        let runs = self.check_runs(head)?;
+        let path = format!("{}/commits/{head}/status", self.repository_path());
         let older = self
             .api
-            .list_within(&format!("{commit}/status"), |page: CombinedStatus| {
-                page.statuses
-            })?;
+            .list_within(&path, |page: CombinedStatus| page.statuses)?;
 
         let mut statuses = Vec::new();
         statuses.extend(runs.into_iter().map(CheckRun::into_status));
@@ -155,14 +182,29 @@ impl Forge for Github {
         Ok(statuses)
     }
 
-    fn review(&self, number: u64) -> Result<PullReview> {
-        let reviews = self.reviews(number)?;
-        Ok(review::standing(
-            reviews.into_iter().filter_map(Review::into_verdict),
-        ))
+    fn log_tail(&self, _: &Pull, status: &Status) -> Result<Option<String>> {
+        let Some(job) = &status.job else {
+            return Ok(None);
+        };
+        let path = format!("{}/actions/jobs/{job}/logs", self.repository_path());
+        // A newer gh prints colour codes only with this flag, and an older one does not know it.
+        let request = Request::get(&path).with_flag("--allow-escape-sequences");
+        let mut reply = self.api.reply_to(&request)?;
+        if reply.status.is_none() {
+            reply = self.api.reply_to(&Request::get(&path))?;
+        }
+        Ok(job_log::tail(&self.api.body_of(&request, reply)?))
     }
 
-    fn comments(&self, number: u64) -> Result<Vec<String>> {
+    fn verdicts(&self, number: u64) -> Result<Vec<Verdict>> {
+        let reviews = self.reviews(number)?;
+        Ok(reviews
+            .into_iter()
+            .filter_map(Review::into_verdict)
+            .collect())
+    }
+
+    fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let reviews = self.reviews(number)?;
         let path = format!("{}/issues/{number}/comments", self.repository_path());
         let general: Vec<IssueComment> = self.api.list(&path)?;
@@ -171,18 +213,32 @@ impl Forge for Github {
         comments.extend(reviews.into_iter().filter_map(Review::into_comment));
         comments.extend(general.into_iter().map(IssueComment::into_comment));
         comments.extend(self.comments_in_open_threads(number)?);
-        Ok(review::shown(comments))
+        Ok(comments)
     }
 
-    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()> {
-        let mut fields = json!({"sha": pull.known_head()?, "merge_method": strategy});
-        if let Some(message) = message {
-            if let Some(subject) = &message.subject {
-                fields["commit_title"] = json!(subject);
-            }
-            fields["commit_message"] = json!(message.body);
-        }
-        let path = format!("{}/merge", self.pull_path(pull.number));
-        self.api.send(&Request::new(Method::Put, &path, fields))
+    fn may_write(&self, author: &Author) -> Result<bool> {
+        let name = encoded(&author.name);
+        let path = format!("{}/collaborators/{name}/permission", self.repository_path());
+        let permission = self.api.try_get::<Permission>(&path)?;
+        Ok(permission.is_some_and(|it| it.allows_writing()))
+    }
+
+    fn post(&self, number: u64, text: &str) -> Result<()> {
+        let path = format!("{}/issues/{number}/comments", self.repository_path());
+        self.api
+            .send(&Request::new(Method::Post, &path, json!({"body": text})))
+    }
+
+    fn ruling(&self, pull: &Pull, statuses: &[Status]) -> Result<Ruling> {
+        self.full_ruling(pull, statuses)
+    }
+
+    fn merge(
+        &self,
+        pull: &Pull,
+        strategy: Strategy,
+        message: Option<&MergeMessage>,
+    ) -> Result<Merging> {
+        self.merge_or_enqueue(pull, strategy, message)
     }
 }

@@ -1,20 +1,18 @@
-//! GitHub's answers, after its OpenAPI description and its GraphQL schema.
+//! GitHub's answers, after its OpenAPI description.
 
 use anyhow::Result;
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     forge::{
-        Pull, Status,
-        review::{Comment, DELETED_USER, Place, Verdict},
+        CheckState, Pull, Ruling, Status,
+        review::{Author, Comment, CommentId, Verdict},
         shape::nullable,
     },
-    refusal::Code,
     task::{
         Sha,
-        event::{PullChecks, PullReview, PullState},
+        event::{PullReview, PullState},
     },
-    text::headline,
 };
 
 #[derive(Deserialize)]
@@ -33,6 +31,15 @@ pub struct PullRequest {
     /// Until the merge, this names a trial merge.
     merge_commit_sha: Option<String>,
     head: Head,
+    base: Base,
+    /// The items of a list do not have it.
+    mergeable_state: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Base {
+    #[serde(rename = "ref")]
+    branch: String,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -50,6 +57,7 @@ struct Head {
 impl PullRequest {
     pub fn into_pull(self) -> Result<Pull> {
         let state = self.state();
+        let first_ruling = self.ruling();
         let merge_commit = match (state, self.merge_commit_sha) {
             (PullState::Merged, Some(sha)) => Some(sha.parse()?),
             _ => None,
@@ -60,9 +68,22 @@ impl PullRequest {
             title: self.title,
             body: self.body.unwrap_or_default(),
             head: Some(self.head.sha),
+            base: self.base.branch,
             state,
+            first_ruling,
             merge_commit,
         })
+    }
+
+    fn ruling(&self) -> Ruling {
+        match self.mergeable_state.as_deref() {
+            // `unstable` is a check that is not green and not required. We judge those ourselves.
+            Some("clean" | "has_hooks" | "unstable") => Ruling::Allowed,
+            Some("dirty") => Ruling::Conflicts,
+            Some("behind") => Ruling::Behind,
+            Some("unknown") | None => Ruling::Computing,
+            Some(_) => Ruling::blocked("is blocked by a rule of its base branch"),
+        }
     }
 
     fn state(&self) -> PullState {
@@ -85,13 +106,40 @@ pub struct CheckRuns {
 
 #[derive(Deserialize)]
 pub struct CheckRun {
-    name: String,
+    /// A later run has a higher one. For GitHub Actions, it is also the id of the job.
+    pub id: Option<u64>,
+    pub name: String,
     status: String,
     /// Only a run that has completed has one.
     conclusion: Option<String>,
     #[serde(default)]
     output: Output,
     html_url: Option<String>,
+    pub check_suite: Option<Suite>,
+    pub app: Option<App>,
+}
+
+#[derive(Deserialize)]
+pub struct Suite {
+    pub id: u64,
+}
+
+#[derive(Deserialize)]
+pub struct App {
+    pub id: u64,
+    slug: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct WorkflowRuns {
+    pub workflow_runs: Vec<WorkflowRun>,
+}
+
+#[derive(Deserialize)]
+pub struct WorkflowRun {
+    pub check_suite_id: Option<u64>,
+    pub workflow_id: u64,
+    pub event: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -101,14 +149,87 @@ struct Output {
 }
 
 impl CheckRun {
+    pub fn state(&self) -> CheckState {
+        if self.status != "completed" {
+            return CheckState::Pending;
+        }
+        match self.conclusion.as_deref() {
+            Some("success" | "neutral") => CheckState::Passed,
+            Some("skipped") => CheckState::Skipped,
+            Some("cancelled") => CheckState::Cancelled,
+            // GitHub says so of a run that never gave a result.
+            Some("stale") => CheckState::Pending,
+            _ => CheckState::Failed,
+        }
+    }
+
+    pub fn is_from_actions(&self) -> bool {
+        let slug = self.app.as_ref().and_then(|app| app.slug.as_deref());
+        slug == Some("github-actions")
+    }
+
     pub fn into_status(self) -> Status {
-        let state = match (self.status.as_str(), self.conclusion.as_deref()) {
-            ("completed", Some("success" | "neutral" | "skipped")) => PullChecks::Passed,
-            ("completed", _) => PullChecks::Failed,
-            _ => PullChecks::Pending,
+        let state = self.state();
+        let job = match self.id {
+            Some(id) if self.is_from_actions() => Some(id.to_string()),
+            _ => None,
         };
         let about = [self.output.title, self.output.summary, self.html_url];
-        Status::new(self.name, state, about)
+        Status {
+            job,
+            ..Status::new(self.name, state, about)
+        }
+    }
+}
+
+/// The checks that classic branch protection requires. Unlike the protection itself, anyone who
+/// can read the repository can read this.
+#[derive(Deserialize)]
+pub struct BaseBranch {
+    protection: Option<Protection>,
+}
+
+#[derive(Deserialize)]
+struct Protection {
+    required_status_checks: Option<RequiredChecks>,
+}
+
+#[derive(Deserialize)]
+struct RequiredChecks {
+    contexts: Vec<String>,
+}
+
+impl BaseBranch {
+    pub fn into_required_checks(self) -> Vec<String> {
+        let required = self.protection.and_then(|it| it.required_status_checks);
+        required.map(|it| it.contexts).unwrap_or_default()
+    }
+}
+
+/// One rule of the rulesets that apply to a branch.
+#[derive(Deserialize)]
+pub struct Rule {
+    #[serde(default)]
+    parameters: RuleParameters,
+}
+
+#[derive(Default, Deserialize)]
+struct RuleParameters {
+    #[serde(default)]
+    required_status_checks: Vec<RequiredCheck>,
+}
+
+#[derive(Deserialize)]
+struct RequiredCheck {
+    context: String,
+}
+
+impl Rule {
+    pub fn into_required_checks(self) -> impl Iterator<Item = String> {
+        self.parameters
+            .required_status_checks
+            .into_iter()
+            .map(|check| check.context)
     }
 }
 
@@ -128,28 +249,38 @@ pub struct CommitStatus {
 impl CommitStatus {
     pub fn into_status(self) -> Status {
         let state = match self.state.as_str() {
-            "success" => PullChecks::Passed,
-            "pending" => PullChecks::Pending,
-            _ => PullChecks::Failed,
+            "success" => CheckState::Passed,
+            "pending" => CheckState::Pending,
+            _ => CheckState::Failed,
         };
         Status::new(self.context, state, [self.description, self.target_url])
     }
 }
 
 #[derive(Deserialize)]
-struct User {
+pub struct User {
     login: String,
 }
 
-fn name_of(user: Option<User>) -> String {
-    match user {
-        Some(user) => user.login,
-        None => DELETED_USER.to_owned(),
+pub fn author_of(user: Option<User>) -> Author {
+    Author::named(user.map(|user| user.login))
+}
+
+/// What one person may do in the repository.
+#[derive(Deserialize)]
+pub struct Permission {
+    permission: String,
+}
+
+impl Permission {
+    pub fn allows_writing(&self) -> bool {
+        matches!(self.permission.as_str(), "admin" | "write")
     }
 }
 
 #[derive(Deserialize)]
 pub struct Review {
+    id: u64,
     #[serde(deserialize_with = "nullable")]
     user: Option<User>,
     state: String,
@@ -166,7 +297,7 @@ impl Review {
             _ => return None,
         };
         Some(Verdict {
-            reviewer: name_of(self.user),
+            reviewer: author_of(self.user),
             review,
         })
     }
@@ -177,7 +308,8 @@ impl Review {
             return None;
         }
         Some(Comment {
-            author: name_of(self.user),
+            id: CommentId::Review(self.id),
+            author: author_of(self.user),
             place: None,
             body: self.body,
         })
@@ -186,6 +318,7 @@ impl Review {
 
 #[derive(Deserialize)]
 pub struct IssueComment {
+    id: u64,
     #[serde(deserialize_with = "nullable")]
     user: Option<User>,
     body: String,
@@ -194,128 +327,11 @@ pub struct IssueComment {
 impl IssueComment {
     pub fn into_comment(self) -> Comment {
         Comment {
-            author: name_of(self.user),
+            id: CommentId::Note(self.id),
+            author: author_of(self.user),
             place: None,
             body: self.body,
         }
-    }
-}
-
-/// Only GraphQL says whether a thread is resolved. It answers with a `ThreadsAnswer`.
-pub const THREADS_QUERY: &str = "
-query($owner: String!, $name: String!, $number: Int!, $after: String) {
-  repository(owner: $owner, name: $name) {
-    pullRequest(number: $number) {
-      reviewThreads(first: 100, after: $after) {
-        pageInfo { hasNextPage endCursor }
-        nodes { isResolved path line comments(first: 100) { nodes { body author { login } } } }
-      }
-    }
-  }
-}";
-
-/// A query that fails still gets the status 200. It has `errors`, and null for what it could not
-/// read.
-#[derive(Deserialize)]
-pub struct ThreadsAnswer {
-    data: Option<Data>,
-    #[serde(default)]
-    errors: Vec<QueryError>,
-}
-
-#[derive(Deserialize)]
-struct QueryError {
-    message: String,
-}
-
-#[derive(Deserialize)]
-struct Data {
-    repository: Option<Repository>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Repository {
-    pull_request: Option<ReviewedPull>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ReviewedPull {
-    review_threads: Threads,
-}
-
-impl ThreadsAnswer {
-    pub fn into_threads(self) -> Result<Threads> {
-        if let Some(data) = self.data
-            && let Some(repository) = data.repository
-            && let Some(pull) = repository.pull_request
-        {
-            return Ok(pull.review_threads);
-        }
-        let errors = self
-            .errors
-            .iter()
-            .map(|error| headline(&error.message, 400));
-        let refusal = Code::Forge.because("gh could not read the review threads");
-        Err(refusal.evidence(errors).into())
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Threads {
-    pub page_info: PageInfo,
-    pub nodes: Vec<Thread>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PageInfo {
-    pub has_next_page: bool,
-    #[serde(deserialize_with = "nullable")]
-    pub end_cursor: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Thread {
-    is_resolved: bool,
-    path: String,
-    line: Option<u64>,
-    comments: ThreadComments,
-}
-
-#[derive(Deserialize)]
-struct ThreadComments {
-    nodes: Vec<ThreadComment>,
-}
-
-#[derive(Deserialize)]
-struct ThreadComment {
-    #[serde(deserialize_with = "nullable")]
-    author: Option<User>,
-    body: String,
-}
-
-impl Thread {
-    pub fn into_open_comments(self) -> Vec<Comment> {
-        if self.is_resolved {
-            return Vec::new();
-        }
-        let place = Place {
-            path: self.path,
-            line: self.line,
-        };
-        self.comments
-            .nodes
-            .into_iter()
-            .map(|comment| Comment {
-                author: name_of(comment.author),
-                place: Some(place.clone()),
-                body: comment.body,
-            })
-            .collect()
     }
 }
 

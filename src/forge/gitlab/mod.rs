@@ -1,27 +1,31 @@
 //! GitLab, through `glab api`. Its merge requests are pull requests here.
 
+mod merge;
+mod quick_actions;
 mod replies;
 
-use anyhow::Result;
+use std::cell::{Cell, RefCell};
+
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{
-    Forge, Location, MergeMessage, Proposal, Pull, Status,
+    Author, CheckState, Comment, Forge, Location, MergeMessage, Merging, Proposal, Pull, Ruling,
+    Status, Verdict,
     api::{Api, Paging, encoded},
+    checks,
     client::{Client, Method, Request},
-    review,
+    job_log, unless_limited,
 };
 use crate::{
     config::Strategy,
     process::{Environment, Job, OrTrace},
-    task::{
-        Branch, Sha,
-        event::{PullChecks, PullReview},
-    },
+    task::{Branch, Sha},
 };
+use quick_actions::inert;
 use replies::{
-    Approval, Approvals, Commit, Discussion, FailedJob, HeadPipeline, MergeRequest, Note, Pipeline,
-    Project, Reviewer,
+    Approval, Approvals, Commit, Discussion, HeadPipeline, Member, MergeRequest, Note, Pipeline,
+    PipelineJob, Project, Reviewer,
 };
 
 const DRAFT_PREFIX: &str = "Draft:";
@@ -32,6 +36,11 @@ pub struct Gitlab {
     target: String,
     /// The API's path for the project that branches are pushed to.
     source: String,
+    /// None until it has been asked.
+    has_merge_trains: Cell<Option<bool>>,
+    /// The number and the record of the merge request that `pull` has just read. It names the
+    /// pipeline too, which saves `statuses` a call.
+    just_read: RefCell<Option<(u64, String)>>,
 }
 
 impl Gitlab {
@@ -49,6 +58,8 @@ impl Gitlab {
             },
             target: format!("projects/{}", encoded(&project_path(environment, target))),
             source: format!("projects/{}", encoded(&project_path(environment, source))),
+            has_merge_trains: Cell::default(),
+            just_read: RefCell::default(),
         }
     }
 
@@ -56,30 +67,46 @@ impl Gitlab {
         format!("{}/merge_requests/{number}", self.target)
     }
 
+    fn head_pipeline(&self, number: u64) -> Result<Option<Pipeline>> {
+        let request = Request::get(&self.pull_path(number));
+        let answer = match self.just_read.take() {
+            Some((read, answer)) if read == number => answer,
+            _ => self.api.answer_to(&request)?,
+        };
+        Ok(self
+            .api
+            .read::<HeadPipeline>(&request, &answer)?
+            .head_pipeline)
+    }
+
     /// Whether the pipeline ran on `head`, or on a trial merge of it.
-    fn has_tested(&self, pipeline: &Pipeline, head: Sha) -> bool {
+    fn has_tested(&self, pipeline: &Pipeline, head: Sha) -> Result<bool> {
         if pipeline.sha == head {
-            return true;
+            return Ok(true);
         }
         if !pipeline.is_for_merge_request() {
-            return false;
+            return Ok(false);
         }
         // GitLab drops a trial merge once it is outdated. One that cannot be read proves nothing.
         let path = format!("{}/repository/commits/{}", self.target, pipeline.sha);
-        self.api
-            .get::<Commit>(&path)
-            .or_trace("read the commit that the pipeline ran on")
-            .is_some_and(|commit| commit.parent_ids.contains(&head))
+        let commit = unless_limited(self.api.get::<Commit>(&path), "read the pipeline's commit")?;
+        Ok(commit.is_some_and(|commit| commit.parent_ids.contains(&head)))
     }
 
-    /// They only say why the pipeline failed, so it is no error if they cannot be read.
-    fn failed_jobs(&self, pipeline: &Pipeline) -> Vec<FailedJob> {
+    fn jobs(&self, pipeline: &Pipeline, query: &str) -> Result<Vec<PipelineJob>> {
         let Pipeline { project_id, id, .. } = pipeline;
-        let path = format!("projects/{project_id}/pipelines/{id}/jobs?scope=failed");
         self.api
-            .list(&path)
-            .or_trace("list the failed jobs")
-            .unwrap_or_default()
+            .list(&format!("projects/{project_id}/pipelines/{id}/jobs{query}"))
+    }
+
+    /// Without those that are allowed to fail.
+    fn failed_jobs(&self, pipeline: &Pipeline) -> Result<Vec<Status>> {
+        let mut jobs = self.jobs(pipeline, "?scope=failed")?;
+        jobs.retain(|job| !job.allow_failure);
+        Ok(jobs
+            .into_iter()
+            .map(|job| job.into_status(pipeline.project_id))
+            .collect())
     }
 }
 
@@ -146,7 +173,7 @@ impl Forge for Gitlab {
             "target_branch": proposal.base,
             "target_project_id": target.id,
             "title": proposal.marked_title(DRAFT_PREFIX),
-            "description": without_quick_actions(proposal.body),
+            "description": inert(proposal.body),
         });
         let path = format!("{}/merge_requests", self.source);
         let request = Request::new(Method::Post, &path, fields);
@@ -156,41 +183,78 @@ impl Forge for Gitlab {
     fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()> {
         let fields = json!({
             "title": pull.retitled(DRAFT_PREFIX, title),
-            "description": without_quick_actions(body),
+            "description": inert(body),
         });
         let path = self.pull_path(pull.number);
         self.api.send(&Request::new(Method::Put, &path, fields))
     }
 
     fn pull(&self, number: u64) -> Result<Pull> {
-        let request: MergeRequest = self.api.get(&self.pull_path(number))?;
-        Ok(request.into_pull())
+        let request = Request::get(&self.pull_path(number));
+        let answer = self.api.answer_to(&request)?;
+        let read: MergeRequest = self.api.read(&request, &answer)?;
+        self.just_read.replace(Some((number, answer)));
+        Ok(read.into_pull())
     }
 
     /// The pipeline is the one check. If it failed, its failed jobs follow it.
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>> {
         let head = pull.known_head()?;
-        let answer: HeadPipeline = self.api.get(&self.pull_path(pull.number))?;
-        let Some(pipeline) = answer.head_pipeline else {
+        let Some(pipeline) = self.head_pipeline(pull.number)? else {
             return Ok(Vec::new());
         };
-        let Some(mut state) = pipeline.state() else {
-            return Ok(Vec::new());
-        };
+        let mut state = pipeline.state();
         // Just after a push, the latest pipeline is still that of the commit before.
-        if !self.has_tested(&pipeline, head) {
-            state = PullChecks::Pending;
+        if state != CheckState::Skipped && !self.has_tested(&pipeline, head)? {
+            state = CheckState::Pending;
         }
         let about = [pipeline.web_url.clone()];
         let mut statuses = vec![Status::new("pipeline".to_owned(), state, about)];
-        if state == PullChecks::Failed {
-            let jobs = self.failed_jobs(&pipeline);
-            statuses.extend(jobs.into_iter().map(FailedJob::into_status));
+        if state.is_red() {
+            // They only say why it failed, so it is no error if they cannot be read.
+            let jobs = unless_limited(self.failed_jobs(&pipeline), "list the failed jobs")?;
+            statuses.extend(jobs.unwrap_or_default());
         }
         Ok(statuses)
     }
 
-    fn review(&self, number: u64) -> Result<PullReview> {
+    /// A pipeline can pass without a job that failed before, if that job's rules now leave it out.
+    fn unanswered_failures(
+        &self,
+        pull: &Pull,
+        earlier: &[Sha],
+        _: &[Status],
+    ) -> Result<Vec<String>> {
+        if earlier.is_empty() {
+            return Ok(Vec::new());
+        }
+        let path = format!("{}/pipelines", self.pull_path(pull.number));
+        let mut failed: Vec<Pipeline> = self.api.list(&path)?;
+        failed.retain(|pipeline| pipeline.state() == CheckState::Failed);
+        if failed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(latest) = self.head_pipeline(pull.number)? else {
+            return Ok(vec!["pipeline".to_owned()]);
+        };
+        let mut before = Vec::new();
+        for pipeline in &failed {
+            before.extend(self.failed_jobs(pipeline)?);
+        }
+        let jobs = self.jobs(&latest, "")?.into_iter();
+        let now: Vec<Status> = jobs.map(|job| job.into_status(latest.project_id)).collect();
+        Ok(checks::unanswered(&before, &now))
+    }
+
+    fn log_tail(&self, _: &Pull, status: &Status) -> Result<Option<String>> {
+        let Some(job) = &status.job else {
+            return Ok(None);
+        };
+        let request = Request::get(&format!("{job}/trace"));
+        Ok(job_log::tail(&self.api.answer_to(&request)?))
+    }
+
+    fn verdicts(&self, number: u64) -> Result<Vec<Verdict>> {
         let path = self.pull_path(number);
         let approvals: Approvals = self.api.get(&format!("{path}/approvals"))?;
         let reviewers: Vec<Reviewer> = self.api.list(&format!("{path}/reviewers"))?;
@@ -204,57 +268,54 @@ impl Forge for Gitlab {
                 .map(Approval::into_verdict),
         );
         verdicts.extend(reviewers.into_iter().filter_map(Reviewer::into_verdict));
-        Ok(review::standing(verdicts))
+        Ok(verdicts)
     }
 
-    fn comments(&self, number: u64) -> Result<Vec<String>> {
+    fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let path = format!("{}/discussions", self.pull_path(number));
         let discussions: Vec<Discussion> = self.api.list(&path)?;
         let comments = discussions
             .into_iter()
             .flat_map(|discussion| discussion.notes)
             .filter_map(Note::into_comment);
-        Ok(review::shown(comments))
+        Ok(comments.collect())
     }
 
-    /// Between a merge and a rebase, the project's own setting chooses.
-    fn merge(&self, pull: &Pull, strategy: Strategy, message: Option<&MergeMessage>) -> Result<()> {
-        let mut fields = json!({"sha": pull.known_head()?, "squash": strategy == Strategy::Squash});
-        if let Some(MergeMessage { subject, body }) = message {
-            let field = match strategy {
-                Strategy::Squash => "squash_commit_message",
-                Strategy::Merge | Strategy::Rebase => "merge_commit_message",
-            };
-            let subject = subject.as_ref().unwrap_or(&pull.title);
-            fields[field] = json!(format!("{subject}\n\n{body}"));
+    /// `members/all` includes those who have their role through a group.
+    fn may_write(&self, author: &Author) -> Result<bool> {
+        let id = author.id.context("the author has no id")?;
+        let path = format!("{}/members/all/{id}", self.target);
+        let member = self.api.try_get::<Member>(&path)?;
+        Ok(member.is_some_and(|member| member.may_write()))
+    }
+
+    fn post(&self, number: u64, text: &str) -> Result<()> {
+        let path = format!("{}/notes", self.pull_path(number));
+        self.api.send(&Request::new(
+            Method::Post,
+            &path,
+            json!({"body": inert(text)}),
+        ))
+    }
+
+    fn ruling(&self, pull: &Pull, _: &[Status]) -> Result<Ruling> {
+        if self.has_merge_trains()? && self.is_on_train(pull)? {
+            return Ok(Ruling::Queued);
         }
-        let path = format!("{}/merge", self.pull_path(pull.number));
-        // GitLab answers 405 or 422 while it is still checking whether it can merge.
-        let request = Request::new(Method::Put, &path, fields).retry_on(&[405, 422]);
-        self.api.send(&request)
+        Ok(pull.first_ruling.clone())
     }
-}
 
-/// GitLab runs a line of a description that starts with a slash as a quick action, such as
-/// `/merge`. A backslash before it prevents that, and is not shown.
-fn without_quick_actions(description: &str) -> String {
-    let mut escaped = String::new();
-    for line in description.split_inclusive('\n') {
-        if line.starts_with('/') {
-            escaped.push('\\');
+    fn merge(
+        &self,
+        pull: &Pull,
+        strategy: Strategy,
+        message: Option<&MergeMessage>,
+    ) -> Result<Merging> {
+        if self.has_merge_trains()? {
+            self.join_train(pull, strategy)?;
+            return Ok(Merging::Queued);
         }
-        escaped.push_str(line);
-    }
-    escaped
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_quick_actions;
-
-    #[test]
-    fn no_line_of_a_description_starts_with_a_slash() {
-        let escaped = without_quick_actions("/merge\nsee a/b\n/close");
-        assert_eq!(escaped, "\\/merge\nsee a/b\n\\/close");
+        self.merge_now(pull, strategy, message)?;
+        Ok(Merging::Done)
     }
 }

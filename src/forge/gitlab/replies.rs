@@ -4,19 +4,52 @@ use serde::Deserialize;
 
 use crate::{
     forge::{
-        Pull, Status,
-        review::{Comment, Place, Verdict},
+        CheckState, Pull, Ruling, Status,
+        review::{Author, Comment, CommentId, Place, Verdict},
         shape::nullable,
     },
     task::{
         Sha,
-        event::{PullChecks, PullReview, PullState},
+        event::{PullReview, PullState},
     },
 };
 
 #[derive(Deserialize)]
 pub struct Project {
     pub id: u64,
+    /// Only the paid tiers have these two, and a train needs both.
+    merge_pipelines_enabled: Option<bool>,
+    merge_trains_enabled: Option<bool>,
+}
+
+impl Project {
+    pub fn has_merge_trains(&self) -> bool {
+        self.merge_pipelines_enabled == Some(true) && self.merge_trains_enabled == Some(true)
+    }
+}
+
+/// A merge request's place on a merge train.
+#[derive(Deserialize)]
+pub struct Car {
+    status: String,
+}
+
+impl Car {
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.status.as_str(), "idle" | "fresh" | "stale" | "merging")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Member {
+    access_level: u64,
+}
+
+impl Member {
+    pub fn may_write(&self) -> bool {
+        const DEVELOPER: u64 = 30;
+        self.access_level >= DEVELOPER
+    }
 }
 
 #[derive(Deserialize)]
@@ -38,7 +71,21 @@ pub struct MergeRequest {
     /// Null if it came from a fork that has been deleted.
     #[serde(deserialize_with = "nullable")]
     pub source_project_id: Option<u64>,
+    target_branch: String,
+    /// Releases before 15.6 do not have it.
+    detailed_merge_status: Option<String>,
+    #[serde(default)]
+    has_conflicts: bool,
+    /// The items of a list do not have it.
+    user: Option<Rights>,
 }
+
+#[derive(Deserialize)]
+struct Rights {
+    can_merge: bool,
+}
+
+pub const MAY_NOT_MERGE: &str = "must be merged by someone who may merge into its base";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,7 +98,38 @@ enum State {
 }
 
 impl MergeRequest {
+    fn ruling(&self) -> Ruling {
+        if matches!(self.state, State::Locked) {
+            return Ruling::Computing;
+        }
+        let may_merge = self.user.as_ref().is_none_or(|user| user.can_merge);
+        match self.detailed_merge_status.as_deref().unwrap_or("mergeable") {
+            "unchecked" | "checking" | "preparing" | "approvals_syncing" => Ruling::Computing,
+            "conflict" => Ruling::Conflicts,
+            "need_rebase" => Ruling::Behind,
+            // The status names only the first thing that is in the way.
+            _ if self.has_conflicts => Ruling::Conflicts,
+            "mergeable" if may_merge => Ruling::Allowed,
+            "mergeable" => Ruling::blocked(MAY_NOT_MERGE),
+            "ci_must_pass" | "ci_still_running" | "security_policy_pipeline_check" => {
+                Ruling::AwaitsChecks(vec!["pipeline".to_owned()])
+            }
+            "status_checks_must_pass" | "external_status_checks" => {
+                Ruling::AwaitsChecks(vec!["external status checks".to_owned()])
+            }
+            "not_approved" => Ruling::blocked("needs an approval"),
+            "requested_changes" => Ruling::blocked("has a request for changes"),
+            "discussions_not_resolved" => Ruling::blocked("has threads that must be resolved"),
+            "merge_request_blocked" | "blocked_status" => {
+                Ruling::blocked("waits for another merge request")
+            }
+            "merge_time" => Ruling::blocked("may not be merged before a set time"),
+            other => Ruling::Blocked(format!("is blocked by GitLab's rule `{other}`")),
+        }
+    }
+
     pub fn into_pull(self) -> Pull {
+        let first_ruling = self.ruling();
         let state = match self.state {
             State::Merged => PullState::Merged,
             State::Closed => PullState::Closed,
@@ -72,7 +150,9 @@ impl MergeRequest {
             title: self.title,
             body: self.description.unwrap_or_default(),
             head: self.sha,
+            base: self.target_branch,
             state,
+            first_ruling,
             merge_commit,
         }
     }
@@ -98,15 +178,20 @@ pub struct Pipeline {
     pub web_url: Option<String>,
 }
 
+fn state_of(status: &str) -> CheckState {
+    match status {
+        "skipped" => CheckState::Skipped,
+        "success" => CheckState::Passed,
+        "failed" => CheckState::Failed,
+        "canceled" => CheckState::Cancelled,
+        "manual" => CheckState::Manual,
+        _ => CheckState::Pending,
+    }
+}
+
 impl Pipeline {
-    /// None if it was skipped.
-    pub fn state(&self) -> Option<PullChecks> {
-        match self.status.as_str() {
-            "skipped" => None,
-            "success" => Some(PullChecks::Passed),
-            "failed" | "canceled" => Some(PullChecks::Failed),
-            _ => Some(PullChecks::Pending),
-        }
+    pub fn state(&self) -> CheckState {
+        state_of(&self.status)
     }
 
     /// Such a pipeline may run on a trial merge, and not on the head itself.
@@ -121,22 +206,39 @@ pub struct Commit {
 }
 
 #[derive(Deserialize)]
-pub struct FailedJob {
+pub struct PipelineJob {
+    id: u64,
     name: String,
+    status: String,
+    pub allow_failure: bool,
     failure_reason: Option<String>,
     web_url: Option<String>,
 }
 
-impl FailedJob {
-    pub fn into_status(self) -> Status {
+impl PipelineJob {
+    /// `project` is the one that ran it, which can be a fork.
+    pub fn into_status(self, project: u64) -> Status {
         let about = [self.failure_reason, self.web_url];
-        Status::new(self.name, PullChecks::Failed, about)
+        Status {
+            job: Some(format!("projects/{project}/jobs/{}", self.id)),
+            ..Status::new(self.name, state_of(&self.status), about)
+        }
     }
 }
 
 #[derive(Deserialize)]
 struct User {
+    id: u64,
     username: String,
+}
+
+impl User {
+    fn into_author(self) -> Author {
+        Author {
+            name: self.username,
+            id: Some(self.id),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -152,7 +254,7 @@ pub struct Approval {
 impl Approval {
     pub fn into_verdict(self) -> Verdict {
         Verdict {
-            reviewer: self.user.username,
+            reviewer: self.user.into_author(),
             review: PullReview::Approved,
         }
     }
@@ -171,7 +273,7 @@ impl Reviewer {
             return None;
         }
         Some(Verdict {
-            reviewer: self.user.username,
+            reviewer: self.user.into_author(),
             review: PullReview::ChangesRequested,
         })
     }
@@ -184,6 +286,7 @@ pub struct Discussion {
 
 #[derive(Deserialize)]
 pub struct Note {
+    id: u64,
     author: User,
     body: String,
     /// GitLab wrote it itself, as in "added 1 commit".
@@ -207,7 +310,8 @@ impl Note {
             return None;
         }
         Some(Comment {
-            author: self.author.username,
+            id: CommentId::Note(self.id),
+            author: self.author.into_author(),
             place: self.position.and_then(Position::into_place),
             body: self.body,
         })

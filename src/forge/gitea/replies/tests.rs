@@ -17,6 +17,7 @@ fn open_pull() -> Value {
         "body": "",
         "state": "open",
         "merged": false,
+        "mergeable": true,
         "merge_commit_sha": null,
         "head": {"ref": "topic", "sha": "a".repeat(40), "repo": {"full_name": "Fork/r"}},
         "base": {"ref": "main", "sha": "b".repeat(40), "repo": {"full_name": "o/r"}},
@@ -25,7 +26,7 @@ fn open_pull() -> Value {
 
 fn line_comment() -> Value {
     let user = json!({"login": "ann"});
-    json!({"user": user, "body": "Why?", "path": "a.rs", "position": 0, "resolver": null})
+    json!({"id": 1, "user": user, "body": "Why?", "path": "a.rs", "position": 0, "resolver": null})
 }
 
 #[test]
@@ -34,7 +35,7 @@ fn an_answer_that_lacks_a_key_is_not_read() {
     assert_needs_every_key::<Side>(&open_pull()["head"]);
     assert_needs_every_key::<CombinedStatus>(&json!({"statuses": null}));
     assert_needs_every_key::<CommitStatus>(&json!({"context": "ci", "status": "warning"}));
-    assert_needs_every_key::<IssueComment>(&json!({"user": null, "body": "Why?"}));
+    assert_needs_every_key::<IssueComment>(&json!({"id": 1, "user": null, "body": "Why?"}));
     assert_needs_every_key::<LineComment>(&line_comment());
     assert_needs_every_key::<Review>(&json!({
         "id": 1,
@@ -42,6 +43,7 @@ fn an_answer_that_lacks_a_key_is_not_read() {
         "state": "REQUEST_REVIEW",
         "body": "",
         "dismissed": false,
+        "official": false,
         "comments_count": 0,
     }));
 }

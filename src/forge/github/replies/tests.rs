@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::forge::{
+    github::graphql::{Answer, PageInfo, PullData, ReviewedPull, Thread},
     review::shown,
     shape::{assert_needs_every_key, read},
 };
@@ -15,11 +16,12 @@ fn open_pull() -> Value {
         "state": "open",
         "merged_at": null,
         "head": {"sha": "a".repeat(40)},
+        "base": {"ref": "main"},
     })
 }
 
 fn thread() -> Value {
-    let comment = json!({"author": null, "body": "Why?"});
+    let comment = json!({"fullDatabaseId": "5000000000", "state": "SUBMITTED", "author": null, "body": "Why?"});
     json!({"isResolved": false, "path": "a.rs", "comments": {"nodes": [comment]}})
 }
 
@@ -30,8 +32,10 @@ fn an_answer_that_lacks_a_key_is_not_read() {
     assert_needs_every_key::<CheckRun>(&json!({"name": "ci", "status": "queued"}));
     assert_needs_every_key::<CombinedStatus>(&json!({"statuses": []}));
     assert_needs_every_key::<CommitStatus>(&json!({"context": "ci", "state": "error"}));
-    assert_needs_every_key::<Review>(&json!({"user": null, "state": "APPROVED", "body": ""}));
-    assert_needs_every_key::<IssueComment>(&json!({"user": null, "body": "Why?"}));
+    assert_needs_every_key::<Review>(
+        &json!({"id": 1, "user": null, "state": "APPROVED", "body": ""}),
+    );
+    assert_needs_every_key::<IssueComment>(&json!({"id": 1, "user": null, "body": "Why?"}));
     assert_needs_every_key::<PageInfo>(&json!({"hasNextPage": false, "endCursor": null}));
     assert_needs_every_key::<Thread>(&thread());
 }
@@ -57,10 +61,10 @@ fn a_check_passes_only_on_a_conclusion_that_is_known_to_be_good() {
         let answer = json!({"name": "ci", "status": status, "conclusion": conclusion});
         read::<CheckRun>(&answer).into_status().state
     };
-    assert_eq!(state("completed", Some("neutral")), PullChecks::Passed);
-    assert_eq!(state("completed", Some("stale")), PullChecks::Failed);
-    assert_eq!(state("completed", None), PullChecks::Failed);
-    assert_eq!(state("waiting", None), PullChecks::Pending);
+    assert_eq!(state("completed", Some("neutral")), CheckState::Passed);
+    assert_eq!(state("completed", Some("stale")), CheckState::Pending);
+    assert_eq!(state("completed", None), CheckState::Failed);
+    assert_eq!(state("waiting", None), CheckState::Pending);
 }
 
 #[test]
@@ -77,6 +81,9 @@ fn a_thread_is_shown_with_its_place_until_it_is_resolved() {
 #[test]
 fn a_query_that_failed_is_not_taken_for_no_threads() {
     let answer = json!({"data": {"repository": null}, "errors": [{"message": "No access"}]});
-    let error = read::<ThreadsAnswer>(&answer).into_threads().err().unwrap();
+    let error = read::<Answer<PullData<ReviewedPull>>>(&answer)
+        .into_fields("read")
+        .err()
+        .unwrap();
     assert!(error.to_string().contains("No access"), "{error}");
 }

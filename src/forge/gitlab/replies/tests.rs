@@ -18,16 +18,17 @@ fn just_opened() -> Value {
         "merge_commit_sha": null,
         "squash_commit_sha": null,
         "source_project_id": 1,
+        "target_branch": "main",
     })
 }
 
 fn note() -> Value {
-    json!({"author": {"username": "ann"}, "body": "Why?", "system": false})
+    json!({"id": 1, "author": {"id": 2, "username": "ann"}, "body": "Why?", "system": false})
 }
 
 #[test]
 fn an_answer_that_lacks_a_key_is_not_read() {
-    let user = json!({"username": "ann"});
+    let user = json!({"id": 2, "username": "ann"});
     let sha = "a".repeat(40);
     assert_needs_every_key::<Project>(&json!({"id": 1}));
     assert_needs_every_key::<MergeRequest>(&just_opened());
