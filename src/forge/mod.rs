@@ -29,6 +29,8 @@ pub use checks::{CheckState, Status, overall};
 pub use location::Location;
 pub use merging::{MergeMessage, Merging, Ruling};
 pub use rate_limit::{RateLimited, unless_limited};
+#[allow(unused_imports, reason = "no verb keeps the id of a comment yet")]
+pub use review::CommentId;
 pub use review::{Author, Comment, Verdict, review_of};
 
 pub const PROGRAMS: [(ForgeKind, &str); 3] = [
@@ -201,4 +203,29 @@ fn guess_kind(environment: &Environment, target: &Location) -> Result<ForgeKind,
     Err(Code::Forge
         .because(format!("cannot tell which forge {} is", target.host))
         .hint("set ship.forge to github, gitlab or gitea in .vexillum/config.toml"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{ffi::OsString, fs, os::unix::fs::PermissionsExt};
+
+    use super::*;
+
+    #[test]
+    fn a_comment_on_gitlab_is_marked_and_runs_no_command() {
+        let folder = tempfile::tempdir().unwrap();
+        let glab = folder.path().join("glab");
+        let script = "#!/bin/sh\n{ echo \"$@\"; cat; } >\"$0.sent\"; printf 'HTTP/1.1 201\\n\\n{}'";
+        fs::write(&glab, script).unwrap();
+        fs::set_permissions(&glab, fs::Permissions::from_mode(0o755)).unwrap();
+        let path = format!("{}:/usr/bin:/bin", folder.path().display());
+        let environment: Environment = [(OsString::from("PATH"), OsString::from(path))].into_iter().collect();
+        let location = Location::parse(&environment, "https://gitlab.test/o/r").unwrap();
+
+        let forge = connect(&environment, None, location.clone(), location).unwrap();
+        forge.comment(7, "/merge").unwrap();
+        let sent = fs::read_to_string(glab.with_extension("sent")).unwrap();
+        let body = r#"{"body":"<!-- git vx: comment -->\n\n\\/merge"}"#;
+        assert!(sent.ends_with(&format!("merge_requests/7/notes\n{body}")), "{sent}");
+    }
 }

@@ -26,7 +26,7 @@ impl Gitea {
             "app.ini",
             format!(
                 "WORK_PATH={top}/gitea\n[server]\nHTTP_PORT={port}\nROOT_URL=http://127.0.0.1:{port}/\nDISABLE_SSH=true\nOFFLINE_MODE=true\n\
-                 [database]\nDB_TYPE=sqlite3\nSQLITE_JOURNAL_MODE=WAL\n[security]\nINSTALL_LOCK=true\n[cron.update_checker]\nENABLED=false\n[actions]\nENABLED=false\n"
+                 [database]\nDB_TYPE=sqlite3\nSQLITE_JOURNAL_MODE=WAL\n[security]\nINSTALL_LOCK=true\n[cron.update_checker]\nENABLED=false\n"
             ),
         );
         // Gitea refuses root.

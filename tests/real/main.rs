@@ -7,6 +7,7 @@ mod support;
 
 mod agents;
 mod disks;
+mod forge_rules;
 mod forges;
 mod gitea;
 mod habits;

@@ -1,0 +1,206 @@
+use serde_json::{Value, json};
+
+use super::{SHIP, dispatch, told};
+use crate::{
+    gitea::Gitea,
+    repo,
+    support::{Repo, eventually, quote},
+};
+
+/// A real Gitea. `o` owns the repository, `mate` and `dev` may write to it, and `stranger` may not.
+struct Site {
+    r: Repo,
+    gitea: Gitea,
+}
+
+impl Site {
+    /// With tea logged in as `user`.
+    fn start(user: &str) -> Self {
+        let r = repo();
+        let gitea = Gitea::start(&r);
+        let site = Self { r, gitea };
+        for name in ["mate", "dev", "stranger"] {
+            let account = json!({
+                "username": name, "email": format!("{name}@example.invalid"),
+                "password": "a-password", "must_change_password": false,
+            });
+            site.curl("POST", "v1/admin/users", &account, "");
+        }
+        for name in ["mate", "dev"] {
+            site.call(
+                "PUT",
+                f!("collaborators/{name}"),
+                json!({"permission": "write"}),
+            );
+        }
+        let port = site.gitea.port;
+        site.r.ok(f!("token=$(gitea admin user generate-access-token -u {user} -t tea --scopes all --raw | tail -1)
+            tea login add --name test --url http://127.0.0.1:{port} --token $token"));
+        site
+    }
+
+    fn curl(&self, method: &str, path: &str, body: &Value, flags: &str) -> Value {
+        let Gitea { port, token, .. } = &self.gitea;
+        let body = quote(&body.to_string());
+        let answer = self.r.ok(f!(
+            "curl -sS --fail-with-body -X {method} -H 'Authorization: token {token}' {flags} \
+            --json {body} 'http://127.0.0.1:{port}/api/{path}'"
+        ));
+        // Some answers have no body.
+        serde_json::from_str(&answer).unwrap_or_default()
+    }
+
+    fn call(&self, method: &str, path: &str, body: Value) -> Value {
+        self.curl(method, f!("v1/repos/o/r/{path}"), &body, "")
+    }
+
+    fn ship(&self) {
+        dispatch(&self.r);
+        self.r.ok(SHIP);
+    }
+
+    fn report(&self, check: &str, state: &str) {
+        let task = self.r.show("t");
+        let head = task["head"].as_str().unwrap();
+        self.call(
+            "POST",
+            f!("statuses/{head}"),
+            json!({"state": state, "context": check}),
+        );
+    }
+
+    fn review(&self, user: &str, event: &str) {
+        let review = json!({"event": event, "body": format!("Review by {user}")});
+        self.call("POST", f!("pulls/1/reviews?sudo={user}"), review);
+    }
+
+    fn comment(&self, user: &str) {
+        let comment = json!({"body": format!("Comment by {user}")});
+        self.call("POST", f!("issues/1/comments?sudo={user}"), comment);
+    }
+}
+
+#[test]
+fn a_writers_request_for_changes_holds_with_no_protection() {
+    // Gitea tells `dev`, who is no admin, nobody else's permission.
+    for user in ["o", "dev"] {
+        let site = Site::start(user);
+        site.ship();
+        site.report("ci", "success");
+        site.review("mate", "REQUEST_CHANGES");
+        assert_has!(site.r.exits(1, "git vx land t"), "request for changes");
+
+        site.review("mate", "APPROVED");
+        site.review("stranger", "REQUEST_CHANGES");
+        assert_has!(site.r.ok("git vx land t 2>&1"), "is merged");
+    }
+}
+
+#[test]
+fn a_stranger_never_reaches_the_soldier() {
+    let site = Site::start("o");
+    site.ship();
+    for user in ["stranger", "mate", "o"] {
+        site.comment(user);
+    }
+    site.review("stranger", "APPROVED");
+    site.review("stranger", "COMMENT");
+    let told = told(&site.r);
+    assert_has!(told, "Comment by mate", "Comment by o");
+    assert!(!told.contains("stranger"), "{told}");
+    assert_eq!(site.r.show("t")["pr"]["review"], "none");
+}
+
+#[test]
+fn each_rule_of_a_protected_branch_is_named() {
+    let site = Site::start("o");
+    let r = &site.r;
+    site.ship();
+    r.another_clone("mate").ok("save theirs; git push -q");
+    let protection = json!({
+        "rule_name": "main", "required_approvals": 1, "block_on_outdated_branch": true,
+        "enable_status_check": true, "status_check_contexts": ["e2e/*"],
+    });
+    site.call("POST", "branch_protections", protection);
+    site.report("lint", "failure");
+    r.exits(3, "git vx land t");
+    site.report("lint", "success");
+    assert_has!(r.exits(1, "git vx land t"), "up to date");
+
+    site.report("slow", "failure");
+    assert_has!(
+        told(r),
+        "slow",
+        "up to date",
+        "has been merged into your branch"
+    );
+    r.ok(SHIP);
+    site.report("lint", "success");
+    assert_has!(r.exits(1, "git vx land t"), "required checks: e2e/*");
+    site.report("e2e/web", "success");
+    assert_has!(r.exits(1, "git vx land t"), "needs an approval");
+    site.review("mate", "APPROVED");
+    assert_has!(r.exits(1, "git vx land t"), "earlier commit: slow");
+    site.report("slow", "success");
+
+    let styles = json!({"has_pull_requests": true, "allow_merge_commits": false, "allow_squash_merge": true});
+    site.curl("PATCH", "v1/repos/o/r", &styles, "");
+    assert_has!(r.exits(1, "git vx land t"), "--strategy squash");
+    assert_has!(r.ok("git vx land t --strategy squash 2>&1"), "is merged");
+}
+
+#[test]
+fn a_conflict_is_told_from_a_forge_that_is_still_checking() {
+    let site = Site::start("o");
+    site.ship();
+    site.report("ci", "success");
+    site.r
+        .another_clone("mate")
+        .ok("save turn-1 theirs; git push -q");
+    eventually("the conflict", || {
+        site.call("GET", "pulls/1", json!({}))["mergeable"] == false
+    });
+    assert_has!(site.r.exits(3, "git vx land t"), "conflicts with its base");
+    let told = site
+        .r
+        .ok("git vx resume t; git vx wait t || true; cat $T/told");
+    assert_has!(told, "conflicts with its base", "Resolve the conflicts");
+}
+
+#[test]
+fn the_soldier_gets_the_log_of_a_job_of_gitea_actions() {
+    let site = Site::start("o");
+    let workflow =
+        "on: pull_request\njobs:\n  unit:\n    runs-on: any\n    steps:\n      - run: make test\n";
+    site.r.write(".gitea/workflows/ci.yml", workflow);
+    site.r.ok("git add -A; git commit -qm CI; git push -q");
+    site.ship();
+
+    // The test plays the runner.
+    let service = |call: &str| format!("actions/runner.v1.RunnerService/{call}");
+    let token = site.call("POST", "actions/runners/registration-token", json!({}))["token"].take();
+    let registration = json!({"name": "test", "token": token, "labels": ["any"]});
+    let runner = site.curl("POST", &service("Register"), &registration, "")["runner"].take();
+    let login = format!(
+        "-H x-runner-uuid:{} -H x-runner-token:{}",
+        runner["uuid"], runner["token"]
+    );
+    let as_runner = |call: &str, body: Value| site.curl("POST", &service(call), &body, &login);
+    let mut id = Value::Null;
+    eventually("the job", || {
+        id = as_runner("FetchTask", json!({}))["task"]["id"].clone();
+        !id.is_null()
+    });
+    let row =
+        json!({"time": "2030-01-02T03:04:05Z", "content": "\x1b[31mexpected 2\x1b[0m, got 3"});
+    as_runner(
+        "UpdateLog",
+        json!({"taskId": id, "index": 0, "rows": [row], "noMore": true}),
+    );
+    as_runner(
+        "UpdateTask",
+        json!({"state": {"id": id, "result": "RESULT_FAILURE"}}),
+    );
+
+    assert_has!(told(&site.r), "unit", "> expected 2, got 3");
+}
