@@ -219,13 +219,18 @@ mod tests {
         fs::write(&glab, script).unwrap();
         fs::set_permissions(&glab, fs::Permissions::from_mode(0o755)).unwrap();
         let path = format!("{}:/usr/bin:/bin", folder.path().display());
-        let environment: Environment = [(OsString::from("PATH"), OsString::from(path))].into_iter().collect();
+        let environment: Environment = [(OsString::from("PATH"), OsString::from(path))]
+            .into_iter()
+            .collect();
         let location = Location::parse(&environment, "https://gitlab.test/o/r").unwrap();
 
         let forge = connect(&environment, None, location.clone(), location).unwrap();
         forge.comment(7, "/merge").unwrap();
         let sent = fs::read_to_string(glab.with_extension("sent")).unwrap();
         let body = r#"{"body":"<!-- git vx: comment -->\n\n\\/merge"}"#;
-        assert!(sent.ends_with(&format!("merge_requests/7/notes\n{body}")), "{sent}");
+        assert!(
+            sent.ends_with(&format!("merge_requests/7/notes\n{body}")),
+            "{sent}"
+        );
     }
 }

@@ -276,3 +276,19 @@ fn a_repository_that_post_checkout_made_fails_no_review_and_one_of_the_reviewers
     r.write("../reviewer", PASS);
     assert_eq!(r.json(f!("verify {id} --review"))["review"]["passed"], true);
 }
+
+/// The real gh sends this version today, so only its arguments show that it is pinned.
+#[test]
+fn every_call_to_github_names_the_version_of_its_api() {
+    let r = with_forge();
+    let id = r.done("save a");
+    let gh = format!("{ROOT}/tests/support/fakes/gh");
+    r.script(
+        "$T/bin/gh",
+        f!(r#"echo "$@" >>$T/arguments; exec {gh} "$@""#),
+    );
+    r.ok(f!("git vx ship {id}"));
+    for call in r.ok("cat $T/arguments").lines() {
+        assert_has!(call, "X-GitHub-Api-Version: 2022-11-28");
+    }
+}

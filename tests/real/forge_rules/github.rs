@@ -348,7 +348,7 @@ fn a_long_rate_limit_ends_the_verb_and_says_until_when() {
 }
 
 #[test]
-fn a_poll_takes_four_calls_with_the_pinned_version() {
+fn a_poll_takes_four_calls_each_with_one_version() {
     let forge = shipped();
     let mut running = run(1, "test", "");
     running["status"] = json!("in_progress");
