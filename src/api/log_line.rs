@@ -82,7 +82,12 @@ impl LogLine {
             Signal::Asked(text) => line("asked", text, None),
             Signal::Notice(text) => line("notice", text, None),
             Signal::Failed(text) => line("failed", text, None),
-            Signal::Connected(_) | Signal::Spent(_) | Signal::Closed | Signal::Resumed => None,
+            Signal::Connected(_)
+            | Signal::Spent(_)
+            | Signal::Closed
+            | Signal::Resumed
+            | Signal::Because(_)
+            | Signal::LimitEnds(_) => None,
         }
     }
 }

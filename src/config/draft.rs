@@ -10,6 +10,12 @@ use crate::process::{self, Environment, OrTrace};
 
 const HEADING: &str = "# Settings for git vx. `man git-vx-settings` lists them all.\n";
 
+const ON_LIMIT: &str = r#"
+# At a provider's usage limit, tasks pause and go on by themselves once it is over.
+[soldiers]
+on_limit = "wait"
+"#;
+
 const SANDBOX: &str = r#"
 # Soldiers, the setup and the checks cannot write your checkout or its git directory.
 [sandbox]
@@ -225,7 +231,7 @@ impl Guess<'_> {
     }
 
     fn to_toml(&self) -> String {
-        let mut text = HEADING.to_owned() + SANDBOX;
+        let mut text = HEADING.to_owned() + ON_LIMIT + SANDBOX;
         if let Some(setup) = self.whole_setup() {
             let setup = toml::Value::from(setup);
             text += &format!("\n[camp]\nsetup = {setup}\n");

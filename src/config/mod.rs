@@ -17,7 +17,7 @@ pub use keep::Keep;
 pub use layer::Layer;
 pub use profiles::{Choice, Profile, Profiles};
 pub use request::Request;
-pub use settings::{Check, ForgeKind, Settings, Strategy, Via};
+pub use settings::{Budget, Check, ForgeKind, OnLimit, Settings, Strategy, Via};
 
 use crate::process::Environment;
 

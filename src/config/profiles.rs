@@ -22,6 +22,7 @@ pub struct Profile {
     pub when: Option<String>,
     pub args: Option<Vec<String>>,
     pub run: Option<String>,
+    pub fallback: Option<String>,
 }
 
 /// A soldier as the command line or a plan names it.
@@ -84,6 +85,7 @@ impl Profile {
             when: self.when.or(below.when),
             args: self.args.or(below.args),
             run: self.run.or(below.run),
+            fallback: self.fallback.or(below.fallback),
         }
     }
 }
@@ -127,12 +129,19 @@ impl Profiles {
         // A profile that names no harness was written for the default one, and not for any other.
         profile.harness = Some(profile.harness());
         let chosen = choice.flags().over(profile);
+        if let Some(name) = &chosen.fallback {
+            self.find(name).map_err(|mut refusal| {
+                refusal.message += ", which is given as a fallback";
+                refusal
+            })?;
+        }
         Ok(Soldier {
             harness: chosen.harness(),
             model: chosen.model,
             effort: chosen.effort,
             args: chosen.args.unwrap_or_default(),
             run: chosen.run.map(Into::into),
+            fallback: chosen.fallback,
         })
     }
 
@@ -147,6 +156,13 @@ impl Profiles {
 }
 
 impl Choice {
+    pub fn of_profile(name: &str) -> Self {
+        Self {
+            profile: Some(name.to_owned()),
+            ..Self::default()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

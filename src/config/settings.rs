@@ -24,12 +24,14 @@ words!(Strategy {
     Rebase = "rebase",
 });
 words!(Via { Local = "local", Pr = "pr" });
+words!(OnLimit { Fail = "fail", Wait = "wait" });
 words!(ForgeKind { Github = "github", Gitlab = "gitlab", Gitea = "gitea" });
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub soldiers: Soldiers,
+    pub budget: Budget,
     pub camp: Camp,
     pub sandbox: Sandbox,
     pub policy: Policy,
@@ -48,6 +50,8 @@ pub struct Soldiers {
     pub turn_timeout: Limit,
     pub silence: Limit,
     pub verify_rounds: usize,
+    /// None where it depends on the task.
+    pub on_limit: Option<OnLimit>,
 }
 
 impl Default for Soldiers {
@@ -57,8 +61,16 @@ impl Default for Soldiers {
             turn_timeout: Limit::minutes(120),
             silence: Limit::minutes(20),
             verify_rounds: 2,
+            on_limit: None,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub usd_per_day: Option<f64>,
+    pub tokens_per_day: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -204,6 +216,13 @@ impl Settings {
     fn validate(&self) -> Result<(), String> {
         if self.soldiers.max_parallel == 0 {
             return Err("soldiers.max_parallel must be at least 1".into());
+        }
+        if self
+            .budget
+            .usd_per_day
+            .is_some_and(|usd| !usd.is_finite() || usd < 0.0)
+        {
+            return Err("budget.usd_per_day must be a number, and not below 0".into());
         }
         if self.checks.iter().any(|check| check.run.trim().is_empty()) {
             return Err("a [[check]] has an empty `run`, which would always pass".into());

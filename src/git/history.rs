@@ -55,6 +55,13 @@ impl Repo {
         })
     }
 
+    /// When it was committed, in seconds since the epoch.
+    pub fn commit_time(&self, id: Sha) -> Result<i64> {
+        let data = self.read(id, Kind::Commit)?;
+        let commit = CommitRef::from_bytes(&data, self.hash_kind())?;
+        Ok(commit.committer()?.seconds())
+    }
+
     pub fn is_commit(&self, id: Sha) -> bool {
         let header = self.gix.find_header(id.0);
         header.is_ok_and(|header| header.kind() == gix::object::Kind::Commit)

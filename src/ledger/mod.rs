@@ -14,6 +14,7 @@ mod notes;
 mod notes_ref;
 mod reading;
 mod receipt;
+mod recent;
 mod recovery;
 mod repair;
 mod snapshot;

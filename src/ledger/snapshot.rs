@@ -96,7 +96,7 @@ impl Snapshot {
         self.despite_damage(|| notes::keeps_text(&self.repo, &mut self.root.borrow_mut(), blob))
     }
 
-    fn despite_damage<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+    pub(super) fn despite_damage<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
         read().or_else(|error| {
             let Some(ledger) = self.ledger.upgrade() else {
                 return Err(error);

@@ -16,7 +16,7 @@ use crate::{
     refusal::Refusal,
     task::{
         AgentName, Order, Sha, Task, TaskId,
-        event::{Body, Event},
+        event::{Body, Event, Usage},
         line,
     },
     text::secret,
@@ -44,6 +44,8 @@ pub struct Transaction<'a> {
     new_names: HashSet<AgentName>,
     receipts: Vec<Receipt>,
     other_refs: Vec<RefUpdate>,
+    /// What the turns that it ends have spent, which `before` does not have.
+    pub spent: Usage,
 }
 
 /// A task and its note, with what has been appended so far.
@@ -80,6 +82,7 @@ impl<'a> Transaction<'a> {
             new_names: HashSet::new(),
             receipts: Vec::new(),
             other_refs: Vec::new(),
+            spent: Usage::default(),
         }
     }
 
@@ -194,6 +197,9 @@ impl<'a> Transaction<'a> {
 
         let draft = &mut self.drafts[position];
         growth::refuse_if_full(&draft.task, &event.body, draft.note.len() + line.len())?;
+        if let Body::Ended(ended) = &event.body {
+            self.spent = self.spent.plus(ended.usage.unwrap_or_default());
+        }
         draft.task.apply(event);
         draft.note.push(b'\n');
         draft.note.extend(line.as_bytes());

@@ -24,6 +24,8 @@ const FIXED_TIME: &str = "VEXILLUM_TEST_TIME";
 const FIXED_SEED: &str = "VEXILLUM_TEST_SEED";
 /// Stands for the fixed limits on waiting, which are too long for a test to reach.
 const SHORT_LIMIT: &str = "VEXILLUM_TEST_LIMIT";
+/// Stands for the time that is let pass before something is tried again.
+const SHORT_DELAY: &str = "VEXILLUM_TEST_DELAY";
 
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -108,6 +110,12 @@ impl Environment {
     pub fn time_limit(&self, usual: Limit) -> Duration {
         let short = self.text(SHORT_LIMIT).and_then(|time| time.parse().ok());
         short.unwrap_or(usual).0
+    }
+
+    /// `usual`, except in a test.
+    pub fn delay(&self, usual: Duration) -> Duration {
+        let short = self.text(SHORT_DELAY).and_then(|time| time.parse().ok());
+        short.unwrap_or(Limit(usual)).0
     }
 
     /// `bytes` random bytes, at most 32, in hex.

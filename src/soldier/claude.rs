@@ -7,11 +7,12 @@ use serde_json::Value;
 use super::{
     Access, Signal, Turn,
     driver::{Decode, Driver, Format, option},
-    fields::{connected, count, items, sum, text},
+    fields::{connected, count, items, sum, text, time},
+    provider_error::cause_of_status,
 };
 use crate::{
     process::{Environment, Invocation},
-    task::event::Usage,
+    task::{Cause, event::Usage},
 };
 
 /// These need no permission, so they must be taken away. Work in another worktree would not be on
@@ -106,6 +107,7 @@ impl Decode for Events {
             "assistant" => self.assistant(event),
             "user" => self.tool_results(&event["message"]),
             "result" => self.result(event),
+            "rate_limit_event" => Vec::from_iter(end_of_limit(&event["rate_limit_info"])),
             _ => Vec::new(),
         });
         signals
@@ -171,11 +173,13 @@ impl Events {
         if self.is_closed {
             return vec![spent, Signal::Said(text(event, "/result")), Signal::Closed];
         }
-        let cause = ["/errors/0", "/result", "/terminal_reason"]
+        let error = ["/errors/0", "/result", "/terminal_reason"]
             .into_iter()
             .map(|pointer| text(event, pointer))
-            .find(|cause| !cause.is_empty());
-        vec![spent, Signal::Failed(cause.unwrap_or_default())]
+            .find(|error| !error.is_empty());
+        let mut signals = vec![spent, Signal::Failed(error.unwrap_or_default())];
+        signals.extend(cause_of(event).map(Signal::Because));
+        signals
     }
 
     /// Each count can fall short, so the largest is taken. Only the conversation's total has all
@@ -191,6 +195,23 @@ impl Events {
         self.settled.cost_usd = result["total_cost_usd"]
             .as_f64()
             .map(|total| (total - before.cost_usd.unwrap_or(0.0)).max(0.0));
+    }
+}
+
+/// The same event comes as a mere warning, and when paid usage takes over from the subscription.
+fn end_of_limit(limit: &Value) -> Option<Signal> {
+    if limit["status"] != "rejected" || limit["isUsingOverage"] == true {
+        return None;
+    }
+    time(limit, "/resetsAt").map(Signal::LimitEnds)
+}
+
+fn cause_of(result: &Value) -> Option<Cause> {
+    match text(result, "/api_error").as_str() {
+        "usage_limit_reached" => Some(Cause::Limit),
+        "no_credential" => Some(Cause::Login),
+        "connection_failed" => Some(Cause::Outage),
+        _ => cause_of_status(count(result, "/api_error_status")),
     }
 }
 

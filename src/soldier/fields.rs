@@ -4,6 +4,7 @@
 //! its events, and one odd field must not hide the rest. That is safe because a turn ends cleanly
 //! only on a closing event that is recognised.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Signal;
@@ -33,6 +34,11 @@ pub fn items<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {
 
 pub fn exit_code(value: &Value, pointer: &str) -> Option<i32> {
     value.pointer(pointer)?.as_i64()?.try_into().ok()
+}
+
+/// A field that holds seconds since the epoch.
+pub fn time(value: &Value, pointer: &str) -> Option<Timestamp> {
+    Timestamp::from_second(value.pointer(pointer)?.as_i64()?).ok()
 }
 
 /// `Connected`, if the field holds a conversation's id.

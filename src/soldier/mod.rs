@@ -27,6 +27,7 @@ pub mod pane;
 mod pi;
 pub mod probe;
 pub mod project_files;
+mod provider_error;
 mod query;
 mod rpc;
 mod shell;

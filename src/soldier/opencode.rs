@@ -1,5 +1,6 @@
 //! OpenCode.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -102,6 +103,7 @@ impl Decode for Events {
                 // A turn that fails at once has no step to name its conversation.
                 let mut signals = connected(event, "/sessionID");
                 signals.push(Signal::Failed(cause(&event["error"])));
+                signals.extend(end_of_limit(event).map(Signal::LimitEnds));
                 signals
             }
             _ => Vec::new(),
@@ -152,6 +154,15 @@ fn tool_used(part: &Value) -> Vec<Signal> {
         "edit" | "write" => vec![Signal::Edited(text(state, "/input/filePath"))],
         _ => vec![Signal::Used(format!("{tool} {}", text(state, "/title")))],
     }
+}
+
+/// OpenCode passes on the headers of the provider's last answer.
+fn end_of_limit(event: &Value) -> Option<Timestamp> {
+    let seconds = text(event, "/error/data/responseHeaders/retry-after");
+    let failed_at = Timestamp::from_millisecond(event["timestamp"].as_i64()?).ok()?;
+    failed_at
+        .checked_add(SignedDuration::from_secs(seconds.parse().ok()?))
+        .ok()
 }
 
 fn cause(error: &Value) -> String {

@@ -5,11 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Signal, Turn};
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::{Signal, Turn, provider_error};
 use crate::{
     process::{End, Stage, Tail, control::Stopped, sandbox::Denial},
     task::{
-        Limit,
+        Cause, Limit, Setback,
         event::{Question, Reason, Usage},
         marker,
     },
@@ -34,6 +36,8 @@ pub enum Close {
 
 pub struct Finished {
     pub close: Close,
+    /// Where it has failed through its provider, and not through its own doing.
+    pub setback: Option<Setback>,
     /// The last thing that it said.
     pub message: String,
     /// The latest question in any of its messages.
@@ -68,6 +72,9 @@ pub struct Outcome<'a> {
     stderr: Tail,
     is_connected: bool,
     claim: Claim,
+    /// What the harness's own fields say of its failure, and of when its limit ends.
+    stated_cause: Option<Cause>,
+    limit_ends: Option<Timestamp>,
     /// How many commands have begun and not ended.
     commands_running: usize,
     /// Set at a close at which the soldier has delivered, asked or paused, until it resumes.
@@ -89,6 +96,8 @@ impl<'a> Outcome<'a> {
             stderr: Tail::default(),
             is_connected: false,
             claim: Claim::Nothing,
+            stated_cause: None,
+            limit_ends: None,
             commands_running: 0,
             exit_by: None,
             cut: None,
@@ -115,7 +124,12 @@ impl<'a> Outcome<'a> {
             Signal::Spent(usage) => self.set_usage(usage),
             Signal::Closed => self.add_close(),
             Signal::Resumed => self.reopen(),
-            Signal::Failed(cause) => self.claim = Claim::Failed(cause),
+            Signal::Failed(error) => {
+                self.claim = Claim::Failed(error);
+                self.stated_cause = None;
+            }
+            Signal::Because(cause) => self.stated_cause = Some(cause),
+            Signal::LimitEnds(time) => self.limit_ends = Some(time),
             Signal::Printed(_) | Signal::Notice(_) | Signal::Asked(_) => {}
         }
     }
@@ -144,8 +158,14 @@ impl<'a> Outcome<'a> {
     }
 
     pub fn finish(self, end: End) -> Finished {
+        let close = self.close(end);
+        let setback = match close {
+            Close::Failed(Reason::Harness | Reason::UsageLimit, _) => self.setback(),
+            _ => None,
+        };
         Finished {
-            close: self.close(end),
+            close,
+            setback,
             message: self.message,
             question: self.question,
             delivered: self.delivered,
@@ -251,9 +271,13 @@ impl<'a> Outcome<'a> {
 
     fn failure(&self, exit_code: Option<i32>) -> Close {
         let harness = &self.turn.soldier.harness;
-        if let Claim::Failed(cause) = &self.claim {
-            let detail = format!("{harness}: {}", headline(cause, 500));
-            return Close::Failed(reason_for(cause), detail);
+        if let Claim::Failed(error) = &self.claim {
+            let reason = match self.cause() {
+                Some(Cause::Limit | Cause::Credit) => Reason::UsageLimit,
+                _ if error.to_lowercase().contains("maximum budget") => Reason::Budget,
+                _ => Reason::Harness,
+            };
+            return Close::Failed(reason, format!("{harness}: {}", headline(error, 500)));
         }
         let mut detail = match exit_code {
             Some(0) | None => format!("{harness} ended without its closing event"),
@@ -264,28 +288,28 @@ impl<'a> Outcome<'a> {
         }
         Close::Failed(Reason::Harness, detail)
     }
-}
 
-/// Each provider words its limits differently, and harnesses pass those words on as they are.
-fn reason_for(cause: &str) -> Reason {
-    const USAGE_LIMIT_WORDS: &[&str] = &[
-        "rate limit",
-        "usage limit",
-        "hit your limit",
-        "quota",
-        "credit balance",
-        "too many requests",
-    ];
-    let cause = cause.to_lowercase().replace('_', " ");
-    // Only as a word of its own, since a request's id can have those digits in it.
-    let has_status_429 = cause
-        .split([' ', '(', ')'])
-        .any(|word| word.trim_end_matches([':', ',']) == "429");
-    if has_status_429 || USAGE_LIMIT_WORDS.iter().any(|words| cause.contains(words)) {
-        return Reason::UsageLimit;
+    /// For a turn that has failed.
+    fn cause(&self) -> Option<Cause> {
+        if let Claim::Failed(error) = &self.claim {
+            return match provider_error::cause_in(error) {
+                Some(Cause::Credit) => Some(Cause::Credit),
+                by_words => self.stated_cause.or(by_words),
+            };
+        }
+        // An agent with no login may give up before its first event. Any other error that it prints
+        // could be about anything.
+        let cause = provider_error::cause_in(&self.stderr.text())?;
+        (cause == Cause::Login && self.turn.soldier.harness.is_agent()).then_some(cause)
     }
-    if cause.contains("maximum budget") {
-        return Reason::Budget;
+
+    fn setback(&self) -> Option<Setback> {
+        let mut setback = Setback::from(self.cause()?);
+        if let (Cause::Limit, Claim::Failed(error)) = (setback.cause, &self.claim) {
+            let now = self.turn.environment.now();
+            let by_words = || provider_error::end_of_limit(error, now, &TimeZone::system());
+            setback.until = self.limit_ends.or_else(by_words).filter(|end| *end > now);
+        }
+        Some(setback)
     }
-    Reason::Harness
 }

@@ -1,6 +1,8 @@
 //! The one vocabulary into which every harness's events are translated.
 
-use crate::task::{ConversationId, event::Usage};
+use jiff::Timestamp;
+
+use crate::task::{Cause, ConversationId, event::Usage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Signal {
@@ -37,4 +39,8 @@ pub enum Signal {
     Resumed,
     /// The harness says that the turn failed, and why.
     Failed(String),
+    /// What lies behind that failure, where the harness has a field for it.
+    Because(Cause),
+    /// The usage limit that it has met ends then.
+    LimitEnds(Timestamp),
 }

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Branch, CloneId, ConversationId, EventId, Limit, Notice, Order, SandboxLevel, Sha, Soldier,
+    Branch, CloneId, ConversationId, EventId, Harness, Limit, Notice, Order, SandboxLevel, Setback,
+    Sha, Soldier,
 };
 use crate::text::words;
 
@@ -159,6 +160,8 @@ pub struct Ended {
     pub sandbox: Option<SandboxLevel>,
     /// Why the soldier was not confined, if it should have been, and what would change that.
     pub why_unconfined: Option<String>,
+    /// Why it has paused or fallen short, where that is no fault of its soldier.
+    pub setback: Option<Setback>,
 }
 
 impl Ended {
@@ -175,6 +178,7 @@ impl Ended {
             awaits_person: false,
             sandbox: None,
             why_unconfined: None,
+            setback: None,
         }
     }
 
@@ -267,6 +271,12 @@ pub struct Usage {
 impl Usage {
     pub fn tokens(self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// Tokens were used, and their price is not known. A harness gives zero for a model whose
+    /// price it lacks.
+    pub fn is_unpriced(self) -> bool {
+        self.tokens() > 0 && self.cost_usd.is_none_or(|cost| cost == 0.0)
     }
 
     /// The tokens that a running total has gained, with no cost.
@@ -393,6 +403,8 @@ pub struct Review {
     /// The commander's reason for going without a review.
     pub skipped: Option<String>,
     pub usage: Option<Usage>,
+    /// The reviewer's.
+    pub harness: Option<Harness>,
 }
 
 words!(PullState { Open = "open", Draft = "draft", Merged = "merged", Closed = "closed" });

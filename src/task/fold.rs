@@ -2,6 +2,7 @@
 
 use super::{
     CloneId, EventId, Message, NoticeKind, Order, Run, Sha, Status, Task, TaskId,
+    doings::Spending,
     event::{
         Body, Checked, Claimed, Committed, Connected, Decided, Ended, Event, Landed, LaneRecord,
         Outcome, Prompted, PullRequest, Queued, Reason, Redispatched, Started, Struck, Usage, Work,
@@ -16,6 +17,15 @@ impl Task {
     /// The task that a note holds, in whatever order its lines stand. None until it has a `created`
     /// event.
     pub fn fold(id: TaskId, note: &[u8]) -> Option<Self> {
+        Self::replay(id, note, |_, _| {})
+    }
+
+    /// Like `fold`. `observe` sees each event after `created`, with the task as it was before.
+    pub(super) fn replay(
+        id: TaskId,
+        note: &[u8],
+        mut observe: impl FnMut(&Self, &Event),
+    ) -> Option<Self> {
         let mut task: Option<Self> = None;
         let mut has_missed_something = false;
         for line in line::ordered([note]) {
@@ -24,6 +34,7 @@ impl Task {
             };
             has_missed_something |= event.body == Body::Unknown { critical: true };
             if let Some(task) = &mut task {
+                observe(task, &event);
                 task.apply(event);
                 continue;
             }
@@ -108,6 +119,14 @@ impl Task {
             return false;
         }
         self.updated_at = event.at;
+        if let Some(Spending { usage, unpriced }) = self.spending_in(&event.body) {
+            self.usage = self.usage.plus(usage);
+            if let Some(harness) = unpriced
+                && !self.unpriced.contains(&harness)
+            {
+                self.unpriced.push(harness);
+            }
+        }
         let run = Run {
             id: event.id,
             clone: event.clone,
@@ -134,10 +153,7 @@ impl Task {
             }
             Body::Waived(waiver) => self.waivers.push(*waiver),
             Body::Checked(checked) => self.on_checked(checked, run.clone),
-            Body::Reviewed(review) => {
-                self.usage = self.usage.plus(review.usage.unwrap_or_default());
-                self.review = Some(review);
-            }
+            Body::Reviewed(review) => self.review = Some(review),
             Body::Shipped(pr) => {
                 self.news_clock = event.clock;
                 self.on_shipped(pr);
@@ -158,6 +174,7 @@ impl Task {
         self.queued = None;
         self.is_being_checked = false;
         self.awaits_person = false;
+        self.setback = None;
     }
 
     fn on_queued(&mut self, queued: Queued) {
@@ -232,7 +249,6 @@ impl Task {
         self.report = ended.report.or(self.report.take());
         self.summary = ended.summary.or(self.summary.take());
         if let Some(usage) = ended.usage {
-            self.usage = self.usage.plus(usage);
             self.conversation_usage = self.conversation_usage.plus(usage);
         }
         self.soldier_checks.extend(ended.ran);
@@ -241,20 +257,29 @@ impl Task {
             self.why_unconfined = ended.why_unconfined;
         }
         // A turn that was cut short may never have read its messages, so the next gets them again.
-        if !matches!(ended.outcome, Outcome::Failed(_) | Outcome::Interrupted) {
+        let was_cut_short = matches!(ended.outcome, Outcome::Failed(_) | Outcome::Interrupted);
+        if !was_cut_short && ended.setback.is_none() {
             self.messages_heard = self.messages_given;
         }
         self.interruptions = match ended.outcome {
             Outcome::Interrupted => self.interruptions + 1,
             _ => 0,
         };
-        self.pauses_in_a_row = match ended.outcome {
-            Outcome::Paused(_) => self.pauses_in_a_row + 1,
-            _ => 0,
-        };
+        match (&ended.outcome, ended.setback) {
+            (Outcome::Paused(_), None) => {
+                self.pauses_in_a_row += 1;
+                self.setbacks_in_a_row = 0;
+            }
+            (Outcome::Paused(_), Some(_)) => self.setbacks_in_a_row += 1,
+            _ => {
+                self.pauses_in_a_row = 0;
+                self.setbacks_in_a_row = 0;
+            }
+        }
         self.leave_status();
         self.detail = ended.detail;
         self.awaits_person = ended.awaits_person;
+        self.setback = ended.setback;
         self.take_outcome(ended.outcome);
     }
 
@@ -365,6 +390,7 @@ impl Task {
         self.seals = old.seals;
         self.attempt = old.attempt;
         self.usage = old.usage;
+        self.unpriced = old.unpriced;
         self.pr = old.pr;
         self.earlier_pull_heads = old.earlier_pull_heads;
         self.lane = old.lane;

@@ -46,6 +46,8 @@ pub struct Agent {
     pub efforts: &'static [&'static str],
     /// It reports its tokens only when a turn ends, so a limit on them cannot cut one short.
     pub counts_tokens_late: bool,
+    /// It says what its tokens have cost, if it knows the model's price.
+    pub reports_cost: bool,
     /// Where it looks for a project's skills, from the top of the checkout.
     pub skills_folder: &'static str,
     pub hooks: Option<Hooks>,
@@ -107,6 +109,7 @@ const DESCRIPTIONS: &[Description] = &[
             ]),
             efforts: &["low", "medium", "high", "xhigh", "max"],
             counts_tokens_late: false,
+            reports_cost: true,
             skills_folder: ".claude/skills",
             hooks: Some(Hooks {
                 file: ".claude/settings.json",
@@ -144,6 +147,7 @@ const DESCRIPTIONS: &[Description] = &[
                 "persistent",
             ],
             counts_tokens_late: true,
+            reports_cost: false,
             skills_folder: ".agents/skills",
             hooks: Some(Hooks {
                 file: ".codex/hooks.json",
@@ -173,6 +177,7 @@ const DESCRIPTIONS: &[Description] = &[
                 "none", "minimal", "low", "medium", "high", "xhigh", "max", "thinking",
             ],
             counts_tokens_late: false,
+            reports_cost: true,
             skills_folder: ".agents/skills",
             hooks: None,
             state: &[
@@ -213,6 +218,7 @@ const DESCRIPTIONS: &[Description] = &[
             models: Models::WithProvider,
             efforts: &["off", "minimal", "low", "medium", "high", "xhigh", "max"],
             counts_tokens_late: false,
+            reports_cost: true,
             skills_folder: ".agents/skills",
             hooks: None,
             state: &[State {

@@ -1,5 +1,6 @@
 //! The rules of the domain, as pure code: no I/O and no clock.
 
+pub mod doings;
 pub mod event;
 mod fold;
 mod harness;
@@ -13,6 +14,7 @@ mod order;
 pub mod pause;
 mod phase;
 mod rules;
+mod setback;
 mod state;
 mod step;
 #[cfg(test)]
@@ -29,5 +31,6 @@ pub use notice::{Notice, NoticeKind};
 pub use order::{Kind, LaneMode, LaneOrder, Order, Pane, SandboxLevel, Soldier, Start};
 pub use phase::Phase;
 pub use rules::{Here, WhyNot, allows};
+pub use setback::{Cause, Setback};
 pub use state::{Message, Run, Status, TASK_BRANCHES, Task};
 pub use step::{Action, Flag, Step};

@@ -243,6 +243,8 @@ pub struct Soldier {
     #[serde(default)]
     pub args: Vec<String>,
     pub run: Option<Text>,
+    /// The profile that takes over when this soldier's provider will not serve it.
+    pub fallback: Option<String>,
 }
 
 impl Soldier {
@@ -254,6 +256,7 @@ impl Soldier {
             effort: None,
             args: Vec::new(),
             run: None,
+            fallback: None,
         }
     }
 }

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::{
-    Branch, CloneId, ConversationId, EventId, Harness, Kind, Limit, Notice, Order, SandboxLevel,
-    Sha, TaskId, Text,
+    Branch, Cause, CloneId, ConversationId, EventId, Harness, Kind, Limit, Notice, Order,
+    SandboxLevel, Setback, Sha, TaskId, Text,
     event::{
         CheckRun, Checked, Ended, Gate, Landed, Landing, LaneRecord, LaneResult, Outcome, Pause,
-        PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued, Reason, Remark,
+Prompted, PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued, Reason, Remark,
         Review, Severity, Struck, Usage, Waiver, Work,
     },
 };
@@ -52,6 +52,16 @@ pub struct Message {
     pub merge: Option<Sha>,
 }
 
+impl Message {
+    pub fn said_again(&self) -> Prompted {
+        Prompted {
+            text: self.text.clone(),
+            automatic: self.automatic,
+            merge: self.merge,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub id: TaskId,
@@ -78,6 +88,10 @@ pub struct Task {
     pub is_being_checked: bool,
     /// It has failed only in that it may not land unattended.
     pub awaits_person: bool,
+    /// Why it has paused or fallen short, where that is no fault of its soldier.
+    pub setback: Option<Setback>,
+    /// How many turns in a row have paused for a setback.
+    pub setbacks_in_a_row: u32,
     /// The latest of each kind. `all_notices` adds those about its present work.
     pub notices: Vec<Notice>,
     /// Each shows the clone that wrote it that its own user asked for the task's commands.
@@ -112,6 +126,8 @@ pub struct Task {
     pub usage: Usage,
     /// The part of `usage` that the present conversation spent.
     pub conversation_usage: Usage,
+    /// The harnesses whose cost is missing from `usage`.
+    pub unpriced: Vec<Harness>,
     pub soldier_checks: Vec<CheckRun>,
     /// The level that was in force in its last turn.
     pub sandbox: Option<SandboxLevel>,
@@ -157,6 +173,8 @@ impl Task {
             struck: None,
             is_being_checked: false,
             awaits_person: false,
+            setback: None,
+            setbacks_in_a_row: 0,
             notices: Vec::new(),
             queued: None,
             attempt: 0,
@@ -180,6 +198,7 @@ impl Task {
             report: None,
             usage: Usage::default(),
             conversation_usage: Usage::default(),
+            unpriced: Vec::new(),
             soldier_checks: Vec::new(),
             sandbox: None,
             why_unconfined: None,
@@ -275,6 +294,10 @@ impl Task {
         };
         let unread = &self.messages[self.messages_given..];
         pause.until <= now || unread.iter().any(|message| message.automatic)
+    }
+
+    pub fn cause_of_setback(&self) -> Option<Cause> {
+        self.setback.map(|setback| setback.cause)
     }
 
     /// What its soldier has yet to hear through to the end of a turn.
@@ -392,6 +415,7 @@ impl Review {
             description: None,
             skipped: None,
             usage: None,
+            harness: None,
         }
     }
 

@@ -81,6 +81,9 @@ fn add_profile(page: &mut Page, name: &str, profile: &Profile) {
     {
         parts.push(args.join(" "));
     }
+    if let Some(fallback) = &profile.fallback {
+        parts.push(format!("falls back to {fallback}"));
+    }
     page.labelled(Tone::Strong, format!("{name:<13} "), parts.join(", "));
     if let Some(when) = &profile.when {
         page.indented(Tone::Faint, when);

@@ -32,6 +32,7 @@ mod lanes;
 mod layers;
 mod ledger;
 mod lifecycle;
+mod limits;
 mod locks;
 mod many_tasks;
 mod model;

@@ -10,6 +10,7 @@ SCRIPT is a JSON list of steps, one for each request:
     {"text": "done"}                 end the turn
     {"text": "done", "slow": 9}      take so many seconds over it (Anthropic Messages only)
     {"status": 401}                  fail this request and every later one
+    {"status": 429, "until": 99}     fail each request until that Unix time. It may have "headers" and "error"
 Requests that offer no tools (titles, summaries) use up no step. Each request's body is appended to LOG.
 `{port}` in SCRIPT stands for this server's port.
 """
@@ -115,17 +116,20 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def reply(self, status, content_type, payload):
+    def reply(self, status, content_type, payload, headers):
         data = payload.encode()
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
 
-    def fail(self, status):
+    def fail(self, status, step={}):
         error = {"type": ERROR_TYPES.get(status, "api_error"), "message": f"mock error {status}"}
-        self.reply(status, "application/json", json.dumps({"type": "error", "error": error}))
+        body = {"type": "error", "error": step.get("error", error)}
+        self.reply(status, "application/json", json.dumps(body), step.get("headers", {}))
 
     def do_GET(self):
         self.fail(404)
@@ -138,6 +142,8 @@ class Handler(BaseHTTPRequestHandler):
         tools = offered_tools(body)
         with LOCK:
             n = f"{os.getpid()}_{next(COUNTER)}"
+            if STEPS and STEPS[0].get("until", float("inf")) <= time.time():
+                STEPS.pop(0)
             if STEPS and "status" in STEPS[0]:
                 step = STEPS[0]
             elif not tools:
@@ -147,7 +153,7 @@ class Handler(BaseHTTPRequestHandler):
             with open(sys.argv[2], "a") as log:
                 print(json.dumps(body), file=log)
         if "status" in step:
-            return self.fail(step["status"])
+            return self.fail(step["status"], step)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

@@ -55,10 +55,7 @@ pub fn reviewer_for(
     author: &Soldier,
 ) -> Result<Soldier> {
     let soldier = if let Some(profile) = &settings.ship.reviewer {
-        let choice = Choice {
-            profile: Some(profile.clone()),
-            ..Choice::default()
-        };
+        let choice = Choice::of_profile(profile);
         project.profiles_on(Some(target))?.choose(&choice)?
     } else if author.harness.is_agent() {
         // The author's `args` may hold a flag that would lift read-only.
@@ -130,6 +127,7 @@ fn review_anew(context: TaskContext, base: Sha, head: Sha) -> Result<Review> {
     let reply = session.ask()?;
     let mut review = Review::of(head);
     review.usage = Some(session.usage);
+    review.harness = Some(session.reviewer.harness.clone());
     match reply {
         Reply::Answer(answer) => {
             review.findings = answer.findings;

@@ -1,12 +1,16 @@
 //! Turns requests into orders. Nothing is made until every one of them has been checked.
 
-use std::{cell::OnceCell, collections::HashMap, rc::Rc};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use anyhow::Result;
 
 use super::base::{self, Base};
 use crate::{
-    config::{Choice, Request, Settings, plan},
+    config::{Budget, Choice, Request, Settings, plan},
     flow::{
         accept::{pushed_name, review},
         camps::confine,
@@ -42,6 +46,7 @@ pub fn all(project: &Project, requests: &[Request]) -> Result<Vec<Draft>> {
         ledger: OnceCell::new(),
         bases: HashMap::new(),
         soldiers: HashMap::new(),
+        told_of_cost: HashSet::new(),
     };
     let mut drafts = Vec::new();
     for (request, position) in requests.iter().zip(0..) {
@@ -64,6 +69,7 @@ struct Drafter<'a> {
     ledger: OnceCell<Snapshot>,
     bases: HashMap<Option<&'a str>, Rc<(Base, Settings)>>,
     soldiers: HashMap<(Branch, &'a Choice, Place), Soldier>,
+    told_of_cost: HashSet<Harness>,
 }
 
 impl<'a> Drafter<'a> {
@@ -105,6 +111,7 @@ impl<'a> Drafter<'a> {
         };
         refuse_contradiction(&order)?;
         refuse_unfit(project, &order, settings)?;
+        self.warn_of_unknown_cost(&order.soldier.harness, settings);
 
         let mut draft = Draft {
             order,
@@ -140,13 +147,36 @@ impl<'a> Drafter<'a> {
         if let Some(known) = self.soldiers.get(&key) {
             return Ok(known.clone());
         }
-        let soldier = self
-            .project
-            .profiles_on(Some(target))?
-            .choose(&request.choice)?;
+        let profiles = self.project.profiles_on(Some(target))?;
+        let soldier = profiles.choose(&request.choice)?;
         vet::soldier(self.project, &soldier, place)?;
+        if let Some(name) = &soldier.fallback
+            && let Err(refusal) = vet::fallback(self.project, &profiles, name, place)
+        {
+            let warning = format!(
+                "its fallback `{name}` will not be used: {}",
+                refusal.message
+            );
+            self.project.progress.warn(&warning);
+        }
         self.soldiers.insert(key, soldier.clone());
         Ok(soldier)
+    }
+
+    fn warn_of_unknown_cost(&mut self, harness: &Harness, settings: &Settings) {
+        let budget = settings.budget;
+        let unheeded = match harness.agent() {
+            Some(agent) if !agent.reports_cost && budget.usd_per_day.is_some() => {
+                "reports no cost, so budget.usd_per_day does not count it; budget.tokens_per_day does"
+            }
+            None if *harness != Harness::MANUAL && budget != Budget::default() => {
+                "reports no cost and no tokens, so the budget does not count it"
+            }
+            _ => return,
+        };
+        if self.told_of_cost.insert(harness.clone()) {
+            self.project.progress.warn(&format!("{harness} {unheeded}"));
+        }
     }
 
     fn existing_task(&self, name: &str) -> Result<TaskId> {

@@ -108,11 +108,12 @@ fn reviewer(settings: &Settings, profiles: impl FnOnce() -> Result<Profiles>) ->
     let Some(name) = &settings.ship.reviewer else {
         return Ok("the default reviewer".to_owned());
     };
-    let choice = Choice {
-        profile: Some(name.clone()),
-        ..Choice::default()
-    };
-    let definition = serde_json::to_string(&profiles()?.choose(&choice)?)?;
+    let mut definition = serde_json::to_value(profiles()?.choose(&Choice::of_profile(name))?)?;
+    // No review falls back, and what was noted at a dispatch may be from before there was such a key.
+    if let Some(fields) = definition.as_object_mut() {
+        fields.shift_remove("fallback");
+    }
+    let definition = definition.to_string();
     Ok(format!(
         "the reviewer `{name}` ({})",
         Sha::digest(&[&definition]).short()

@@ -50,6 +50,7 @@ impl<'a> Prospects<'a> {
                 && obstacle.way_on.is_none()
             {
                 to_visit.extend(&task.order.after);
+                to_visit.extend(obstacle.behind);
             }
         }
         Self {

@@ -2,6 +2,7 @@
 
 mod after_proof;
 mod briefing;
+mod budget;
 mod follower;
 pub mod launch;
 pub mod notify;
@@ -10,6 +11,7 @@ mod oversight;
 mod provider;
 pub mod queue;
 pub mod runner;
+mod setbacks;
 mod straying;
 mod test_runs;
 mod turn;

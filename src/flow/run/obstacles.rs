@@ -1,56 +1,96 @@
 //! Why a task cannot start yet, apart from a lack of room in the queue.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{borrow::Cow, cell::RefCell, collections::HashMap, rc::Rc};
 
 use anyhow::Result;
 use jiff::SignedDuration;
 
+use super::budget::{self, Overrun};
 use crate::{
+    config::Settings,
     flow::project::Project,
     ledger::Snapshot,
     process::OrTrace,
-    task::{Action, Harness, Kind, Sha, Start, Status, Step, Task, TaskId, event::Reason},
+    task::{
+        Action, Branch, Cause, Kind, Sha, Start, Status, Step, Task, TaskId,
+        event::{Reason, Usage},
+    },
 };
 
-/// After a harness has met its usage limit, its queued tasks wait this long, or for `resume`.
+/// After a task has failed on a usage limit that named no time, the queued tasks of its harness wait
+/// this long, or for `resume`.
 const USAGE_HOLD: SignedDuration = SignedDuration::from_hours(1);
 
 pub struct Obstacle {
     pub why: String,
     /// What deals with it, where waiting will not.
     pub way_on: Option<Step>,
+    /// The paused task whose runner will start the queue again.
+    pub behind: Option<TaskId>,
+}
+
+impl Obstacle {
+    fn new(why: String, way_on: Option<Step>) -> Self {
+        Self {
+            why,
+            way_on,
+            behind: None,
+        }
+    }
 }
 
 pub struct Obstacles<'a> {
     project: &'a Project,
     snapshot: &'a Snapshot,
     open: HashMap<TaskId, &'a Task>,
-    /// For each harness that is at its usage limit, a task that met it.
-    at_limit: HashMap<&'a Harness, TaskId>,
+    /// The tasks here that a provider has turned away, and that have not been tried again since.
+    turned_away: Vec<&'a Task>,
+    /// What has been spent beyond `snapshot`.
+    unrecorded: Usage,
+    /// Each is looked up once for each base.
+    settings: RefCell<HashMap<Branch, Option<Rc<Settings>>>>,
+    overruns: RefCell<HashMap<Branch, Option<Overrun>>>,
 }
 
 impl<'a> Obstacles<'a> {
     /// `known` holds every open task, and may hold others.
     pub fn new(project: &'a Project, snapshot: &'a Snapshot, known: &'a [Task]) -> Self {
-        let now = project.now();
         let mut open = HashMap::new();
-        let mut at_limit = HashMap::new();
+        let mut turned_away = Vec::new();
         for task in known.iter().filter(|task| task.is_open()) {
             open.insert(task.id, task);
-            let has_just_met_limit = task.reason == Some(Reason::UsageLimit)
-                && task.queued.is_none()
-                && project.is_home_of(task)
-                && now.duration_since(task.updated_at) < USAGE_HOLD;
-            if has_just_met_limit {
-                at_limit.insert(&task.order.soldier.harness, task.id);
+            // An earlier release recorded only the reason.
+            let has_setback = task.setback.is_some() || task.reason == Some(Reason::UsageLimit);
+            if has_setback && task.queued.is_none() && project.is_home_of(task) {
+                turned_away.push(task);
             }
         }
         Self {
             project,
             snapshot,
             open,
-            at_limit,
+            turned_away,
+            unrecorded: Usage::default(),
+            settings: RefCell::default(),
+            overruns: RefCell::default(),
         }
+    }
+
+    /// Inside a write, the budget must count the turn that this write ends.
+    pub fn with_unrecorded(self, unrecorded: Usage) -> Self {
+        Self { unrecorded, ..self }
+    }
+
+    /// None where they are broken.
+    pub fn settings_of(&self, task: &Task) -> Option<Rc<Settings>> {
+        let read = || {
+            self.project
+                .settings(task)
+                .or_trace("read a queued task's settings")
+        };
+        let mut known = self.settings.borrow_mut();
+        let settings = known.entry(task.order.base.clone());
+        settings.or_insert_with(|| read().map(Rc::new)).clone()
     }
 
     /// `base` gives the tip that the task would start from. It is called only once a parent has landed.
@@ -60,12 +100,63 @@ impl<'a> Obstacles<'a> {
         {
             return Some(obstacle);
         }
-        let harness = &task.order.soldier.harness;
-        let met_by = self.at_limit.get(harness)?;
-        Some(Obstacle {
-            why: format!("{harness} met its usage limit in {}", met_by.short()),
-            way_on: Some(Step::ResumeAll),
-        })
+        if task.is_manual() {
+            return None;
+        }
+        let mut others = self.turned_away.iter();
+        let provider = others.find_map(|other| self.provider_in_the_way(task, other));
+        provider.or_else(|| self.budget_in_the_way(task))
+    }
+
+    /// Whether what has turned `other` away would turn `task` away too.
+    fn provider_in_the_way(&self, task: &Task, other: &Task) -> Option<Obstacle> {
+        let soldier = &task.order.soldier;
+        let harness = &soldier.harness;
+        if *harness != other.order.soldier.harness {
+            return None;
+        }
+        let cause = other.cause_of_setback().unwrap_or(Cause::Limit);
+        // It will be turned away within seconds, and then has another soldier to go to.
+        if soldier.fallback.is_some() && matches!(cause, Cause::Limit | Cause::Credit) {
+            return None;
+        }
+        let now = self.project.now();
+        let what = match cause {
+            Cause::Limit => "met its usage limit",
+            Cause::Outage if other.pause.is_some() => "met a fault at its provider",
+            // Whoever queues a task after that has seen it, and may have mended it.
+            Cause::Login if task.updated_at <= other.updated_at => "had no login",
+            Cause::Credit if task.updated_at <= other.updated_at => "had no credit",
+            _ => return None,
+        };
+        let why = format!("{harness} {what} in {}", other.id.short());
+        if other.pause.is_some() {
+            let obstacle = Obstacle {
+                behind: Some(other.id),
+                ..Obstacle::new(why, None)
+            };
+            return (!other.is_pause_over(now)).then_some(obstacle);
+        }
+        let is_over = match other.setback.and_then(|setback| setback.until) {
+            Some(until) => until <= now,
+            None => cause == Cause::Limit && now.duration_since(other.updated_at) >= USAGE_HOLD,
+        };
+        (!is_over).then(|| Obstacle::new(why, Some(Step::ResumeAll)))
+    }
+
+    fn budget_in_the_way(&self, task: &Task) -> Option<Obstacle> {
+        let budget = self.settings_of(task)?.budget;
+        let weigh = || {
+            // The runner looks again before the turn, and there an error keeps it from starting.
+            budget::overrun(self.project, self.snapshot, budget, self.unrecorded)
+                .or_trace("weigh the budget")?
+        };
+        let mut known = self.overruns.borrow_mut();
+        let overrun = known.entry(task.order.base.clone()).or_insert_with(weigh);
+        Some(Obstacle::new(
+            overrun.as_ref()?.why.clone(),
+            Some(Step::ResumeAll),
+        ))
     }
 
     fn before_first_turn(&self, task: &Task, base: &impl Fn() -> Result<Sha>) -> Option<Obstacle> {
@@ -74,10 +165,8 @@ impl<'a> Obstacles<'a> {
             && !parent.is_open()
             && parent.landed.is_none()
         {
-            return Some(Obstacle {
-                why: format!("based on {}, which was discarded", id.short()),
-                way_on: Some(Step::On(task.id, Action::Discard)),
-            });
+            let why = format!("based on {}, which was discarded", id.short());
+            return Some(Obstacle::new(why, Some(Step::On(task.id, Action::Discard))));
         }
         let obstacles = task
             .order
@@ -103,10 +192,10 @@ impl<'a> Obstacles<'a> {
         base: &impl Fn() -> Result<Sha>,
     ) -> Option<Obstacle> {
         let after = |which: &str, way_on: Step| {
-            Some(Obstacle {
-                why: format!("after {}, {which}", id.short()),
-                way_on: Some(way_on),
-            })
+            Some(Obstacle::new(
+                format!("after {}, {which}", id.short()),
+                Some(way_on),
+            ))
         };
         let Some(parent) = self.find(id) else {
             return after("which is unknown here", Step::Sync);
@@ -129,10 +218,7 @@ impl<'a> Obstacles<'a> {
             return after("which was discarded", Step::On(task.id, Action::Discard));
         }
         if parent.is_active() {
-            return Some(Obstacle {
-                why: format!("after {}", id.short()),
-                way_on: None,
-            });
+            return Some(Obstacle::new(format!("after {}", id.short()), None));
         }
         match parent.status {
             Status::Pending => after("which has not been started", Step::StartAll),

@@ -4,8 +4,6 @@
 //! start. Each of those shares the scheduler lock while it is awake, so `wait` can tell whether anything
 //! is left that will.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
 use super::{
@@ -20,7 +18,7 @@ use crate::{
     process::{self, Lock, OrTrace, control},
     refusal::{Code, Hint},
     task::{
-        Branch, Order, Sha, Start, Step, Task, TaskId,
+        Cause, CloneId, Order, Sha, Start, Step, Task, TaskId,
         event::{Outcome, Queued, Started},
     },
 };
@@ -151,6 +149,15 @@ pub fn enqueue(project: &Project, tx: &mut Transaction, id: TaskId, place: Place
         Place::AnyWorker => None,
     };
     safeguards::remember(project, tx.task(id)?)?;
+    seal_and_queue(project, tx, id, on)
+}
+
+pub(super) fn seal_and_queue(
+    project: &Project,
+    tx: &mut Transaction,
+    id: TaskId,
+    on: Option<CloneId>,
+) -> Result<()> {
     let seal = Some(project.ledger.identity().seal(tx.task(id)?));
     tx.append(id, Queued { on, seal })?;
     Ok(())
@@ -204,11 +211,23 @@ pub fn next_turn(task: &Task, base: Sha) -> Started {
         Start::Commit(commit) => commit,
         Start::Tip | Start::Task(_) => base,
     };
+    // A turn that the budget did not allow has not been had yet.
+    let turn = match task.cause_of_setback() {
+        Some(Cause::Budget) => task.turn,
+        _ => task.turn.saturating_add(1),
+    };
     Started {
         attempt: task.attempt,
-        turn: task.turn.saturating_add(1),
+        turn,
         base_commit: task.base_commit.unwrap_or(start),
     }
+}
+
+/// Records that start.
+pub(super) fn start(tx: &mut Transaction, id: TaskId, base: Sha) -> Result<()> {
+    let started = next_turn(tx.task(id)?, base);
+    tx.append(id, started)?;
+    Ok(())
 }
 
 /// Records the start of each queued task that has room, oldest first, and takes its lock for its
@@ -219,15 +238,14 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
         return Ok(Admitted::default());
     }
     let mut taken = places_taken(project, &open) + wake_paused(project, &open);
-    let obstacles = Obstacles::new(project, &tx.before, &open);
-    let mut places_by_base: HashMap<&Branch, usize> = HashMap::new();
+    let obstacles = Obstacles::new(project, &tx.before, &open).with_unrecorded(tx.spent);
     let mut starts = Vec::new();
     let mut admitted = Admitted::default();
     let mut set_aside = None;
     for task in open.iter().filter(|task| is_queued_here(project, task)) {
-        let places = *places_by_base
-            .entry(&task.order.base)
-            .or_insert_with(|| places_for(project, task));
+        // With broken settings there is no place. `status` tells the commander of the fault.
+        let settings = obstacles.settings_of(task);
+        let places = settings.map_or(0, |settings| settings.soldiers.max_parallel);
         let needs_a_place = !task.is_manual();
         if needs_a_place && taken >= places {
             continue;
@@ -246,7 +264,7 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
                 // The launches before it may have taken the last descriptors. It then comes first in
                 // the next write.
                 if admitted.launches.is_empty() {
-                    starts.push((task.id, next_turn(task, base)));
+                    starts.push((task.id, base));
                     set_aside = Some((task.id, launch::tell_of_failure(project, task.id, &error)));
                 }
                 admitted.is_cut_short = true;
@@ -256,15 +274,15 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
         if needs_a_place {
             taken += 1;
         }
-        starts.push((task.id, next_turn(task, base)));
+        starts.push((task.id, base));
         admitted.launches.push(launch);
         if admitted.launches.len() == most_launched_at_once() {
             admitted.is_cut_short = true;
             break;
         }
     }
-    for (id, started) in starts {
-        tx.append(id, started)?;
+    for (id, base) in starts {
+        start(tx, id, base)?;
     }
     if let Some((id, detail)) = set_aside {
         let ended = tx.task(id)?.ending(Outcome::Interrupted, detail);
@@ -280,14 +298,6 @@ pub fn fault_of_base(project: &Project, task: &Task) -> Option<String> {
         .and_then(|_| project.settings(task))
         .err()?;
     Some(format!("{error:#}"))
-}
-
-/// With broken settings there is no place. `status` tells the commander of the fault.
-fn places_for(project: &Project, task: &Task) -> usize {
-    let settings = project
-        .settings(task)
-        .or_trace("read a queued task's settings");
-    settings.map_or(0, |settings| settings.soldiers.max_parallel)
 }
 
 /// Tasks whose pause is over go before queued ones. This wakes their runners, which take their

@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::{
     Oversight,
     after_proof::{self, Response, Rounds},
-    launch, provider, queue,
+    budget, launch, provider, queue,
+    setbacks::{self, Fallbacks},
     straying::Outside,
     test_runs, turn, upkeep,
 };
@@ -28,7 +29,7 @@ use crate::{
     refusal::Refusal,
     soldier::{Close, Finished, pane},
     task::{
-        EventId, Kind, Notice, Pane, Task, TaskId,
+        EventId, Kind, Notice, Pane, Setback, Task, TaskId,
         event::{Ended, Outcome, Pause, Prompted, Reason, Usage},
         verdict::{Ending, Past},
     },
@@ -93,6 +94,7 @@ fn run_held(held: Held, oversight: &dyn Oversight, scheduler_lock: &Lock) -> Res
         oversight,
         scheduler_lock,
         rounds: Rounds::default(),
+        fallbacks: Fallbacks::default(),
         has_pane: false,
     };
     let result = runner.run();
@@ -115,6 +117,7 @@ struct Runner<'a> {
     oversight: &'a dyn Oversight,
     scheduler_lock: &'a Lock,
     rounds: Rounds,
+    fallbacks: Fallbacks,
     has_pane: bool,
 }
 
@@ -183,8 +186,9 @@ impl Runner<'_> {
             settings,
             ..
         } = self.held.context()?;
-        let started = queue::next_turn(task, project.base_of(task)?);
-        project.ledger.write(|tx| {
+        let base = project.base_of(task)?;
+        // The queue of its harness may have been waiting for this.
+        queue::write(project, |tx| {
             // A worker counts its own places, and a paused task keeps its one.
             let is_full =
                 queue::places_taken(project, &tx.open_tasks()?) >= settings.soldiers.max_parallel;
@@ -195,13 +199,16 @@ impl Runner<'_> {
                 task.id,
                 Prompted::automatic(news::pause_is_over(&pause.reason)),
             )?;
-            tx.append(task.id, started.clone())?;
+            queue::start(tx, task.id, base)?;
             Ok(true)
         })
     }
 
     fn turn(&mut self) -> Result<()> {
         let run = self.held.task().run_id();
+        if let Some(ended) = self.ending_for_the_budget()? {
+            return self.end(&ended, Then::Rest);
+        }
         let camp = match self.prepare() {
             Ok(camp) => camp,
             Err(error) if error.is::<Stopped>() => return Err(error),
@@ -229,6 +236,10 @@ impl Runner<'_> {
         if let Close::Stopped(stopped) = finished.close {
             return self.end_stopped(ended, stopped);
         }
+        if let (Some(setback), Outcome::Failed(_)) = (finished.setback, &ended.outcome) {
+            return self.end_set_back(ended, setback);
+        }
+        self.fallbacks.forget();
         if self.rounds.has_only_failed_to_answer(&ended) {
             ended.outcome = Outcome::Done;
         }
@@ -244,6 +255,42 @@ impl Runner<'_> {
             return Ok(());
         }
         self.check_work(run.as_ref())
+    }
+
+    fn ending_for_the_budget(&self) -> Result<Option<Ended>> {
+        let project = self.held.project;
+        // Broken settings fail the turn a moment later, where that is told of.
+        let Some(context) = self.held.context().or_trace("read the budget") else {
+            return Ok(None);
+        };
+        let snapshot = project.ledger.read()?;
+        let overrun = budget::overrun(
+            project,
+            &snapshot,
+            context.settings.budget,
+            Usage::default(),
+        )?;
+        Ok(overrun.map(|overrun| setbacks::over_budget(context, overrun)))
+    }
+
+    /// Ends a turn that its provider has failed.
+    fn end_set_back(&mut self, mut ended: Ended, setback: Setback) -> Result<()> {
+        let context = self.held.context()?;
+        let TaskContext { project, task, .. } = context;
+        let Some(soldier) = self.fallbacks.next(context, setback) else {
+            setbacks::wait_or_explain(context, &task.order.soldier.harness, setback, &mut ended);
+            self.fallbacks.forget();
+            return self.end(&ended, Then::Rest);
+        };
+        ended.setback = Some(setback);
+        let base = project.base_of(task)?;
+        project.ledger.write(|tx| {
+            if self.is_current(tx.task(task.id)?, ended.run.as_ref()) {
+                tx.append(task.id, ended.clone())?;
+                setbacks::hand_over(project, tx, task.id, &soldier, base)?;
+            }
+            Ok(())
+        })
     }
 
     fn prepare(&mut self) -> Result<Camp> {
@@ -361,8 +408,8 @@ impl Runner<'_> {
         project.ledger.write(|tx| {
             let id = self.held.id();
             if self.is_current(tx.task(id)?, run) {
-                let started = queue::next_turn(tx.append(id, message.clone())?, base);
-                tx.append(id, started)?;
+                tx.append(id, message.clone())?;
+                queue::start(tx, id, base)?;
             }
             Ok(())
         })
@@ -413,8 +460,8 @@ impl Runner<'_> {
                 Outcome::Done | Outcome::Checking | Outcome::Unconfirmed
             );
             if then == Then::NextTurn || takes_messages && task.has_unread_messages() {
-                let started = queue::next_turn(task, project.base_of(task)?);
-                tx.append(id, started)?;
+                let base = project.base_of(task)?;
+                queue::start(tx, id, base)?;
             }
             Ok(())
         })?;

@@ -18,12 +18,13 @@ use crate::{
     },
 };
 
-/// Whether bare `resume` takes the task: a reboot or a usage limit has stopped it on this clone.
+/// Whether bare `resume` takes the task: a reboot or a setback has stopped it on this clone.
 pub fn is_stranded(project: &Project, task: &Task) -> bool {
-    let was_cut_short =
-        task.status == Status::Interrupted || task.reason == Some(Reason::UsageLimit);
+    let was_cut_short = task.status == Status::Interrupted
+        || task.reason == Some(Reason::UsageLimit)
+        || task.setback.is_some();
     was_cut_short
-        && !task.is_active()
+        && task.queued.is_none()
         && !task.order.remote
         && project.is_home_of(task)
         && project.trusts(task)

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     camp::{self, Way},
-    config,
+    config::{self, Choice, Profiles},
     flow::{
         camps::causes::{self, Reading},
         project::Project,
@@ -15,7 +15,7 @@ use crate::{
     process::{self, OrTrace},
     refusal::{Code, Refusal},
     soldier::probe,
-    task::{Branch, Soldier, Text, line::INLINE_LIMIT},
+    task::{Branch, Harness, Soldier, Text, line::INLINE_LIMIT},
     text::{PROMPT_LIMIT, count, secret},
 };
 
@@ -74,6 +74,23 @@ pub fn soldier(project: &Project, soldier: &Soldier, place: Place) -> Result<(),
         probe::require_installed(project.environment(), &soldier.harness)?;
     }
     Ok(())
+}
+
+/// Whether the profile `name` could take over a task that runs in `place`.
+pub fn fallback(
+    project: &Project,
+    profiles: &Profiles,
+    name: &str,
+    place: Place,
+) -> Result<(), Refusal> {
+    let other = profiles.choose(&Choice::of_profile(name))?;
+    if place == Place::AnyWorker {
+        return Err(Code::Refused.because("a worker runs only the soldier that it was sent"));
+    }
+    if other.harness == Harness::MANUAL {
+        return Err(Code::Refused.because("it is the manual harness"));
+    }
+    soldier(project, &other, place)
 }
 
 /// Tells of what the commander may wrongly expect a soldier to see. It is called after the start,

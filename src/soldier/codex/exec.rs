@@ -13,7 +13,7 @@ use crate::{
     soldier::{
         Access, Signal, Turn,
         driver::{Decode, Input, Outbox, Session, option},
-        fields::{connected, count, exit_code, text},
+        fields::{connected, count, exit_code, text, time},
     },
     task::event::Usage,
 };
@@ -91,15 +91,16 @@ fn item_completed(item: &Value) -> Vec<Signal> {
     }
 }
 
-/// The stream of `exec` leaves out some commands that the sandbox refused. So at each event, this
-/// looks for them in what Codex has added to its own record of the conversation.
-pub struct RefusalWatch {
+/// The stream of `exec` leaves out some commands that the sandbox refused, and has the end of a
+/// usage limit only in words. So at each event, this looks for both in what Codex has added to its
+/// own record of the conversation.
+pub struct RecordWatch {
     record: Record,
     read_from: ReadFrom,
     refusals: Refusals,
 }
 
-impl RefusalWatch {
+impl RecordWatch {
     pub fn new(turn: &Turn) -> Self {
         Self {
             record: Record::new(turn.environment),
@@ -113,7 +114,7 @@ impl RefusalWatch {
     }
 }
 
-impl Session for RefusalWatch {
+impl Session for RecordWatch {
     fn start(&mut self) -> Input {
         Input::TurnText
     }
@@ -128,7 +129,16 @@ impl Session for RefusalWatch {
             if let Some(refused) = self.refusals.read(&entry["payload"]) {
                 signals.push(refused);
             }
+            signals.extend(end_of_limit(&entry["payload"]["rate_limits"]));
         }
         signals
     }
+}
+
+/// A plan has a short and a long window, and either may be full.
+fn end_of_limit(limits: &Value) -> Option<Signal> {
+    let windows = [&limits["primary"], &limits["secondary"]].into_iter();
+    let full = windows.filter(|window| window["used_percent"].as_f64() >= Some(100.0));
+    let ends = full.filter_map(|window| time(window, "/resets_at"));
+    ends.max().map(Signal::LimitEnds)
 }

@@ -54,7 +54,7 @@ impl Driver for Codex {
     fn session(&self, turn: &Turn) -> Box<dyn Session> {
         match &turn.objective {
             Some(objective) => Box::new(goal::Client::new(turn, objective)),
-            None => Box::new(exec::RefusalWatch::new(turn)),
+            None => Box::new(exec::RecordWatch::new(turn)),
         }
     }
 
