@@ -16,7 +16,8 @@ use crate::{
             ask, attach, decide, finish,
             prompt::{self, Urgency},
             redispatch::{self, RedispatchOptions},
-            resume, start, stop,
+            resume::{self, Chosen},
+            start, stop,
         },
     },
     task::event::Question,
@@ -32,12 +33,16 @@ impl Commander {
         })?)
     }
 
-    /// Whatever a reboot or a usage limit has stopped is due.
+    /// Whatever a reboot or a setback has stopped is due.
     pub fn resume(&self, which: Which) -> Result<Answer<Tasks>> {
         let project = &self.project;
         let tasks = self.select(which, |task| resume::is_stranded(project, task))?;
+        let chosen = match which {
+            Which::Named(_) => Chosen::ByName,
+            Which::AllDue => Chosen::AllStranded,
+        };
         self.answer_batch(&queue::changing(project, || {
-            Ok(resume::resume(project, &tasks))
+            Ok(resume::resume(project, &tasks, chosen))
         })?)
     }
 

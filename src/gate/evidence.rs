@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::checks;
@@ -51,6 +52,8 @@ struct CheckResult {
     passes: bool,
     /// Some run under these conditions has failed.
     has_failed: bool,
+    /// When the run ended. None once another has begun.
+    ended_at: Option<Timestamp>,
 }
 
 /// What a piece of evidence is about. Each subject has one file, which a later result replaces.
@@ -132,11 +135,18 @@ impl Evidence {
     }
 
     /// Records a run of `check`, one of the trial's, in place of whatever was known of it.
-    pub fn record_check(&self, trial: &Trial, check: &Check, exit_code: i32) -> Result<()> {
+    pub fn record_check(
+        &self,
+        trial: &Trial,
+        check: &Check,
+        exit_code: i32,
+        now: Timestamp,
+    ) -> Result<()> {
         let conditions = trial.conditions_of(check);
         let result = CheckResult {
             conditions,
             passes: exit_code == 0,
+            ended_at: Some(now),
             has_failed: exit_code != 0 || self.has_failed(trial, check),
         };
         self.write_result(trial.tree, check, &result)
@@ -148,6 +158,7 @@ impl Evidence {
         for check in trial.checks {
             if let Some(mut result) = self.result(trial.tree, check) {
                 result.passes = false;
+                result.ended_at = None;
                 self.write_result(trial.tree, check, &result)?;
             }
         }
@@ -165,6 +176,13 @@ impl Evidence {
             runs.push(checks::outcome(check, 0));
         }
         Some(runs)
+    }
+
+    /// Whether `check` passed in its latest run, if that ended at `time` or later.
+    pub fn has_passed_since(&self, trial: &Trial, check: &Check, time: Timestamp) -> Option<bool> {
+        let result = self.result(trial.tree, check)?;
+        let counts = result.ended_at? >= time && result.conditions == trial.conditions_of(check);
+        counts.then_some(result.passes)
     }
 
     /// For a trial that has passed: a notice for each check that had failed on the same tree.
@@ -241,15 +259,19 @@ mod tests {
         let (_folder, evidence) = empty();
         let checks = [Check::unnamed("build"), Check::unnamed("test")];
         let both = trial(&checks);
-        evidence.record_check(&both, &checks[0], 0).unwrap();
+        evidence
+            .record_check(&both, &checks[0], 0, Timestamp::UNIX_EPOCH)
+            .unwrap();
         assert_eq!(evidence.passes(&both), None, "one has not run");
 
-        evidence.record_check(&both, &checks[1], 0).unwrap();
+        evidence
+            .record_check(&both, &checks[1], 0, Timestamp::UNIX_EPOCH)
+            .unwrap();
         assert_eq!(evidence.passes(&both).unwrap().len(), 2);
 
         // Even a failure under other conditions replaces the pass.
         evidence
-            .record_check(&trial(&checks[1..]), &checks[1], 1)
+            .record_check(&trial(&checks[1..]), &checks[1], 1, Timestamp::UNIX_EPOCH)
             .unwrap();
         assert_eq!(evidence.passes(&both), None);
     }
@@ -259,7 +281,9 @@ mod tests {
         let (_folder, evidence) = empty();
         let checks = [Check::unnamed("build"), Check::unnamed("test")];
         for check in &checks {
-            evidence.record_check(&trial(&checks), check, 0).unwrap();
+            evidence
+                .record_check(&trial(&checks), check, 0, Timestamp::UNIX_EPOCH)
+                .unwrap();
         }
         assert!(evidence.passes(&trial(&checks[..1])).is_some());
         let other_tree = Trial {
@@ -280,11 +304,11 @@ mod tests {
         let (_folder, evidence) = empty();
         let checks = [Check::unnamed("test")];
         evidence
-            .record_check(&trial(&checks), &checks[0], 1)
+            .record_check(&trial(&checks), &checks[0], 1, Timestamp::UNIX_EPOCH)
             .unwrap();
         evidence.forget_passes(&trial(&checks)).unwrap();
         evidence
-            .record_check(&trial(&checks), &checks[0], 0)
+            .record_check(&trial(&checks), &checks[0], 0, Timestamp::UNIX_EPOCH)
             .unwrap();
         assert_eq!(evidence.flakes(&trial(&checks)).len(), 1);
 
@@ -292,7 +316,9 @@ mod tests {
             preparation: "install".to_owned(),
             ..trial(&checks)
         };
-        evidence.record_check(&mended, &checks[0], 0).unwrap();
+        evidence
+            .record_check(&mended, &checks[0], 0, Timestamp::UNIX_EPOCH)
+            .unwrap();
         assert_eq!(evidence.flakes(&mended), []);
     }
 

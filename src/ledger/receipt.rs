@@ -15,6 +15,7 @@ use crate::{
 
 const LONGEST_FACT: usize = 1000;
 
+#[derive(Clone)]
 pub struct Receipt {
     task: TaskId,
     commits: Vec<Sha>,

@@ -47,6 +47,7 @@ fn prompted(text: &str) -> Prompted {
         text: text.into(),
         automatic: false,
         merge: None,
+        round: None,
     }
 }
 

@@ -96,6 +96,9 @@ pub struct Queued {
     pub on: Option<CloneId>,
     /// Shows the clone that wrote it, and no other, that its own user asked for these commands.
     pub seal: Option<Sha>,
+    /// Its work is to be examined again as it is, with no turn of its soldier.
+    #[serde(default)]
+    pub only_checks: bool,
 }
 
 /// A worker took the task. Whatever earlier attempts report from here on has no effect.
@@ -311,6 +314,19 @@ pub struct Prompted {
     pub automatic: bool,
     /// The base commit to merge into the camp before the turn.
     pub merge: Option<Sha>,
+    /// Why git vx has sent the work back, if it has.
+    pub round: Option<Round>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Round {
+    /// A gate, a check or the review objects.
+    Checks,
+    Conflict,
+    /// A word from a later release.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Prompted {
@@ -320,6 +336,7 @@ impl Prompted {
             text: text.into(),
             automatic: true,
             merge: None,
+            round: None,
         }
     }
 }
@@ -370,6 +387,9 @@ pub struct Checked {
     pub checks: Vec<CheckRun>,
     /// What stood in the way, with its evidence.
     pub problem: Option<String>,
+    /// The base has that same problem without the work.
+    #[serde(default)]
+    pub red_on_base: bool,
     #[serde(default)]
     pub notices: Vec<Notice>,
     pub tests: Option<TestProof>,

@@ -173,6 +173,7 @@ impl Task {
         self.pause = None;
         self.queued = None;
         self.is_being_checked = false;
+        self.needs_only_checks = false;
         self.awaits_person = false;
         self.setback = None;
     }
@@ -181,6 +182,7 @@ impl Task {
         self.seals.extend(queued.seal);
         self.interruptions = 0;
         self.order.remote = queued.on.is_none();
+        self.needs_only_checks = queued.only_checks;
         self.queued = Some(queued);
     }
 
@@ -271,12 +273,17 @@ impl Task {
                 self.setbacks_in_a_row = 0;
             }
             (Outcome::Paused(_), Some(_)) => self.setbacks_in_a_row += 1,
+            // The checks that follow may meet the same setback again.
+            (Outcome::Checking, _) if ended.sandbox.is_none() => {}
             _ => {
                 self.pauses_in_a_row = 0;
                 self.setbacks_in_a_row = 0;
             }
         }
+        let pauses_its_checks =
+            self.is_being_checked && matches!(ended.outcome, Outcome::Paused(_));
         self.leave_status();
+        self.needs_only_checks = pauses_its_checks;
         self.detail = ended.detail;
         self.awaits_person = ended.awaits_person;
         self.setback = ended.setback;
@@ -409,6 +416,11 @@ impl Task {
             && earlier.head == checked.head
         {
             checked.tests = checked.tests.or(earlier.tests);
+        }
+        // The base is no longer to blame once a fault has been found in the work itself.
+        let has_own_fault = checked.problem.is_some() && !checked.red_on_base;
+        if has_own_fault && self.hold().is_some() {
+            self.setback = None;
         }
         self.checked = Some(checked);
         self.checked_by = Some(by);

@@ -59,6 +59,7 @@ impl Ranking<'_> {
             Phase::Blocked => self.each(&[Decide, Log]),
             _ if task.is_lane() => self.for_lane(),
             Phase::Ready => self.when_ready(),
+            Phase::Held => self.when_held(),
             Phase::Red | Phase::Conflict => self.each(&[Resume, Diff, Discard]),
             Phase::Shipped => self.when_shipped(),
             Phase::Unconfirmed => self.each(&[Log, Resume, Discard]),
@@ -130,6 +131,23 @@ impl Ranking<'_> {
         steps
     }
 
+    fn when_held(&self) -> Vec<Step> {
+        use Action::*;
+        let Here {
+            is_home,
+            is_trusted,
+            ..
+        } = *self.here;
+        // With no setback, it is the commander's own verb that has met a red base.
+        if self.task.setback.is_none() {
+            return self.when_ready();
+        }
+        if is_home && is_trusted && !self.task.order.remote {
+            return vec![Step::ResumeAll, self.on(Show), self.on(self.end())];
+        }
+        self.each(&[Resume, Show, self.end()])
+    }
+
     fn when_shipped(&self) -> Vec<Step> {
         use Action::*;
         let Some(pr) = &self.task.pr else {
@@ -160,7 +178,7 @@ impl Ranking<'_> {
             return self.each(&[LaneMetadata, Discard]);
         }
         let mut steps = Vec::new();
-        let is_objected_to = matches!(task.phase(), Phase::Red | Phase::Conflict);
+        let is_objected_to = matches!(task.phase(), Phase::Red | Phase::Conflict | Phase::Held);
         if is_objected_to {
             steps.push(self.on(Resume));
         } else if !task.commits().is_empty() {

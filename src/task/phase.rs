@@ -9,7 +9,9 @@ words!(
     Phase {
         Pending = "pending",
         Queued = "queued",
-        Working = "working",
+        /// Something outside its work must be mended before it can go on.
+Held = "held",
+Working = "working",
         /// Its runner has found proof, and is verifying or landing it.
         Checking = "checking",
         Paused = "paused",
@@ -40,6 +42,9 @@ impl Task {
         if self.queued.is_some() {
             return Phase::Queued;
         }
+        if self.hold().is_some() {
+            return Phase::Held;
+        }
         match self.status {
             Status::Pending => Phase::Pending,
             Status::Running if self.pause.is_some() => Phase::Paused,
@@ -69,6 +74,16 @@ impl Task {
             return Phase::Red;
         }
         Phase::Ready
+    }
+
+    /// The `phase` that scripts read. It says more of a task that has been struck.
+    pub fn phase_word(&self) -> &'static str {
+        let is_discarded = self.struck.as_ref().is_some_and(|struck| struck.discarded);
+        match self.phase() {
+            Phase::Struck if is_discarded => "discarded",
+            Phase::Struck if self.status == Status::Shipped => Phase::Shipped.word(),
+            phase => phase.word(),
+        }
     }
 
     /// How a message describes it after "it is": its status, unless another fact matters more.

@@ -3,11 +3,15 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{Sha, Status, Task};
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setback {
     pub cause: Cause,
     /// When it will be over, where that is known.
     pub until: Option<Timestamp>,
+    /// Where the base stood. Once it has moved, the task is worth another try.
+    pub base: Option<Sha>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +27,12 @@ pub enum Cause {
     Credit,
     /// `budget.usd_per_day` or `budget.tokens_per_day` is spent.
     Budget,
+    /// One of the repository's checks, or its setup, fails on the base too.
+    RedBase,
+    /// A camp could not be made ready.
+    Setup,
+    /// The checkout that has the base cannot be updated.
+    Checkout,
     /// A word from a later release.
     #[serde(other)]
     Unknown,
@@ -30,6 +40,32 @@ pub enum Cause {
 
 impl From<Cause> for Setback {
     fn from(cause: Cause) -> Self {
-        Self { cause, until: None }
+        Self {
+            cause,
+            until: None,
+            base: None,
+        }
+    }
+}
+
+impl Task {
+    pub fn cause_of_setback(&self) -> Option<Cause> {
+        self.setback.map(|setback| setback.cause)
+    }
+
+    /// What must be mended, outside its own work, before it can go on.
+    pub fn hold(&self) -> Option<Cause> {
+        if !self.is_open() || self.is_active() || self.is_wholly_landed() {
+            return None;
+        }
+        match self.cause_of_setback() {
+            Some(Cause::Limit | Cause::Outage | Cause::Budget | Cause::Unknown) => None,
+            Some(cause) => Some(cause),
+            // The commander's own `land` or `verify` has found this.
+            None => {
+                let is_red_on_base = self.current_check()?.red_on_base;
+                (self.status == Status::Done && is_red_on_base).then_some(Cause::RedBase)
+            }
+        }
     }
 }

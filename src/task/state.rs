@@ -7,8 +7,8 @@ use super::{
     SandboxLevel, Setback, Sha, TaskId, Text,
     event::{
         CheckRun, Checked, Ended, Gate, Landed, Landing, LaneRecord, LaneResult, Outcome, Pause,
-Prompted, PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued, Reason, Remark,
-        Review, Severity, Struck, Usage, Waiver, Work,
+        Prompted, PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued,
+        Reason, Remark, Review, Severity, Struck, Usage, Waiver, Work,
     },
 };
 use crate::text::words;
@@ -58,6 +58,7 @@ impl Message {
             text: self.text.clone(),
             automatic: self.automatic,
             merge: self.merge,
+            round: None,
         }
     }
 }
@@ -86,6 +87,8 @@ pub struct Task {
     pub queued: Option<Queued>,
     /// Its turn has ended with proof, and its runner is verifying or landing that.
     pub is_being_checked: bool,
+    /// It is queued or paused with proof that only has to be examined again.
+    pub needs_only_checks: bool,
     /// It has failed only in that it may not land unattended.
     pub awaits_person: bool,
     /// Why it has paused or fallen short, where that is no fault of its soldier.
@@ -172,6 +175,7 @@ impl Task {
             summary: None,
             struck: None,
             is_being_checked: false,
+            needs_only_checks: false,
             awaits_person: false,
             setback: None,
             setbacks_in_a_row: 0,
@@ -245,10 +249,12 @@ impl Task {
         !self.is_lane() || !matches!(gate, Gate::Secrets | Gate::Protected)
     }
 
-    /// It has failed only because it is held for a person, or because its reviewer objects.
+    /// It has failed only because it is held for a person, its base was red, or its reviewer objects.
     pub fn can_be_overruled(&self) -> bool {
         let is_blocked_by_review = self.current_review().is_some_and(Review::blocks);
-        self.awaits_person || self.reason == Some(Reason::Checks) && is_blocked_by_review
+        self.awaits_person
+            || self.cause_of_setback() == Some(Cause::RedBase)
+            || self.reason == Some(Reason::Checks) && is_blocked_by_review
     }
 
     /// A worker holds it, or last did.
@@ -296,8 +302,9 @@ impl Task {
         pause.until <= now || unread.iter().any(|message| message.automatic)
     }
 
-    pub fn cause_of_setback(&self) -> Option<Cause> {
-        self.setback.map(|setback| setback.cause)
+    /// Its next start goes straight to the checks, since there is nothing to tell its soldier.
+    pub fn skips_its_turn(&self) -> bool {
+        self.needs_only_checks && !self.has_unread_messages()
     }
 
     /// What its soldier has yet to hear through to the end of a turn.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::{
     api::TaskView,
     task::{
-        Kind, Phase, Status, Task,
+        Cause, Kind, Phase, Status, Task,
         event::{PullChecks, PullReview, PullState, Review, Usage},
     },
     text::{count, headline},
@@ -43,6 +43,7 @@ fn standing(view: &TaskView) -> String {
     }
     let parts = match task.phase() {
         Phase::Queued => vec![view.waiting.clone().or(Some("queued".to_owned()))],
+        Phase::Held => vec![hold(view)],
         Phase::Paused => vec![pause(view)],
         Phase::Working | Phase::Checking => vec![
             view.is_elsewhere().then(|| "on another clone".to_owned()),
@@ -62,6 +63,27 @@ fn standing(view: &TaskView) -> String {
         },
     };
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// Why it is held, in words that are the same for every task that has the same cause.
+pub fn hold(view: &TaskView) -> Option<String> {
+    let task = &view.task;
+    let base = view.new_base.as_ref().unwrap_or(&task.order.base);
+    let harness = &task.order.soldier.harness;
+    let detail = headline(task.detail.as_deref().unwrap_or_default(), LONGEST_DETAIL);
+    Some(match (task.hold()?, harness.agent()) {
+        (Cause::RedBase, _) => {
+            let checked = task.current_check()?;
+            let what = match checked.checks.last() {
+                Some(check) => format!("the check `{}`", check.name),
+                None => "camp.setup".to_owned(),
+            };
+            format!("{base} is red, as {what} fails on {}", checked.base.short())
+        }
+        (Cause::Login, Some(agent)) => format!("{harness} has no login; run `{}`", agent.login),
+        (Cause::Credit, _) => format!("{harness} has no credit left"),
+        _ => detail,
+    })
 }
 
 fn landing(task: &Task) -> Option<String> {

@@ -1,9 +1,11 @@
 //! `git vx status`: what needs you first, and what to do about it.
 
+use std::collections::BTreeMap;
+
 use super::{Colors, Page, Tone, forecast, gist, page::Piece};
 use crate::{
     api::{Listing, TaskView},
-    task::{Status, Step},
+    task::{Phase, Status, Step},
 };
 
 /// So many of the tasks that have landed with notices are shown.
@@ -17,10 +19,13 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
         return page;
     }
     let mut needy = Vec::new();
+    let mut held: BTreeMap<String, Vec<&TaskView>> = BTreeMap::new();
     let mut working = Vec::new();
     let mut ended = Vec::new();
     for view in &listing.tasks {
-        if view.task.needs_commander() {
+        if let Some(why) = gist::hold(view) {
+            held.entry(why).or_default().push(view);
+        } else if view.task.needs_commander() {
             needy.push(view);
         } else if view.task.is_open() {
             working.push(view);
@@ -42,18 +47,21 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
         .take(MOST_LANDED)
         .collect();
 
-    let mut rows = Vec::new();
-    for (heading, group) in [
-        ("Needs you", &needy),
-        ("Working", &working),
-        ("Ended", &ended),
-        ("Landed with notices", &landed),
-    ] {
-        if !group.is_empty() {
-            rows.push(vec![(Tone::Strong, heading.to_owned())]);
-            rows.extend(rows_with_notices(group.iter().copied(), "  "));
+    let mut rows = section("Needs you", &needy);
+    for (why, group) in &held {
+        // The heading says once what holds them all.
+        rows.push(vec![(Tone::Strong, format!("Held: {why}"))]);
+        for view in group {
+            rows.push(row_saying(
+                view,
+                "  ",
+                gist::work(&view.task).unwrap_or_default(),
+            ));
         }
     }
+    rows.extend(section("Working", &working));
+    rows.extend(section("Ended", &ended));
+    rows.extend(section("Landed with notices", &landed));
     page.table(rows, width);
     if let left_out @ 1.. = listing.landed_with_notices.len() - landed.len() {
         page.line(
@@ -69,12 +77,22 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
     }
     if let Some(command) = needy
         .iter()
+        .chain(held.values().flatten())
         .chain(&working)
         .find_map(|view| next_command(view))
     {
         page.labelled(Tone::Hint, "\nnext: ", command);
     }
     page
+}
+
+/// Nothing for an empty group.
+fn section(heading: &str, group: &[&TaskView]) -> Vec<Vec<Piece>> {
+    let mut rows = rows_with_notices(group.iter().copied(), "  ");
+    if !rows.is_empty() {
+        rows.insert(0, vec![(Tone::Strong, heading.to_owned())]);
+    }
+    rows
 }
 
 /// The task's likeliest step, with its id as short as the table shows it.
@@ -135,14 +153,22 @@ fn rows_with_notices<'a>(
 }
 
 fn row(view: &TaskView, indent: &str) -> Vec<Piece> {
+    row_saying(view, indent, gist::gist(view))
+}
+
+fn row_saying(view: &TaskView, indent: &str, gist: String) -> Vec<Piece> {
     let task = &view.task;
+    let state = match task.phase() {
+        Phase::Held => (Tone::Warn, Phase::Held.to_string()),
+        _ => (Tone::of(task.status), task.status.to_string()),
+    };
     let age = gist::time_between(task.updated_at, view.seen_at);
     vec![
         (Tone::Strong, format!("{indent}{}", task.id.short())),
-        (Tone::of(task.status), task.status.to_string()),
+        state,
         (Tone::Faint, format!("{age:>3}")),
         (Tone::Plain, task.order.soldier.harness.to_string()),
         (Tone::Plain, task.order.title.clone()),
-        (Tone::Faint, gist::gist(view)),
+        (Tone::Faint, gist),
     ]
 }

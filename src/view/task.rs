@@ -61,6 +61,7 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
     let pull_request = gist::pull_request(task).zip(task.pr.as_ref());
     vec![
         ("now", has_news.then(|| gist::gist(view))),
+        ("held", gist::hold(view)),
         ("reason", task.reason.as_ref().map(ToString::to_string)),
         ("detail", detail(view)),
         ("summary", task.summary.clone()),

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::{
+    conflict_line::{Behind, Place},
     merge_queue::{self, Entry, Report},
     pull_request, required_review,
 };
@@ -21,7 +22,7 @@ use crate::{
     process::{self, OrTrace},
     refusal::{Code, Hint, Refusal},
     task::{
-        Action, Branch, Kind, Phase, Sha, Status, Step, Task, TaskId,
+        Action, Branch, Cause, Kind, Phase, Sha, Status, Step, Task, TaskId,
         event::{Ended, Gate, Landed},
     },
     text::secret,
@@ -95,7 +96,7 @@ pub struct Rehearsal {
 /// Whether `land --all` takes the task. It leaves out one of which a part was chosen, since the rest
 /// may have been left on purpose.
 pub fn is_due(task: &Task) -> bool {
-    task.status == Status::Done
+    (task.status == Status::Done || task.hold() == Some(Cause::RedBase))
         && !task.is_active()
         && task.order.kind == Kind::Mission
         && !task.has_outside_owner()
@@ -165,7 +166,7 @@ fn land_together(
             route(held, options, landings).map_err(|failure| refuse(project, id, failure, options));
         entries.extend(landings.batch.attempt(entry).flatten());
     }
-    merge_queue::run(project, &entries, options, Camps::Strike, report)?;
+    merge_queue::run(project, &entries, Camps::Strike, report)?;
     for (id, failure) in report.failures.drain(..) {
         let error = refuse(project, id, failure, options);
         landings.batch.refusals.push(Refusal::of(&error));
@@ -176,7 +177,7 @@ fn land_together(
 /// Where nobody attends and no soldier could mend it, the task is held for a person too.
 fn refuse(project: &Project, id: TaskId, failure: Failure, options: &LandOptions) -> anyhow::Error {
     if let Failure::Work(problem) = &failure
-        && problem.remedy != Remedy::Soldier
+        && matches!(problem.remedy, Remedy::SoldierThenPerson | Remedy::Person)
         && options.adjustments.attendance == Attendance::Nobody
     {
         let recorded = hold_for_a_person(project, id, &problem.refusal.message);
@@ -193,12 +194,34 @@ fn hold_for_a_person(project: &Project, id: TaskId, why: &str) -> Result<()> {
     Ok(())
 }
 
-/// Lands one task whose holder has already decided that it is to land, as its runner has.
+/// Lands one task whose holder has already decided that it is to land.
 pub fn land_held(held: &mut Held, options: &LandOptions, camps: Camps) -> Result<(), Failure> {
+    land_one(held.project, enter(held, options)?, camps)
+}
+
+/// Lands the task of a runner, which has `place` in the line of those that collide.
+pub fn land_unattended(held: &mut Held, place: &Place) -> Result<(), Failure> {
     let project = held.project;
-    let entry = enter(held, options)?;
+    let options = LandOptions {
+        adjustments: Adjustments::unattended(),
+        ..LandOptions::default()
+    };
+    loop {
+        let entry = Entry {
+            place: Some(place),
+            ..enter(held, &options)?
+        };
+        let error = match land_one(project, entry, Camps::Strike) {
+            Err(Failure::Other(error)) => error,
+            other => return other,
+        };
+        error.downcast::<Behind>()?.wait(project)?;
+    }
+}
+
+fn land_one(project: &Project, entry: Entry, camps: Camps) -> Result<(), Failure> {
     let mut report = Report::default();
-    merge_queue::run(project, &[entry], options, camps, &mut report)?;
+    merge_queue::run(project, &[entry], camps, &mut report)?;
     match report.failures.pop() {
         Some((_, failure)) => Err(failure),
         None => Ok(()),
@@ -283,10 +306,13 @@ fn enter<'a>(held: &'a mut Held, options: &LandOptions) -> Result<Entry<'a>, Fai
     }
     let notice = required_review::before_landing(held, options)?;
     Ok(Entry {
-        held,
+        task: held.task().clone(),
+        held: Some(held),
         head,
         only,
         notice,
+        options: options.clone(),
+        place: None,
     })
 }
 

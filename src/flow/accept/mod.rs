@@ -1,7 +1,9 @@
 //! Accepting a mission's work: landing it on its base, or shipping it as a pull request.
 
+pub mod conflict_line;
 pub mod connection;
 pub mod feedback;
+pub mod holds;
 pub mod land;
 mod merge_queue;
 pub mod post_merge;
@@ -9,11 +11,14 @@ pub mod pull_request;
 mod pull_text;
 pub mod pushed_name;
 pub mod reading;
+mod recording;
 pub mod required_review;
 pub mod review;
 mod review_answer;
 mod review_diff;
 pub mod ship;
+mod stack;
 pub mod standing;
+mod tickets;
 pub mod unattended;
 mod writers;

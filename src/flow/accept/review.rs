@@ -22,7 +22,7 @@ use crate::{
     refusal::{Code, Hint},
     soldier::{Access, Close, Finished, Turn, probe, project_files},
     task::{
-        Action, Branch, Flag, Harness, Sha, Soldier, Step, Text,
+        Action, Branch, Flag, Harness, Setback, Sha, Soldier, Step, Text,
         event::{Remark, Review, Severity, Usage},
     },
     text::count,
@@ -83,8 +83,8 @@ pub fn reviewer_for(
 pub fn review(context: TaskContext, base: Sha) -> Result<(), Failure> {
     let TaskContext { project, task, .. } = context;
     let head = candidate::judged_head(project, task)?;
-    let review = match project.evidence().review(task) {
-        Some(known) => known.clone(),
+    let (review, setback) = match project.evidence().review(task) {
+        Some(known) => (known.clone(), None),
         None => review_anew(context, base, head)?,
     };
     let blocking: Vec<&Remark> = review
@@ -106,6 +106,7 @@ pub fn review(context: TaskContext, base: Sha) -> Result<(), Failure> {
         let hint = Hint::new(words, Step::With(task.id, Action::Ship, Flag::NoReview));
         return Err(Failure::Work(Box::new(Problem {
             remedy: Remedy::Person,
+            setback: review.harness.clone().zip(setback),
             ..Problem::new(refusal.hint(hint), Some(head))
         })));
     }
@@ -121,7 +122,8 @@ pub fn skipped(head: Sha, reason: &str) -> Review {
     }
 }
 
-fn review_anew(context: TaskContext, base: Sha, head: Sha) -> Result<Review> {
+/// Also returns the setback, where the reviewer's provider has turned it away.
+fn review_anew(context: TaskContext, base: Sha, head: Sha) -> Result<(Review, Option<Setback>)> {
     let project = context.project;
     let mut session = Session::open(context, base, head)?;
     let reply = session.ask()?;
@@ -140,7 +142,7 @@ fn review_anew(context: TaskContext, base: Sha, head: Sha) -> Result<Review> {
                 .as_deref()
                 .context("the review was not recorded")?;
             project.evidence().vouch_for_review(&task, recorded)?;
-            Ok(recorded.clone())
+            Ok((recorded.clone(), None))
         }
         Reply::Unusable(why) => {
             // It blocks, but it is not vouched for, so the next try asks a reviewer again.
@@ -152,7 +154,7 @@ fn review_anew(context: TaskContext, base: Sha, head: Sha) -> Result<Review> {
                 needs_human: true,
             });
             project.record(context.task.id, review.clone())?;
-            Ok(review)
+            Ok((review, session.setback))
         }
     }
 }
@@ -174,6 +176,7 @@ struct Session<'a> {
     changed: Vec<String>,
     brief: String,
     usage: Usage,
+    setback: Option<Setback>,
 }
 
 impl<'a> Session<'a> {
@@ -211,6 +214,7 @@ impl<'a> Session<'a> {
             changed: changed.into_iter().map(|file| file.path).collect(),
             brief,
             usage: Usage::default(),
+            setback: None,
         })
     }
 
@@ -221,6 +225,7 @@ impl<'a> Session<'a> {
         for attempt in 1..=MOST_TRIES {
             let finished = self.run_turn(text, attempt)?;
             self.usage = self.usage.plus(finished.usage);
+            self.setback = finished.setback;
             if self.has_changed_camp()? {
                 return Ok(Reply::Unusable("the reviewer changed the camp".to_owned()));
             }

@@ -85,13 +85,7 @@ pub(super) fn run(
     adjustments: &Adjustments,
 ) -> Result<Passed, Failure> {
     let evidence = context.project.evidence();
-    let trial = Trial {
-        tree: context.project.repo.tree_of(commit)?,
-        preparation: context
-            .project
-            .preparation(context.settings, context.task)?,
-        checks,
-    };
+    let trial = trial_of(context, checks, commit)?;
     // With no check there is nothing to run again, and so no camp to set up.
     let must_run_again = adjustments.recheck && !checks.is_empty();
     let runs = match evidence.passes(&trial) {
@@ -107,9 +101,27 @@ pub(super) fn run(
     })
 }
 
+pub(super) fn trial_of<'a>(
+    context: TaskContext,
+    checks: &'a [Check],
+    commit: Sha,
+) -> Result<Trial<'a>> {
+    let TaskContext {
+        project,
+        task,
+        settings,
+        ..
+    } = context;
+    Ok(Trial {
+        tree: project.repo.tree_of(commit)?,
+        preparation: project.preparation(settings, task)?,
+        checks,
+    })
+}
+
 /// Each further try begins again in a clean camp. In the same one, a check could pass only because
 /// of what its failed try had left there.
-fn run_with_retries(
+pub(super) fn run_with_retries(
     context: TaskContext,
     trial: &Trial,
     commit: Sha,
@@ -146,10 +158,12 @@ fn run_all(context: TaskContext, trial: &Trial, commit: Sha) -> Result<Vec<Check
     let result = provision::for_checks(context, commit, |camp| {
         for check in trial.checks {
             let ran = run_one(context, camp, check, commit)?;
-            context
-                .project
-                .evidence()
-                .record_check(trial, check, ran.exit_code())?;
+            context.project.evidence().record_check(
+                trial,
+                check,
+                ran.exit_code(),
+                context.project.now(),
+            )?;
             runs.push(checks::outcome(check, ran.exit_code()));
             if ran.exit_code() != 0 {
                 return Ok(Some(refuse(context.task, check, &ran)));

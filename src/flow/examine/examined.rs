@@ -52,6 +52,7 @@ impl Examined {
         }
         let Passed { runs, notices } = checking::run(context, checks, to, adjustments)?;
         for gated in &mut stack {
+            let attendance = gated.attendance;
             let concerns = &mut gated.concerns;
             concerns.notices.extend(notices.clone());
             let mut about_tests = None;
@@ -64,7 +65,7 @@ impl Examined {
                     .insert(0, Notice::new(NoticeKind::Tests, &refusal.message));
             }
             // A commander who is there gets the notices, and has decided by landing it.
-            if adjustments.attendance == Attendance::Commander {
+            if attendance == Attendance::Commander {
                 continue;
             }
             let (refusal, remedy) = match (about_tests, concerns.for_a_person.as_slice()) {
@@ -80,6 +81,7 @@ impl Examined {
                 checks: runs,
                 notices: concerns.notices.clone(),
                 remedy,
+                setback: None,
             })));
         }
         context.control.check()?;
@@ -95,9 +97,9 @@ impl Examined {
         &self.runs
     }
 
-    /// Tells the commander what it found that does not stand in the way.
-    pub fn warn(&self, project: &Project) {
-        for gated in &self.stack {
+    /// Tells the commander what it found in one task that does not stand in the way.
+    pub fn warn(&self, project: &Project, task: TaskId) {
+        for gated in self.stack.iter().filter(|gated| gated.task() == task) {
             gated.warn(project);
         }
     }
@@ -111,6 +113,7 @@ impl Examined {
             commit: Some(self.to),
             checks: self.runs.clone(),
             problem: None,
+            red_on_base: false,
             notices: gated.concerns.notices.clone(),
             tests: None,
         })

@@ -2,9 +2,9 @@
 
 use crate::{
     process::control::Stopped,
-    refusal::Refusal,
+    refusal::{Code, Refusal},
     task::{
-        Action, Notice, Sha, TaskId,
+        Action, Harness, Notice, Setback, Sha, TaskId,
         event::{CheckRun, Checked},
     },
 };
@@ -26,6 +26,8 @@ pub struct Problem {
     pub checks: Vec<CheckRun>,
     pub notices: Vec<Notice>,
     pub remedy: Remedy,
+    /// Where a reviewer's provider has turned it away, so that nothing has been found in the work.
+    pub setback: Option<(Harness, Setback)>,
 }
 
 /// Who can deal with a problem.
@@ -36,6 +38,8 @@ pub enum Remedy {
     /// by the change, a person decides.
     SoldierThenPerson,
     Person,
+    /// The base fails in the same way, so whoever mends that.
+    Base,
 }
 
 impl Problem {
@@ -47,7 +51,12 @@ impl Problem {
             checks: Vec::new(),
             notices: Vec::new(),
             remedy: Remedy::Soldier,
+            setback: None,
         }
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        self.refusal.code == Code::Conflict
     }
 
     /// The record of having found this in `head`, when it was put on `base`.
@@ -58,6 +67,7 @@ impl Problem {
             commit: self.commit,
             checks: self.checks.clone(),
             problem: Some(self.refusal.in_full()),
+            red_on_base: self.remedy == Remedy::Base,
             notices: self.notices.clone(),
             tests: None,
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Adjustments, Failure, candidate::Candidate, concerns::Concerns};
+use super::{Adjustments, Attendance, Failure, candidate::Candidate, concerns::Concerns};
 use crate::{
     camp,
     flow::project::{Project, TaskContext},
@@ -21,6 +21,7 @@ pub struct Gated {
     candidate: Candidate,
     waivers: Vec<Waiver>,
     pub(super) concerns: Concerns,
+    pub(super) attendance: Attendance,
 }
 
 impl Gated {
@@ -76,6 +77,7 @@ pub fn pass(
         candidate,
         waivers,
         concerns: Concerns::find(context, candidate, &waived, adjustments)?,
+        attendance: adjustments.attendance,
     })
 }
 
@@ -100,7 +102,7 @@ pub fn rehearse(
     Ok(())
 }
 
-fn warn_of(project: &Project, task: TaskId, notices: &[Notice]) {
+pub fn warn_of(project: &Project, task: TaskId, notices: &[Notice]) {
     for notice in notices {
         project
             .progress

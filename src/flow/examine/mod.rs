@@ -4,6 +4,7 @@
 //! `Gated`, and one or more of those become `Examined`. Only an `Examined` can move a base or write
 //! the receipt of a landing.
 
+pub mod blame;
 pub mod candidate;
 pub mod checking;
 mod concerns;
@@ -16,6 +17,8 @@ pub mod privacy;
 pub mod safeguards;
 mod tests_gate;
 pub mod verify;
+
+use serde::{Deserialize, Serialize};
 
 use crate::task::event::Gate;
 
@@ -36,7 +39,7 @@ pub struct Adjustments {
 }
 
 /// Whether anyone will see what the examination has to say before the work lands.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Attendance {
     #[default]
     Commander,

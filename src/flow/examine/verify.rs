@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{
-    Adjustments, Examined, Failure,
+    Adjustments, Examined, Failure, blame,
     candidate::{self, Builder, Fate},
     checking,
     fast_forward::FastForward,
@@ -43,9 +43,11 @@ pub fn verify(
         fast_forward: FastForward::configured(&project.repo, target).allowing_a_merge_commit(),
         message: None,
     };
-    match examine(context, builder, strategy, adjustments) {
+    let began = project.now();
+    let result = examine(context, builder, strategy, adjustments);
+    match result.map_err(|failure| blame::assign(context, failure, onto, adjustments, began)) {
         Ok(examined) => {
-            examined.warn(project);
+            examined.warn(project, task.id);
             Ok(project.record(task.id, examined.as_checked(task.id)?)?)
         }
         Err(Failure::Work(problem)) => {

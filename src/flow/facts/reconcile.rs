@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::{arrival::Search, proof};
 use crate::{
     config::Check,
-    flow::project::Project,
+    flow::project::{Held, Project},
     gate::Trial,
     ledger::{Grounds, Receipt, Transaction},
     process::OrTrace,
@@ -52,6 +52,20 @@ pub fn find(project: &Project, name: &str) -> Result<Task> {
 
 pub fn get(project: &Project, id: TaskId) -> Result<Task> {
     update_one(project, project.task(id)?)
+}
+
+/// For the holder of a task whose landing another process has made, and has not lived to record.
+pub fn complete_landing(held: &Held) -> Result<()> {
+    let project = held.project;
+    let task = project.task(held.id())?;
+    let Some(landing) = Finder::new(project).landing_of(&task)? else {
+        return Ok(());
+    };
+    let fact = Fact::Landed(Box::new(landing));
+    project
+        .ledger
+        .write(|tx| record(project, tx, &task, &fact))?;
+    Ok(())
 }
 
 fn update_one(project: &Project, task: Task) -> Result<Task> {

@@ -124,7 +124,7 @@ impl Paths {
     }
 
     /// The files that a task no longer needs once it is struck.
-    pub fn while_open(&self, id: TaskId) -> [PathBuf; 7] {
+    pub fn while_open(&self, id: TaskId) -> [PathBuf; 9] {
         [
             self.task_lock(id),
             self.control_pipe(id),
@@ -133,6 +133,8 @@ impl Paths {
             self.safeguards(id),
             self.notified(id),
             self.leftovers(id),
+            self.tickets().join(id.to_string()),
+            self.conflict_line().join(id.to_string()),
         ]
     }
 
@@ -146,7 +148,11 @@ impl Paths {
             "leftovers",
         ];
         let mut folders = Vec::from(names.map(|name| self.state.join(name)));
-        folders.push(self.landed_with_notices());
+        folders.extend([
+            self.landed_with_notices(),
+            self.tickets(),
+            self.conflict_line(),
+        ]);
         folders.push(family::mark_folder(&self.state));
         folders
     }
@@ -204,6 +210,21 @@ impl Paths {
 
     pub fn landing_lock(&self) -> PathBuf {
         self.state.join("land.lock")
+    }
+
+    /// Has a file, named by its id, for each task whose holder waits for the landing lock.
+    pub fn tickets(&self) -> PathBuf {
+        self.state.join("tickets")
+    }
+
+    /// Held while a base is moved for tasks that other processes hold.
+    pub fn tickets_lock(&self) -> PathBuf {
+        self.state.join("tickets.lock")
+    }
+
+    /// Has a file, named by its id, for each task that is resolving a conflict or waiting to.
+    pub fn conflict_line(&self) -> PathBuf {
+        self.state.join("conflicts")
     }
 
     /// What the `commit-msg` hook is given. The landing lock keeps two from using it at once.

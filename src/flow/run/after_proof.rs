@@ -2,88 +2,169 @@
 
 use anyhow::Result;
 
+use super::setbacks;
 use crate::{
     brief::news,
     config::Via,
     flow::{
-        accept::{
-            land::{self, Camps, LandOptions},
-            required_review,
-        },
+        accept::{conflict_line::Place, land, required_review},
         examine::{Adjustments, Failure, Problem, Remedy, verify},
-        project::Held,
+        project::{Held, TaskContext},
     },
     process::OrTrace,
-    refusal::Refusal,
+    refusal::{Code, Refusal},
     task::{
-        Action, Sha, Task, WhyNot,
-        event::{Ended, Outcome, Reason},
+        Action, Cause, Setback, Sha, Task, WhyNot,
+        event::{Ended, Outcome, Prompted, Reason, Round},
     },
 };
 
-pub(super) fn verify_or_land(held: &mut Held) -> Result<(), Failure> {
-    let task = held.task();
-    let activity = held.project.paths.activity(task.id);
-    std::fs::write(activity, "running the checks").or_trace("write the activity");
+/// How often conflicts go back to the soldier. With the line, one is usually enough.
+const MOST_CONFLICTS: usize = 5;
 
-    let adjustments = if task.order.land {
-        Adjustments::unattended()
-    } else {
-        Adjustments::default()
-    };
-    // A worker never moves a base. The clone that sent the task lands it when it next syncs.
-    let lands_here = task.order.land && !task.is_leased();
-    // A review costs more than the checks, and other landings are not to wait for it.
-    if !lands_here || task.order.review {
-        verify::on_base(held.context()?, &adjustments)?;
-        held.reload()?;
-        required_review::require(held.context()?)?;
-        held.reload()?;
-    }
-    if !lands_here {
-        return Ok(());
-    }
-    if held.settings()?.land.via == Via::Pr {
-        return Err(
-            Refusal::not_allowed(held.task(), Action::Land, WhyNot::LandsByPullRequest).into(),
-        );
-    }
-    let options = LandOptions {
-        adjustments,
-        ..LandOptions::default()
-    };
-    land::land_held(held, &options, Camps::Strike)
-}
-
-/// What has gone back to the soldier so far.
+/// Examines the work of one runner, turn after turn.
 #[derive(Default)]
-pub(super) struct Rounds {
-    used: usize,
+pub(super) struct Examiner {
+    pub place: Place,
+    /// How often each has gone back to the soldier so far.
+    objections: usize,
+    conflicts: usize,
     /// The task's commits at the time when it was asked about its changes to the tests.
     asked_about_tests: Option<Vec<Sha>>,
 }
 
-pub(super) enum Response {
-    /// With the text for the soldier.
-    SendBack(String),
-    Fail,
-    HoldForPerson,
+pub(super) enum Sequel {
+    End(Box<Ended>),
+    SendBack(Prompted),
 }
 
-impl Rounds {
-    /// `limit` is `soldiers.verify_rounds`.
-    pub fn respond(&mut self, task: &Task, problem: &Problem, limit: usize) -> Response {
-        match problem.remedy {
-            Remedy::Soldier if self.used < limit => {
-                self.used += 1;
-                Response::SendBack(news::cannot_land(&problem.refusal.in_full()))
+impl From<Ended> for Sequel {
+    fn from(ended: Ended) -> Self {
+        Self::End(Box::new(ended))
+    }
+}
+
+impl Examiner {
+    /// Verifies or lands the work. A problem in it goes back to the soldier a few times, or to a person.
+    pub fn examine(&mut self, held: &mut Held) -> Result<Sequel> {
+        let project = held.project;
+        let run = held.task().run_id();
+        let base_before = project.base_of(held.task()).or_trace("find the base");
+        let result = self.verify_or_land(held);
+        held.reload()?;
+        let done = |detail| Ended::new(run.clone(), Outcome::Done, detail);
+        match result {
+            Ok(()) => Ok(done(held.task().detail.clone()).into()),
+            Err(Failure::Stopped(stopped)) => Err(stopped.into()),
+            Err(Failure::Other(error)) => {
+                // The work is as good as before, so it is done, and the detail says what is left.
+                let refusal = Refusal::of(&error);
+                let mut ended = done(Some(refusal.as_detail()));
+                ended.setback = cause_of(&refusal).map(|cause| Setback {
+                    base: base_before,
+                    ..cause.into()
+                });
+                Ok(ended.into())
             }
-            Remedy::Soldier => Response::Fail,
+            Err(Failure::Work(problem)) => {
+                let mut sequel = self.respond(held.context()?, &problem)?;
+                if let Sequel::End(ended) = &mut sequel {
+                    // Another clone may have begun a later turn meanwhile.
+                    ended.run = run;
+                }
+                Ok(sequel)
+            }
+        }
+    }
+
+    fn verify_or_land(&self, held: &mut Held) -> Result<(), Failure> {
+        let task = held.task();
+        let activity = held.project.paths.activity(task.id);
+        std::fs::write(activity, "running the checks").or_trace("write the activity");
+
+        let adjustments = if task.order.land {
+            Adjustments::unattended()
+        } else {
+            Adjustments::default()
+        };
+        // A worker never moves a base. The clone that sent the task lands it when it next syncs.
+        let lands_here = task.order.land && !task.is_leased();
+        // A review costs more than the checks, and other landings are not to wait for it.
+        if !lands_here || task.order.review {
+            verify::on_base(held.context()?, &adjustments)?;
+            held.reload()?;
+            required_review::require(held.context()?)?;
+            held.reload()?;
+        }
+        if !lands_here {
+            return Ok(());
+        }
+        if held.settings()?.land.via == Via::Pr {
+            return Err(Refusal::not_allowed(
+                held.task(),
+                Action::Land,
+                WhyNot::LandsByPullRequest,
+            )
+            .into());
+        }
+        land::land_unattended(held, &self.place)
+    }
+
+    fn respond(&mut self, context: TaskContext, problem: &Problem) -> Result<Sequel> {
+        let TaskContext {
+            project,
+            task,
+            settings,
+            ..
+        } = context;
+        let limit = settings.soldiers.verify_rounds;
+        let why = &problem.refusal.message;
+        let failed = |detail: String| task.ending(Outcome::Failed(Reason::Checks), detail);
+        let send_back = |round, text: String| -> Result<Sequel> {
+            Ok(Sequel::SendBack(Prompted {
+                merge: Some(project.base_of(task)?),
+                round: Some(round),
+                ..Prompted::automatic(text)
+            }))
+        };
+        match problem.remedy {
+            Remedy::Soldier if problem.is_conflict() && self.conflicts < MOST_CONFLICTS => {
+                self.conflicts += 1;
+                let text =
+                    news::conflicts_with(&project.target_of(task)?, &problem.refusal.evidence);
+                send_back(Round::Conflict, text)
+            }
+            Remedy::Soldier if problem.is_conflict() => Ok(failed(format!(
+                "{why}, after {MOST_CONFLICTS} turns to resolve that"
+            ))
+            .into()),
+            Remedy::Soldier if self.objections < limit => {
+                self.objections += 1;
+                send_back(Round::Checks, news::cannot_land(&problem.refusal.in_full()))
+            }
+            Remedy::Soldier => Ok(failed(why.clone()).into()),
             Remedy::SoldierThenPerson if limit > 0 && self.asked_about_tests.is_none() => {
                 self.asked_about_tests = Some(task.commits().to_vec());
-                Response::SendBack(news::tests_were_changed(&problem.refusal.in_full()))
+                send_back(
+                    Round::Checks,
+                    news::tests_were_changed(&problem.refusal.in_full()),
+                )
             }
-            Remedy::SoldierThenPerson | Remedy::Person => Response::HoldForPerson,
+            Remedy::SoldierThenPerson | Remedy::Person => {
+                let mut ended = Ended::for_a_person(task.run_id(), why);
+                if let Some((reviewer, setback)) = &problem.setback {
+                    setbacks::wait_for_reviewer(context, reviewer, *setback, &mut ended);
+                }
+                Ok(ended.into())
+            }
+            Remedy::Base => {
+                let mut ended = failed(why.clone());
+                ended.setback = Some(Setback {
+                    base: red_base_of(task),
+                    ..Cause::RedBase.into()
+                });
+                Ok(ended.into())
+            }
         }
     }
 
@@ -94,5 +175,18 @@ impl Rounds {
             return false;
         };
         ended.outcome == Outcome::Failed(Reason::Harness) && work.commits == *commits
+    }
+}
+
+fn red_base_of(task: &Task) -> Option<Sha> {
+    task.current_check().map(|checked| checked.base)
+}
+
+/// For a refusal that says nothing about the work: what holds the task, if mending that is enough.
+fn cause_of(refusal: &Refusal) -> Option<Cause> {
+    match refusal.code {
+        Code::CheckoutBusy => Some(Cause::Checkout),
+        Code::Settings => Some(Cause::Setup),
+        _ => None,
     }
 }

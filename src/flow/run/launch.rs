@@ -17,7 +17,7 @@ use crate::{
     },
     refusal::Refusal,
     task::{
-        Sha, Task, TaskId,
+        Cause, Setback, Sha, Task, TaskId,
         event::{Outcome, Reason},
     },
 };
@@ -131,7 +131,7 @@ pub fn hand_over(held: &Held) -> Result<()> {
     let project = held.project;
     let camp = match provision::for_task(held) {
         Ok(camp) => camp,
-        Err(error) => return fail_setup(held, &error),
+        Err(error) => return fail_setup(held, &error, None),
     };
     project.mailbox(held.task()).empty()?;
     project.progress.note(&format!(
@@ -146,15 +146,16 @@ pub fn hand_over(held: &Held) -> Result<()> {
 }
 
 /// Records that the task's camp could not be made ready. A task that has no work yet leaves no
-/// branch or lease behind.
-pub(super) fn fail_setup(held: &Held, error: &anyhow::Error) -> Result<()> {
+/// branch or lease behind. It is then held, if `base` says where its base stood before the try.
+pub(super) fn fail_setup(held: &Held, error: &anyhow::Error, base: Option<Sha>) -> Result<()> {
     let project = held.project;
     let task = held.task();
     let detail = Refusal::of(error).as_detail();
     project
         .progress
         .warn(&format!("{}: {detail}", task.id.short()));
-    if task.turn <= 1 && task.commits().is_empty() {
+    let has_no_work = task.turn <= 1 && task.commits().is_empty();
+    if has_no_work {
         match strike::vacate(held) {
             Ok(salvage) => provision::tell_of(project, &salvage),
             Err(error) => project.progress.warn(&format!("{error:#}")),
@@ -165,6 +166,15 @@ pub(super) fn fail_setup(held: &Held, error: &anyhow::Error) -> Result<()> {
     } else {
         Reason::Setup
     };
-    project.record(task.id, task.ending(Outcome::Failed(reason), detail))?;
+    let is_held =
+        has_no_work && base.is_some() && reason == Reason::Setup && !task.has_outside_owner();
+    let mut ended = task.ending(Outcome::Failed(reason), detail);
+    if is_held {
+        ended.setback = Some(Setback {
+            base,
+            ..Cause::Setup.into()
+        });
+    }
+    project.record(task.id, ended)?;
     Ok(())
 }

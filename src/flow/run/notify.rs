@@ -32,13 +32,29 @@ pub fn announce(project: &Project, open: &[Task]) {
         });
         if is_set {
             // The verb that happens to come by has done its own job, and must not fail for this.
-            announce_once(project, task).or_trace("start notify.run");
+            announce_once(project, task, open).or_trace("start notify.run");
         }
     }
 }
 
-fn announce_once(project: &Project, task: &Task) -> Result<()> {
-    if claim_news(project, task)? {
+/// One cause may hold fifty tasks, and is told of once.
+fn is_hold_known(project: &Project, task: &Task, open: &[Task]) -> bool {
+    let is_held_alike =
+        |other: &&Task| other.hold() == task.hold() && other.order.base == task.order.base;
+    task.hold().is_some()
+        && open
+            .iter()
+            .filter(is_held_alike)
+            .any(|other| was_told(project, other))
+}
+
+fn was_told(project: &Project, task: &Task) -> bool {
+    let told = std::fs::read_to_string(project.paths.notified(task.id));
+    told.is_ok_and(|told| told == task.news_clock.to_string())
+}
+
+fn announce_once(project: &Project, task: &Task, open: &[Task]) -> Result<()> {
+    if claim_news(project, task, open)? {
         launch::own_job(project, NOTIFY_VERB, task.id)?.detach(Streams::all(Stdio::null))?;
     }
     Ok(())
@@ -54,14 +70,13 @@ pub fn lock_news(project: &Project) -> Result<Lock> {
 }
 
 /// True for only one of all the processes that see the same piece of news.
-fn claim_news(project: &Project, task: &Task) -> Result<bool> {
+fn claim_news(project: &Project, task: &Task, open: &[Task]) -> Result<bool> {
     let _lock = lock_news(project)?;
-    let file = project.paths.notified(task.id);
-    let news = task.news_clock.to_string();
-    if std::fs::read_to_string(&file).is_ok_and(|told| told == news) {
+    if was_told(project, task) || is_hold_known(project, task, open) {
         return Ok(false);
     }
-    process::write_atomically(&file, news, 0o666)?;
+    let file = project.paths.notified(task.id);
+    process::write_atomically(&file, task.news_clock.to_string(), 0o666)?;
     Ok(true)
 }
 

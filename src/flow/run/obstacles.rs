@@ -61,7 +61,12 @@ impl<'a> Obstacles<'a> {
             open.insert(task.id, task);
             // An earlier release recorded only the reason.
             let has_setback = task.setback.is_some() || task.reason == Some(Reason::UsageLimit);
-            if has_setback && task.queued.is_none() && project.is_home_of(task) {
+            // A setback of the checks is its reviewer's, which may be of another harness.
+            if has_setback
+                && !task.needs_only_checks
+                && task.queued.is_none()
+                && project.is_home_of(task)
+            {
                 turned_away.push(task);
             }
         }
@@ -100,7 +105,7 @@ impl<'a> Obstacles<'a> {
         {
             return Some(obstacle);
         }
-        if task.is_manual() {
+        if task.is_manual() || task.skips_its_turn() {
             return None;
         }
         let mut others = self.turned_away.iter();
@@ -219,6 +224,9 @@ impl<'a> Obstacles<'a> {
         }
         if parent.is_active() {
             return Some(Obstacle::new(format!("after {}", id.short()), None));
+        }
+        if parent.hold().is_some() {
+            return after("which is held", Step::Next(id));
         }
         match parent.status {
             Status::Pending => after("which has not been started", Step::StartAll),

@@ -13,13 +13,17 @@ use super::{
     provider,
 };
 use crate::{
-    flow::{accept::post_merge, examine::safeguards, project::Project},
+    flow::{
+        accept::{holds, post_merge},
+        examine::safeguards,
+        project::Project,
+    },
     ledger::Transaction,
     process::{self, Lock, OrTrace, control},
     refusal::{Code, Hint},
     task::{
         Cause, CloneId, Order, Sha, Start, Step, Task, TaskId,
-        event::{Outcome, Queued, Started},
+        event::{Ended, Outcome, Queued, Started},
     },
 };
 
@@ -159,7 +163,14 @@ pub(super) fn seal_and_queue(
     on: Option<CloneId>,
 ) -> Result<()> {
     let seal = Some(project.ledger.identity().seal(tx.task(id)?));
-    tx.append(id, Queued { on, seal })?;
+    tx.append(
+        id,
+        Queued {
+            on,
+            seal,
+            only_checks: false,
+        },
+    )?;
     Ok(())
 }
 
@@ -176,7 +187,14 @@ pub fn requeue(tx: &mut Transaction, id: TaskId) -> Result<()> {
         Place::Here => Some(task.home().clone()),
         Place::AnyWorker => None,
     };
-    tx.append(id, Queued { on, seal: None })?;
+    tx.append(
+        id,
+        Queued {
+            on,
+            seal: None,
+            only_checks: false,
+        },
+    )?;
     Ok(())
 }
 
@@ -189,8 +207,9 @@ pub fn is_queued_here(project: &Project, task: &Task) -> bool {
 
 fn any_wants_a_turn(project: &Project, open: &[Task]) -> bool {
     let now = project.now();
-    open.iter()
-        .any(|task| is_queued_here(project, task) || task.is_pause_over(now))
+    open.iter().any(|task| {
+        is_queued_here(project, task) || task.is_pause_over(now) || holds::is_due(project, task)
+    })
 }
 
 /// How many of the `soldiers.max_parallel` places are taken. A paused task gives its place up, and a
@@ -212,9 +231,11 @@ pub fn next_turn(task: &Task, base: Sha) -> Started {
         Start::Tip | Start::Task(_) => base,
     };
     // A turn that the budget did not allow has not been had yet.
-    let turn = match task.cause_of_setback() {
-        Some(Cause::Budget) => task.turn,
-        _ => task.turn.saturating_add(1),
+    let keeps_its_number = task.skips_its_turn() || task.cause_of_setback() == Some(Cause::Budget);
+    let turn = if keeps_its_number {
+        task.turn
+    } else {
+        task.turn.saturating_add(1)
     };
     Started {
         attempt: task.attempt,
@@ -225,15 +246,23 @@ pub fn next_turn(task: &Task, base: Sha) -> Started {
 
 /// Records that start.
 pub(super) fn start(tx: &mut Transaction, id: TaskId, base: Sha) -> Result<()> {
-    let started = next_turn(tx.task(id)?, base);
-    tx.append(id, started)?;
+    let task = tx.task(id)?;
+    let skips_its_turn = task.skips_its_turn();
+    let started = next_turn(task, base);
+    let run = tx.append(id, started)?.run_id();
+    if skips_its_turn {
+        tx.append(id, Ended::new(run, Outcome::Checking, None))?;
+    }
     Ok(())
 }
 
 /// Records the start of each queued task that has room, oldest first, and takes its lock for its
 /// runner.
 fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
-    let open = tx.open_tasks()?;
+    let mut open = tx.open_tasks()?;
+    if holds::release_due(project, tx, &open)? {
+        open = tx.open_tasks()?;
+    }
     if !any_wants_a_turn(project, &open) {
         return Ok(Admitted::default());
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     Oversight,
-    after_proof::{self, Response, Rounds},
+    after_proof::{Examiner, Sequel},
     budget, launch, provider, queue,
     setbacks::{self, Fallbacks},
     straying::Outside,
@@ -18,7 +18,6 @@ use crate::{
     flow::{
         accept::post_merge,
         camps::{confine, provision},
-        examine::Failure,
         facts::judge,
         project::{Held, Project, TaskContext},
     },
@@ -26,10 +25,9 @@ use crate::{
         self, Lock, OrTrace, TimedOut,
         control::{self, Control, Stopped},
     },
-    refusal::Refusal,
     soldier::{Close, Finished, pane},
     task::{
-        EventId, Kind, Notice, Pane, Setback, Task, TaskId,
+        Cause, EventId, Kind, Notice, Pane, Setback, Task, TaskId,
         event::{Ended, Outcome, Pause, Prompted, Reason, Usage},
         verdict::{Ending, Past},
     },
@@ -93,7 +91,7 @@ fn run_held(held: Held, oversight: &dyn Oversight, scheduler_lock: &Lock) -> Res
         held,
         oversight,
         scheduler_lock,
-        rounds: Rounds::default(),
+        examiner: Examiner::default(),
         fallbacks: Fallbacks::default(),
         has_pane: false,
     };
@@ -116,7 +114,7 @@ struct Runner<'a> {
     held: Held<'a>,
     oversight: &'a dyn Oversight,
     scheduler_lock: &'a Lock,
-    rounds: Rounds,
+    examiner: Examiner,
     fallbacks: Fallbacks,
     has_pane: bool,
 }
@@ -151,6 +149,7 @@ impl Runner<'_> {
             let unjudged = task.ending(Outcome::Interrupted, "");
             let step = match task.pause.clone() {
                 Some(pause) => self.sleep(&pause),
+                None if task.is_being_checked => self.check_work(),
                 None => self.turn(),
             };
             if let Err(error) = step {
@@ -162,6 +161,8 @@ impl Runner<'_> {
 
     /// Waits out a pause, or a part of it, and starts the next turn once there is a place for it.
     fn sleep(&self, pause: &Pause) -> Result<()> {
+        // Those behind it would wait for as long, and in the places that it needs to wake.
+        self.examiner.place.leave();
         let now = self.held.project.now();
         let mut time = LONGEST_SLEEP;
         if !self.held.task().is_pause_over(now) {
@@ -195,10 +196,12 @@ impl Runner<'_> {
             if is_full && !task.is_leased() {
                 return Ok(false);
             }
-            tx.append(
-                task.id,
-                Prompted::automatic(news::pause_is_over(&pause.reason)),
-            )?;
+            if !tx.task(task.id)?.skips_its_turn() {
+                tx.append(
+                    task.id,
+                    Prompted::automatic(news::pause_is_over(&pause.reason)),
+                )?;
+            }
             queue::start(tx, task.id, base)?;
             Ok(true)
         })
@@ -209,15 +212,22 @@ impl Runner<'_> {
         if let Some(ended) = self.ending_for_the_budget()? {
             return self.end(&ended, Then::Rest);
         }
+        let base = self
+            .held
+            .project
+            .base_of(self.held.task())
+            .or_trace("find the base");
         let camp = match self.prepare() {
             Ok(camp) => camp,
             Err(error) if error.is::<Stopped>() => return Err(error),
-            Err(error) => return launch::fail_setup(&self.held, &error),
+            Err(error) => return launch::fail_setup(&self.held, &error, base),
         };
         let outside = Outside::look(self.held.project, self.held.task());
         let finished = match turn::take(&self.held, &camp, self.oversight) {
             // A hook has hung in the merge that comes before the turn.
-            Err(error) if error.is::<TimedOut>() => return launch::fail_setup(&self.held, &error),
+            Err(error) if error.is::<TimedOut>() => {
+                return launch::fail_setup(&self.held, &error, base);
+            }
             finished => finished?,
         };
         self.held.reload()?;
@@ -240,21 +250,15 @@ impl Runner<'_> {
             return self.end_set_back(ended, setback);
         }
         self.fallbacks.forget();
-        if self.rounds.has_only_failed_to_answer(&ended) {
+        if self.examiner.has_only_failed_to_answer(&ended) {
             ended.outcome = Outcome::Done;
         }
         let order = &self.held.task().order;
         let is_to_be_checked = order.kind == Kind::Mission && (order.verify || order.land);
-        if ended.outcome != Outcome::Done || !is_to_be_checked {
-            return self.end(&ended, Then::Rest);
+        if ended.outcome == Outcome::Done && is_to_be_checked {
+            ended.outcome = Outcome::Checking;
         }
-        ended.outcome = Outcome::Checking;
-        self.end(&ended, Then::Rest)?;
-        // An unread message has started the next turn instead.
-        if !self.is_current(self.held.task(), run.as_ref()) {
-            return Ok(());
-        }
-        self.check_work(run.as_ref())
+        self.end(&ended, Then::Rest)
     }
 
     fn ending_for_the_budget(&self) -> Result<Option<Ended>> {
@@ -278,7 +282,7 @@ impl Runner<'_> {
         let context = self.held.context()?;
         let TaskContext { project, task, .. } = context;
         let Some(soldier) = self.fallbacks.next(context, setback) else {
-            setbacks::wait_or_explain(context, &task.order.soldier.harness, setback, &mut ended);
+            setbacks::wait_or_explain(context, setback, &mut ended);
             self.fallbacks.forget();
             return self.end(&ended, Then::Rest);
         };
@@ -369,42 +373,17 @@ impl Runner<'_> {
         Ok(ended)
     }
 
-    /// Verifies or lands the proof that was just found. A problem in the work goes back to the
-    /// soldier a few times, or to a person.
-    fn check_work(&mut self, run: Option<&EventId>) -> Result<()> {
-        // The turn may have taken hours, and the work is judged by the rules as they are now.
-        self.held.forget_settings();
-        let result = after_proof::verify_or_land(&mut self.held);
-        self.held.reload()?;
-        let task = self.held.task();
-        let ending = |outcome, detail| Ended::new(run.cloned(), outcome, detail);
-        let problem = match result {
-            Ok(()) => return self.end(&ending(Outcome::Done, task.detail.clone()), Then::Rest),
-            Err(Failure::Stopped(stopped)) => return Err(stopped.into()),
-            Err(Failure::Other(error)) => {
-                // The work is as good as before, so it is done, and the detail says what is left.
-                let detail = Refusal::of(&error).as_detail();
-                return self.end(&ending(Outcome::Done, Some(detail)), Then::Rest);
-            }
-            Err(Failure::Work(problem)) => problem,
-        };
-        let limit = self.held.settings()?.soldiers.verify_rounds;
-        let why = &problem.refusal.message;
-        let ended = match self.rounds.respond(task, &problem, limit) {
-            Response::SendBack(text) => return self.send_back(run, text),
-            Response::Fail => ending(Outcome::Failed(Reason::Checks), Some(why.clone())),
-            Response::HoldForPerson => Ended::for_a_person(run.cloned(), why),
-        };
-        self.end(&ended, Then::Rest)
+    fn check_work(&mut self) -> Result<()> {
+        let run = self.held.task().run_id();
+        match self.examiner.examine(&mut self.held)? {
+            Sequel::End(ended) => self.end(&ended, Then::Rest),
+            Sequel::SendBack(message) => self.send_back(run.as_ref(), &message),
+        }
     }
 
-    fn send_back(&self, run: Option<&EventId>, text: String) -> Result<()> {
+    fn send_back(&self, run: Option<&EventId>, message: &Prompted) -> Result<()> {
         let project = self.held.project;
         let base = project.base_of(self.held.task())?;
-        let message = Prompted {
-            merge: Some(base),
-            ..Prompted::automatic(text)
-        };
         project.ledger.write(|tx| {
             let id = self.held.id();
             if self.is_current(tx.task(id)?, run) {
@@ -458,7 +437,7 @@ impl Runner<'_> {
             let takes_messages = matches!(
                 ended.outcome,
                 Outcome::Done | Outcome::Checking | Outcome::Unconfirmed
-            );
+            ) || task.hold() == Some(Cause::RedBase);
             if then == Then::NextTurn || takes_messages && task.has_unread_messages() {
                 let base = project.base_of(task)?;
                 queue::start(tx, id, base)?;

@@ -29,17 +29,12 @@ const MOST_WAITS_FOR_LIMIT: u32 = 30;
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// Turns the failure in `ended` into a pause if waiting will help, and otherwise adds to its detail
-/// what will. `harness` has met the setback.
-pub(super) fn wait_or_explain(
-    context: TaskContext,
-    harness: &Harness,
-    setback: Setback,
-    ended: &mut Ended,
-) {
+/// what will.
+pub(super) fn wait_or_explain(context: TaskContext, setback: Setback, ended: &mut Ended) {
+    let harness = &context.task.order.soldier.harness;
     ended.setback = Some(setback);
     if let Some(pause) = pause_for(context, harness, setback) {
         ended.outcome = Outcome::Paused(pause);
-        ended.awaits_person = false;
         return;
     }
     let advice = match (setback.cause, harness.agent()) {
@@ -54,6 +49,20 @@ pub(super) fn wait_or_explain(
     };
     let detail = ended.detail.take().unwrap_or_default();
     ended.detail = Some(format!("{detail}\n  {advice}"));
+}
+
+/// Like `wait_or_explain`, for a review that has failed. Only the review is tried again.
+pub(super) fn wait_for_reviewer(
+    context: TaskContext,
+    reviewer: &Harness,
+    setback: Setback,
+    ended: &mut Ended,
+) {
+    if let Some(pause) = pause_for(context, reviewer, setback) {
+        ended.outcome = Outcome::Paused(pause);
+        ended.setback = Some(setback);
+        ended.awaits_person = false;
+    }
 }
 
 fn pause_for(context: TaskContext, harness: &Harness, setback: Setback) -> Option<Pause> {
@@ -108,8 +117,8 @@ pub(super) fn over_budget(context: TaskContext, overrun: Overrun) -> Ended {
     };
     Ended {
         setback: Some(Setback {
-            cause: Cause::Budget,
             until,
+            ..Cause::Budget.into()
         }),
         ..context.task.ending(outcome, why)
     }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::{
     camp::Camp,
     flow::{
+        accept::holds,
         camps::strike::{self, Unlanded},
         facts::{commits, judge, reconcile},
         project::Project,
@@ -171,17 +172,23 @@ fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
 }
 
 /// Records what a plain merge, squash or pull has landed, and strikes each camp that is clean and idle.
+/// The commit may also have mended what holds a task.
 fn notice_landings(project: &Project) -> Result<()> {
-    let mut landed = reconcile::open_tasks(project)?;
-    landed.retain(Task::is_wholly_landed);
-    if landed.is_empty() {
+    let open = reconcile::open_tasks(project)?;
+    let is_news = |task: &Task| task.is_wholly_landed() || holds::can_go_on(project, task);
+    if !open.iter().any(is_news) {
         return Ok(());
     }
     queue::changing(project, || {
-        for task in landed.iter().filter(|task| !task.has_outside_owner()) {
+        for task in open
+            .iter()
+            .filter(|task| task.is_wholly_landed() && !task.has_outside_owner())
+        {
             strike_if_clean(project, task.id)?;
         }
-        Ok(())
+        project
+            .ledger
+            .write(|tx| holds::release_after_commit(project, tx))
     })
 }
 

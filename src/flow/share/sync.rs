@@ -12,7 +12,7 @@ use crate::{
         project::Project,
     },
     refusal::Hint,
-    task::{Action, Phase, Step, Task, TaskId},
+    task::{Action, Cause, Phase, Step, Task, TaskId},
 };
 
 pub fn sync(remote: &Remote) -> Result<Synced> {
@@ -53,9 +53,13 @@ pub fn sync(remote: &Remote) -> Result<Synced> {
 /// its work has come back and nothing is known against it.
 fn is_due_to_land(project: &Project, task: &Task) -> bool {
     let was_sent_to_land = task.order.land && task.order.remote && task.origin == *project.me();
+    let has_another_base = || {
+        let was_red = task.current_check().map(|checked| checked.base);
+        task.hold() == Some(Cause::RedBase) && project.base_of(task).ok() != was_red
+    };
     was_sent_to_land
         && project.trusts(task)
-        && task.phase() == Phase::Ready
+        && (task.phase() == Phase::Ready || has_another_base())
         && task.landed.is_none()
         && task.head().is_some_and(|head| project.repo.has(head))
 }

@@ -22,6 +22,7 @@ pub fn prompt(project: &Project, id: TaskId, text: &str, urgency: Urgency) -> Re
         text: vet::checked_text(project, "the prompt", text)?,
         automatic: false,
         merge: None,
+        round: None,
     };
     let task = tell(project, id, &message)?;
     if urgency == Urgency::NextTurn || task.status != Status::Running {

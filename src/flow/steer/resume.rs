@@ -6,14 +6,14 @@ use super::prompt;
 use crate::{
     brief::news,
     flow::{
-        accept::pull_request,
+        accept::{holds, pull_request},
         batch::Batch,
         project::Project,
         run::{launch, queue},
     },
     git::Merge,
     task::{
-        Action, Kind, Status, Task, TaskId,
+        Action, Cause, Kind, Status, Task, TaskId,
         event::{Prompted, Reason},
     },
 };
@@ -31,16 +31,41 @@ pub fn is_stranded(project: &Project, task: &Task) -> bool {
         && project.require(task, Action::Resume).is_ok()
 }
 
-pub fn resume(project: &Project, tasks: &[Task]) -> Batch {
+/// How the commander has chosen the tasks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Chosen {
+    ByName,
+    AllStranded,
+}
+
+pub fn resume(project: &Project, tasks: &[Task], chosen: Chosen) -> Batch {
     let mut batch = Batch::of(tasks.iter().map(|task| task.id));
     for task in tasks {
-        batch.attempt(resume_one(project, task));
+        batch.attempt(resume_one(project, task, chosen));
     }
     batch
 }
 
-fn resume_one(project: &Project, task: &Task) -> Result<()> {
+/// Where the base is as red as it was, naming the task asks its soldier to see to that.
+fn goes_on_without_a_turn(project: &Project, task: &Task, chosen: Chosen) -> bool {
+    let is_for_the_soldier = chosen == Chosen::ByName
+        && task.hold() == Some(Cause::RedBase)
+        && !holds::is_due(project, task);
+    holds::can_go_on(project, task) && !is_for_the_soldier
+}
+
+fn resume_one(project: &Project, task: &Task, chosen: Chosen) -> Result<()> {
     project.require(task, Action::Resume)?;
+    if goes_on_without_a_turn(project, task, chosen) {
+        return project.ledger.write(|tx| {
+            // Another process may have let it go on meanwhile.
+            let now = tx.task(task.id)?.clone();
+            if holds::can_go_on(project, &now) {
+                holds::release(project, tx, &now)?;
+            }
+            Ok(())
+        });
+    }
     if task.queued.is_some() {
         // The queue is started when the verb ends.
         return Ok(());

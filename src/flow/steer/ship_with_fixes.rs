@@ -31,7 +31,9 @@ pub fn ship(project: &Project, id: TaskId, options: &ShipOptions) -> Result<Opti
         let task = project.task(id)?;
         let can_go_back = round <= options.fix_rounds && !task.is_manual();
         match &failure {
-            Failure::Work(problem) if can_go_back && problem.remedy != Remedy::Person => {
+            Failure::Work(problem)
+                if can_go_back && !matches!(problem.remedy, Remedy::Person | Remedy::Base) =>
+            {
                 project.progress.note(&format!(
                     "{}\nsending it back to its soldier, round {round} of {}",
                     problem.refusal.in_full(),
