@@ -1,15 +1,30 @@
 //! Requests that make tasks.
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::{Commander, answer::Answer};
 use crate::{
     config::Request,
-    flow::{create::add, look::task_view::TaskView, run::queue},
+    flow::{
+        create::add::{self, Planned},
+        look::task_view::TaskView,
+        run::queue,
+    },
     task::TaskId,
 };
 
+#[derive(Serialize)]
+pub struct WouldAdd {
+    pub would_add: Vec<Planned>,
+}
+
 impl Commander {
+    pub fn rehearse_add(&self, requests: &[Request]) -> Result<WouldAdd> {
+        let would_add = add::rehearse(&self.project, requests)?;
+        Ok(WouldAdd { would_add })
+    }
+
     /// Makes all the tasks or none, and starts none. Only the ids come back, since a plan may be very
     /// large. `views` has the rest.
     pub fn add(&self, requests: &[Request]) -> Result<Vec<TaskId>> {

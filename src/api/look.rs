@@ -1,6 +1,6 @@
 //! Requests that only look. They start nothing.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -19,19 +19,22 @@ use crate::{
             diff::{self, Diff, DiffOptions},
             forecast::{self, Forecast},
             log::{self, LogOptions, LogReader, LogSink},
+            recent::{self, Since, Summary},
             results,
             task_view::{self, TaskView},
             wait::{self, ByHand},
             watcher::Watcher,
         },
     },
-    task::{Limit, Sha, Task, TaskId, event::Usage},
+    task::{Harness, Limit, Sha, Task, TaskId, event::Usage},
 };
 
 #[derive(Default)]
 pub struct StatusOptions {
     /// Include the tasks that have been struck.
     pub all: bool,
+    /// Include those that have ended since then, and sum up what has happened.
+    pub since: Option<Since>,
     pub forecast: bool,
     /// First ask the forge how each pull request stands.
     pub fetch: bool,
@@ -43,8 +46,11 @@ pub struct StatusOptions {
 pub struct Listing {
     #[serde(serialize_with = "super::answer::each_versioned")]
     pub tasks: Vec<TaskView>,
-    /// Of all the tasks together.
+    /// Of all the tasks together, or with `since` only of that time.
     pub usage: Usage,
+    /// The harnesses whose cost is missing from `usage`.
+    pub unpriced: BTreeSet<Harness>,
+    pub since: Option<Summary>,
     pub forecast: Option<Vec<Forecast>>,
     /// Struck tasks that have lately landed unattended with a notice. Scripts get them with `all`.
     #[serde(skip)]
@@ -87,7 +93,7 @@ impl Commander {
             pull_request::refresh_all(project, &reconcile::open_tasks(project)?)?;
         }
         let _looking = self.only_look();
-        let tasks = if options.all {
+        let mut tasks = if options.all {
             reconcile::all_tasks(project)?
         } else {
             reconcile::open_tasks(project)?
@@ -96,15 +102,20 @@ impl Commander {
         if options.forecast {
             forecast = Some(forecast::forecast(project, &tasks));
         }
-        let usage = tasks
-            .iter()
-            .fold(Usage::default(), |total, task| total.plus(task.usage));
+        let mut since = None;
+        if let Some(time) = options.since {
+            since = Some(recent::summarise(project, time, &mut tasks)?);
+        }
+        let (usage, unpriced) = match &since {
+            Some(summary) => (summary.total.usage, summary.total.unpriced.clone()),
+            None => spending_of(&tasks),
+        };
         let mut tasks = task_view::listing(project, tasks)?;
         if options.with_camps {
             task_view::add_camps(project, &mut tasks);
         }
         let mut landed_with_notices = Vec::new();
-        if !options.all {
+        if !options.all && since.is_none() {
             landed_with_notices =
                 task_view::listing(project, unattended::landed_with_notices(project)?)?;
         }
@@ -112,6 +123,8 @@ impl Commander {
             tasks,
             landed_with_notices,
             usage,
+            unpriced,
+            since,
             forecast,
         })
     }
@@ -209,4 +222,18 @@ impl Commander {
     pub fn log_reader(&self, id: TaskId) -> LogReader {
         LogReader::of_latest(&self.project, id)
     }
+}
+
+/// What they have used in all their lives, and the harnesses that have given no cost for it.
+fn spending_of(tasks: &[Task]) -> (Usage, BTreeSet<Harness>) {
+    let mut usage = Usage::default();
+    let mut unpriced = BTreeSet::new();
+    for task in tasks {
+        usage = usage.plus(task.usage);
+        unpriced.extend(task.unpriced.iter().cloned());
+        if task.turn > 0 && task.order.soldier.harness == Harness::SHELL {
+            unpriced.insert(Harness::SHELL);
+        }
+    }
+    (usage, unpriced)
 }

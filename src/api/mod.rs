@@ -39,6 +39,7 @@ use crate::{
 pub use self::{
     accept::Shipped,
     answer::{Answer, TaskAnd, Tasks, Versioned},
+    create::WouldAdd,
     lane::{LaneMetadata, LaneRan},
     log_line::LogLine,
     look::{Listing, StatusOptions, WaitFor},
@@ -62,6 +63,7 @@ pub use crate::flow::{
         diff::{Diff, DiffDetail, DiffOptions, FileDiff},
         forecast::Forecast,
         log::{LogEntry, LogOptions, LogReader},
+        recent::{Effort, Since, Summary},
         task_view::TaskView,
         watcher::Watcher,
     },

@@ -1,25 +1,29 @@
 use anyhow::Result;
 
 use super::{arguments::NewTask, context::Context};
-use crate::config::plan;
+use crate::{config::plan, view::results};
 
 /// Create a task, or a plan of many, without starting it
 ///
 /// A plan is a TOML file with one [[task]] for each task. Its keys are `name`, `prompt`, `after` (names in the plan, or
-/// ids) and the flags of this verb. It is added whole or not at all. Prints each new id.
+/// ids) and the flags of this verb, and a [defaults] table gives any of them to every task. It is added whole or not at all. Prints each new id.
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").required(true)))]
 #[command(after_long_help = "\
 Examples:
   git vx add \"Drop the old parser\" --after c09d
+  git vx add --plan plan.toml --dry-run
   git vx add --plan plan.toml && git vx start --all")]
 pub struct Add {
     /// Add every task of a plan; `-` is stdin
     #[arg(long, value_name = "FILE", group = "what", conflicts_with_all = [
         "title", "criteria", "scope", "check", "turn_timeout", "max_tokens", "kind", "base", "after", "verify", "land",
-        "branch", "pane", "remote", "profile", "harness", "model", "effort", "run",
+        "ship", "branch", "pane", "remote", "profile", "harness", "model", "effort", "run",
     ])]
     plan: Option<std::path::PathBuf>,
+    /// Check it all and show what would be added, but add nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     task: NewTask,
 }
@@ -31,6 +35,10 @@ impl Add {
             Some(file) => plan::read(file)?,
             None => vec![self.task.request()?],
         };
+        if self.dry_run {
+            let rehearsal = commander.rehearse_add(&requests)?;
+            return context.print(&rehearsal, |it| results::would_add(it, context.ui.width()));
+        }
         let ids = commander.add(&requests)?;
         if !context.ui.is_json() {
             let lines: String = ids.iter().map(|id| format!("{id}\n")).collect();

@@ -107,6 +107,9 @@ pub struct NewTask {
     /// Like --verify, and land it when it is green
     #[arg(long)]
     land: bool,
+    /// Ship it when it has proof, and follow its pull request; with --land, also merge that
+    #[arg(long)]
+    ship: bool,
     /// Like --verify, and a fresh, read-only agent must pass it too before it counts as verified or lands
     #[arg(long)]
     review: bool,
@@ -138,6 +141,7 @@ impl NewTask {
             after: self.after,
             verify: self.verify,
             land: self.land,
+            ship: self.ship,
             review: self.review,
             allow: self.allow,
             reason: self.reason,

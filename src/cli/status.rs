@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::context::Context;
 use crate::{
-    api::StatusOptions,
-    view::{graph, inbox},
+    api::{Since, StatusOptions},
+    view::{graph, inbox, recent},
 };
 
 /// Show what needs you, and what is at work
@@ -13,12 +13,16 @@ use crate::{
 #[command(aliases = ["list", "ls"], after_long_help = "\
 Examples:
   git vx status
+  git vx status --since 12h
   git vx status --forecast
   git vx status --all --json")]
 pub struct Status {
     /// Include the tasks that have been struck
     #[arg(long)]
     all: bool,
+    /// Sum up what has happened since then: a length of time such as 12h, or a date and time
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["all", "forecast", "graph"])]
+    since: Option<Since>,
     /// Say which missions would land cleanly, and which collide in which files
     #[arg(long)]
     forecast: bool,
@@ -34,6 +38,7 @@ impl Status {
     pub fn run(self, context: &Context) -> Result<()> {
         let options = StatusOptions {
             all: self.all,
+            since: self.since,
             forecast: self.forecast,
             fetch: self.fetch,
             // The text does not name them.
@@ -41,7 +46,9 @@ impl Status {
         };
         let listing = context.commander()?.status(&options)?;
         context.print_long(&listing, |listing| {
-            if self.graph && !listing.tasks.is_empty() {
+            if let Some(summary) = &listing.since {
+                recent::summary(listing, summary, context.ui.width())
+            } else if self.graph && !listing.tasks.is_empty() {
                 graph::graph(&listing.tasks, context.ui.width())
             } else {
                 inbox::inbox(listing, context.ui.width())

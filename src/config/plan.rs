@@ -19,11 +19,13 @@ use crate::{
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Plan {
+    /// What a task has unless it says otherwise.
+    defaults: Option<toml::Spanned<PlannedTask>>,
     #[serde(default)]
     task: Vec<toml::Spanned<PlannedTask>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct PlannedTask {
     name: Option<String>,
@@ -49,23 +51,33 @@ struct PlannedTask {
     #[serde(alias = "max-tokens")]
     max_tokens: Option<u64>,
     pane: Option<Pane>,
-    verify: bool,
-    land: bool,
-    review: bool,
+    verify: Option<bool>,
+    land: Option<bool>,
+    ship: Option<bool>,
+    review: Option<bool>,
     #[serde(deserialize_with = "gates")]
-    allow: Vec<Gate>,
+    allow: Option<Vec<Gate>>,
     reason: Option<String>,
-    remote: bool,
+    remote: Option<bool>,
 }
 
 /// A key that takes one string or a list of them.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
 enum List {
     One(String),
     Many(Vec<String>),
     #[default]
     Absent,
+}
+
+impl List {
+    fn or(self, default: Self) -> Self {
+        match self {
+            Self::Absent => default,
+            given => given,
+        }
+    }
 }
 
 impl From<List> for Vec<String> {
@@ -78,12 +90,13 @@ impl From<List> for Vec<String> {
     }
 }
 
-fn gates<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Gate>, D::Error> {
+fn gates<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<Gate>>, D::Error> {
     let words: Vec<String> = List::deserialize(from)?.into();
     words
         .into_iter()
         .map(|word| Gate::deserialize(word.into_deserializer()))
-        .collect()
+        .collect::<Result<_, _>>()
+        .map(Some)
 }
 
 impl PlannedTask {
@@ -97,6 +110,94 @@ impl PlannedTask {
                 Ok(Some(prompt))
             }
             _ => Ok(None),
+        }
+    }
+
+    /// The first of its keys that says something of one task only.
+    fn key_unfit_for_defaults(&self) -> Option<&'static str> {
+        let keys = [
+            ("name", self.name.is_some()),
+            ("prompt", self.prompt.is_some()),
+            ("file", self.file.is_some()),
+            ("title", self.title.is_some()),
+            ("branch", self.branch.is_some()),
+        ];
+        keys.into_iter()
+            .find_map(|(key, is_given)| is_given.then_some(key))
+    }
+
+    /// Of these defaults, those that make sense for `task`.
+    fn as_defaults_for(&self, task: &Self) -> Self {
+        let mut defaults = self.clone();
+        // One harness's model means nothing to another.
+        let keeps_the_harness = task.profile.is_none()
+            && (task.harness.is_none() || task.harness == self.harness)
+            && (task.run.is_none() || self.run.is_some());
+        if !keeps_the_harness {
+            (defaults.profile, defaults.harness, defaults.run) = (None, None, None);
+            (defaults.model, defaults.effort) = (None, None);
+        }
+        if task.run.is_some() || task.harness.as_ref().is_some_and(|it| !it.is_agent()) {
+            defaults.max_tokens = None;
+        }
+        // A scout has nothing to check, to land or to ship.
+        if task.kind.or(self.kind) == Some(Kind::Scout) {
+            (
+                defaults.verify,
+                defaults.review,
+                defaults.land,
+                defaults.ship,
+            ) = (None, None, None, None);
+            (defaults.check, defaults.allow, defaults.reason) = (List::Absent, None, None);
+        }
+        // The task that all the others wait for cannot wait for itself.
+        let mut after = Vec::from(defaults.after);
+        after.retain(|name| Some(name) != task.name.as_ref());
+        defaults.after = List::Many(after);
+        defaults
+    }
+
+    /// About how many bytes each task gains from these defaults.
+    fn size_of_texts(&self) -> usize {
+        let lists = [&self.after, &self.scope, &self.check].into_iter();
+        let listed = lists.flat_map(|list| Vec::from(list.clone()));
+        let single = [
+            &self.criteria,
+            &self.run,
+            &self.reason,
+            &self.model,
+            &self.base,
+        ];
+        let texts = listed.chain(single.into_iter().flatten().cloned());
+        texts.map(|text| text.len() + 1).sum()
+    }
+
+    fn over(self, defaults: &Self) -> Self {
+        let defaults = defaults.as_defaults_for(&self);
+        Self {
+            after: self.after.or(defaults.after),
+            kind: self.kind.or(defaults.kind),
+            criteria: self.criteria.or(defaults.criteria),
+            base: self.base.or(defaults.base),
+            sandbox: self.sandbox.or(defaults.sandbox),
+            scope: self.scope.or(defaults.scope),
+            check: self.check.or(defaults.check),
+            profile: self.profile.or(defaults.profile),
+            harness: self.harness.or(defaults.harness),
+            model: self.model.or(defaults.model),
+            effort: self.effort.or(defaults.effort),
+            run: self.run.or(defaults.run),
+            turn_timeout: self.turn_timeout.or(defaults.turn_timeout),
+            max_tokens: self.max_tokens.or(defaults.max_tokens),
+            pane: self.pane.or(defaults.pane),
+            verify: self.verify.or(defaults.verify),
+            land: self.land.or(defaults.land),
+            ship: self.ship.or(defaults.ship),
+            review: self.review.or(defaults.review),
+            allow: self.allow.or(defaults.allow),
+            reason: self.reason.or(defaults.reason),
+            remote: self.remote.or(defaults.remote),
+            ..self
         }
     }
 
@@ -123,12 +224,13 @@ impl PlannedTask {
             turn_timeout: self.turn_timeout,
             max_tokens: self.max_tokens,
             pane: self.pane,
-            verify: self.verify,
-            land: self.land,
-            review: self.review,
-            allow: self.allow,
+            verify: self.verify.unwrap_or_default(),
+            land: self.land.unwrap_or_default(),
+            ship: self.ship.unwrap_or_default(),
+            review: self.review.unwrap_or_default(),
+            allow: self.allow.unwrap_or_default(),
             reason: self.reason,
-            remote: self.remote,
+            remote: self.remote.unwrap_or_default(),
             place: Some(place),
         }
     }
@@ -143,9 +245,24 @@ pub fn read(path: &Path) -> Result<Vec<Request>> {
     let line_numbers = LineNumbers::of(&file.text);
     let mut size = file.text.len();
     let mut requests = Vec::new();
-    for task in parse(&file)?.task {
+    let plan = parse(&file)?;
+    let mut defaults = PlannedTask::default();
+    let mut size_of_defaults = 0;
+    if let Some(table) = plan.defaults {
+        let line = line_numbers.at(table.span().start);
+        defaults = table.into_inner();
+        if let Some(key) = defaults.key_unfit_for_defaults() {
+            bail!(file.refuse(
+                line,
+                &format!("`{key}` is for one task, and cannot be a default")
+            ));
+        }
+        size_of_defaults = defaults.size_of_texts();
+    }
+    for task in plan.task {
         let line = line_numbers.at(task.span().start);
-        let task = task.into_inner();
+        let task = task.into_inner().over(&defaults);
+        size += size_of_defaults;
         let Some(prompt) = task.read_prompt(path)? else {
             bail!(file.refuse(line, "a task needs either `prompt` or `file`"));
         };
@@ -153,7 +270,10 @@ pub fn read(path: &Path) -> Result<Vec<Request>> {
             size += prompt.len();
         }
         if size as u64 > SIZE_LIMIT {
-            let name = format!("{}, with the files that it names,", file.name);
+            let name = format!(
+                "{}, with the files that it names and its defaults,",
+                file.name
+            );
             bail!(Refusal::too_large(&name, SIZE_LIMIT));
         }
         requests.push(task.into_request(prompt, file.place(line)));

@@ -26,6 +26,7 @@ pub struct Request {
     pub pane: Option<Pane>,
     pub verify: bool,
     pub land: bool,
+    pub ship: bool,
     pub review: bool,
     pub allow: Vec<Gate>,
     pub reason: Option<String>,

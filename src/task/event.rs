@@ -79,7 +79,7 @@ bodies! {
     Struck(Struck) = "struck",
 }
 
-words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch", Sandbox = "sandbox" });
+words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch", Sandbox = "sandbox", Ship = "ship" });
 
 /// The task must not be run without these features. A release that lacks one cannot read this event,
 /// sees that it is `critical`, and leaves the task alone.
@@ -324,6 +324,8 @@ pub enum Round {
     /// A gate, a check or the review objects.
     Checks,
     Conflict,
+    /// The forge's checks, its reviewers or its base.
+    PullRequest,
     /// A word from a later release.
     #[serde(other)]
     Unknown,

@@ -66,6 +66,9 @@ pub struct Order {
     pub verify: bool,
     #[serde(default)]
     pub land: bool,
+    /// Its runner ships it and follows the pull request. With `land`, it merges that too.
+    #[serde(default)]
+    pub ship: bool,
     /// A reviewer must pass it before it counts as verified, or lands.
     #[serde(default)]
     pub review: bool,
@@ -125,6 +128,7 @@ impl Order {
             pane: None,
             verify: false,
             land: false,
+            ship: false,
             review: false,
             allow: Vec::new(),
             reason: None,
@@ -195,6 +199,9 @@ impl Order {
         if !self.allow.is_empty() {
             features.push(Feature::Allow);
         }
+        if self.ship {
+            features.push(Feature::Ship);
+        }
         if self.branch.is_some() {
             features.push(Feature::Branch);
         }
@@ -230,6 +237,9 @@ impl Order {
         }
         if let Some(level) = self.sandbox {
             order = serde_json::json!([order, "sandbox", level]);
+        }
+        if self.ship {
+            order = serde_json::json!([order, "ship"]);
         }
         Sha::digest(&[key, &id.to_string(), &order.to_string()])
     }

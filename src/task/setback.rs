@@ -38,6 +38,16 @@ pub enum Cause {
     Unknown,
 }
 
+impl Cause {
+    /// Whether it lasts until somebody mends it. The others pass with time.
+    pub fn holds(self) -> bool {
+        !matches!(
+            self,
+            Self::Limit | Self::Outage | Self::Budget | Self::Unknown
+        )
+    }
+}
+
 impl From<Cause> for Setback {
     fn from(cause: Cause) -> Self {
         Self {
@@ -59,8 +69,7 @@ impl Task {
             return None;
         }
         match self.cause_of_setback() {
-            Some(Cause::Limit | Cause::Outage | Cause::Budget | Cause::Unknown) => None,
-            Some(cause) => Some(cause),
+            Some(cause) => cause.holds().then_some(cause),
             // The commander's own `land` or `verify` has found this.
             None => {
                 let is_red_on_base = self.current_check()?.red_on_base;

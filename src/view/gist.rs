@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::{
     api::TaskView,
     task::{
-        Cause, Kind, Phase, Status, Task,
+        Cause, Harness, Kind, Phase, Status, Task,
         event::{PullChecks, PullReview, PullState, Review, Usage},
     },
     text::{count, headline},
@@ -30,7 +30,8 @@ pub fn gist(view: &TaskView) -> String {
     parts.join(" ")
 }
 
-fn standing(view: &TaskView) -> String {
+/// The gist without the notices.
+pub fn standing(view: &TaskView) -> String {
     let task = &view.task;
     let detail = view
         .detail()
@@ -192,7 +193,7 @@ pub fn time_between(earlier: Timestamp, later: Timestamp) -> String {
     }
 }
 
-pub fn spending(usage: Usage) -> Option<String> {
+fn spending(usage: Usage) -> Option<String> {
     if usage.tokens() == 0 {
         return None;
     }
@@ -207,7 +208,23 @@ pub fn spending(usage: Usage) -> Option<String> {
     Some(words)
 }
 
-fn rounded(tokens: u64) -> String {
+/// Such as `8000 tokens in, 400 out, $0.01; no cost is known for codex`.
+pub fn spending_with_gaps<'a>(
+    usage: Usage,
+    unpriced: impl IntoIterator<Item = &'a Harness>,
+) -> Option<String> {
+    let spent = spending(usage)?;
+    let names: Vec<&str> = unpriced.into_iter().map(Harness::name).collect();
+    if names.is_empty() {
+        return Some(spent);
+    }
+    Some(format!(
+        "{spent}; no cost is known for {}",
+        names.join(", ")
+    ))
+}
+
+pub fn rounded(tokens: u64) -> String {
     match tokens {
         ..10_000 => tokens.to_string(),
         10_000..10_000_000 => format!("{}k", tokens / 1000),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Colors, Page, Tone, forecast, gist, page::Piece};
 use crate::{
     api::{Listing, TaskView},
-    task::{Phase, Status, Step},
+    task::{Phase, Status, Step, Task},
 };
 
 /// So many of the tasks that have landed with notices are shown.
@@ -72,8 +72,9 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
     if let Some(forecasts) = &listing.forecast {
         forecast::add(&mut page, forecasts);
     }
-    if let Some(spent) = gist::spending(listing.usage) {
-        page.line(Tone::Faint, format!("\n{spent}"));
+    if let Some(spent) = gist::spending_with_gaps(listing.usage, &listing.unpriced) {
+        let whose = if ended.is_empty() { "open" } else { "all" };
+        page.line(Tone::Faint, format!("\nspent by {whose} tasks: {spent}"));
     }
     if let Some(command) = needy
         .iter()
@@ -86,6 +87,19 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
     page
 }
 
+/// The heading says once what holds them all.
+fn held_section(why: &str, group: &[&TaskView]) -> Vec<Vec<Piece>> {
+    let mut rows = vec![vec![(Tone::Strong, format!("Held: {why}"))]];
+    for view in group {
+        rows.push(row_saying(
+            view,
+            "  ",
+            gist::work(&view.task).unwrap_or_default(),
+        ));
+    }
+    rows
+}
+
 /// Nothing for an empty group.
 fn section(heading: &str, group: &[&TaskView]) -> Vec<Vec<Piece>> {
     let mut rows = rows_with_notices(group.iter().copied(), "  ");
@@ -96,7 +110,7 @@ fn section(heading: &str, group: &[&TaskView]) -> Vec<Vec<Piece>> {
 }
 
 /// The task's likeliest step, with its id as short as the table shows it.
-fn next_command(view: &TaskView) -> Option<String> {
+pub(super) fn next_command(view: &TaskView) -> Option<String> {
     let id = view.task.id;
     Some(
         view.next
@@ -158,17 +172,21 @@ fn row(view: &TaskView, indent: &str) -> Vec<Piece> {
 
 fn row_saying(view: &TaskView, indent: &str, gist: String) -> Vec<Piece> {
     let task = &view.task;
-    let state = match task.phase() {
-        Phase::Held => (Tone::Warn, Phase::Held.to_string()),
-        _ => (Tone::of(task.status), task.status.to_string()),
-    };
+
     let age = gist::time_between(task.updated_at, view.seen_at);
     vec![
         (Tone::Strong, format!("{indent}{}", task.id.short())),
-        state,
+        state(task),
         (Tone::Faint, format!("{age:>3}")),
         (Tone::Plain, task.order.soldier.harness.to_string()),
         (Tone::Plain, task.order.title.clone()),
         (Tone::Faint, gist),
     ]
+}
+
+pub(super) fn state(task: &Task) -> Piece {
+    match task.phase() {
+        Phase::Held => (Tone::Warn, Phase::Held.to_string()),
+        _ => (Tone::of(task.status), task.status.to_string()),
+    }
 }

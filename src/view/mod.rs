@@ -10,6 +10,7 @@ mod output;
 pub mod page;
 mod progress;
 pub mod prune;
+pub mod recent;
 pub mod results;
 pub mod setup;
 pub mod step;

@@ -1,10 +1,49 @@
-//! What `land`, `ship`, `strike` and `sync` have to say beyond the tasks themselves.
+//! What `add`, `land`, `ship`, `strike` and `sync` have to say beyond the tasks themselves.
 
 use super::{Page, Tone, inbox};
 use crate::{
-    api::{Rehearsal, Shipped, SyncResult, TaskAnd},
+    api::{Rehearsal, Shipped, SyncResult, TaskAnd, WouldAdd},
     text::count,
 };
+
+pub fn would_add(rehearsal: &WouldAdd, width: usize) -> Page {
+    let tasks = &rehearsal.would_add;
+    let mut page = Page::of(&format!("would add {}:", count(tasks.len(), "task")));
+    let mut rows = Vec::new();
+    for task in tasks {
+        let flags = [
+            (task.verify, "verify"),
+            (task.review, "review"),
+            (task.ship, "ship"),
+            (task.land, "land"),
+            (task.remote, "remote"),
+        ];
+        let mut words = vec![task.kind.word()];
+        words.extend(
+            flags
+                .into_iter()
+                .filter_map(|(is_set, word)| is_set.then_some(word)),
+        );
+        let mut soldier = vec![task.harness.name()];
+        soldier.extend(task.model.as_deref());
+        let mut after = String::new();
+        if !task.after.is_empty() {
+            after = format!("after {}", task.after.join(", "));
+        }
+        rows.push(vec![
+            (Tone::Strong, format!("  {}", task.name)),
+            (Tone::Plain, soldier.join(" ")),
+            (
+                Tone::Plain,
+                format!("{} on {}", words.join(", "), task.base),
+            ),
+            (Tone::Plain, task.title.clone()),
+            (Tone::Faint, after),
+        ]);
+    }
+    page.table(rows, width);
+    page
+}
 
 pub fn add_rehearsals(page: &mut Page, rehearsals: &[Rehearsal]) {
     for rehearsal in rehearsals {

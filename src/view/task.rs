@@ -89,7 +89,10 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
                 .and_then(|struck| struck.salvage.clone()),
         ),
         ("sandbox", sandbox(task)),
-        ("spent", gist::spending(task.usage)),
+        (
+            "spent",
+            gist::spending_with_gaps(task.usage, &task.unpriced),
+        ),
     ]
 }
 

@@ -1,6 +1,7 @@
 //! Writes drafts to the ledger.
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::draft::{self, Draft};
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
     },
     ledger::Transaction,
     refusal::{Code, Refusal},
-    task::{Action, Order, Status, Step, Task, TaskId},
+    task::{Action, AgentName, Branch, Harness, Kind, Order, Status, Step, Task, TaskId},
 };
 
 pub fn add(project: &Project, requests: &[Request]) -> Result<Vec<TaskId>> {
@@ -21,6 +22,55 @@ pub fn add(project: &Project, requests: &[Request]) -> Result<Vec<TaskId>> {
         warn_of_loose_limit(project, &draft.order);
     }
     project.ledger.write(|tx| create(tx, &drafts))
+}
+
+/// A task as `add` would make it.
+#[derive(Serialize)]
+pub struct Planned {
+    pub name: AgentName,
+    pub title: String,
+    pub kind: Kind,
+    pub harness: Harness,
+    pub model: Option<String>,
+    pub base: Branch,
+    /// The names of tasks in the same plan, and the ids of others.
+    pub after: Vec<String>,
+    pub checks: Vec<String>,
+    pub verify: bool,
+    pub review: bool,
+    pub land: bool,
+    pub ship: bool,
+    pub remote: bool,
+}
+
+/// Refuses whatever `add` would, and makes nothing.
+pub fn rehearse(project: &Project, requests: &[Request]) -> Result<Vec<Planned>> {
+    let drafts = draft::all(project, requests)?;
+    let mut all = Vec::new();
+    for draft in &drafts {
+        let order = draft.order.clone();
+        let in_plan = draft.parents_in_plan.iter();
+        let mut after: Vec<String> = in_plan
+            .map(|position| drafts[*position].order.agent.to_string())
+            .collect();
+        after.extend(order.after.iter().map(TaskId::to_string));
+        all.push(Planned {
+            name: order.agent,
+            title: order.title,
+            kind: order.kind,
+            harness: order.soldier.harness,
+            model: order.soldier.model,
+            base: order.base,
+            after,
+            checks: order.checks,
+            verify: order.verify,
+            review: order.review,
+            land: order.land,
+            ship: order.ship,
+            remote: order.remote,
+        });
+    }
+    Ok(all)
 }
 
 /// Creates a task and queues it. It starts in the same step if there is room.

@@ -98,6 +98,7 @@ impl<'a> Drafter<'a> {
             pane: request.pane,
             verify: request.verify || request.review,
             land: request.land,
+            ship: request.ship,
             review: request.review,
             allow: request.allow.clone(),
             reason: request.reason.clone(),

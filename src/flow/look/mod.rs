@@ -5,6 +5,7 @@ pub mod diff;
 pub mod forecast;
 pub mod log;
 mod prospects;
+pub mod recent;
 pub mod results;
 pub mod task_view;
 pub mod wait;

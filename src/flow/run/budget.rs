@@ -30,7 +30,7 @@ pub fn overrun(
     let now = project.now();
     let mut spendings = vec![(now, unrecorded)];
     for doings in snapshot.doings_since(now.checked_sub(DAY)?)? {
-        for (at, clone, spending) in doings.spendings {
+        for (at, clone, spending) in doings.tally.spendings {
             if clone == *project.me() {
                 spendings.push((at, spending.usage));
             }
