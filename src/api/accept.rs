@@ -11,18 +11,20 @@ use crate::{
     flow::{
         accept::{
             land::{self, LandOptions, Rehearsal},
-            ship::{Proposed, ShipOptions},
+            ship::{self, Proposed, ShipOptions},
         },
+        batch::Batch,
         camps::strike::{self, Unlanded},
         facts::reconcile,
-        look::task_view::TaskView,
+        look::{task_view::TaskView, wait},
         run::{queue, upkeep},
         steer::{
-            ship_with_fixes,
             verify_on_request::{self, VerifyOptions},
+            watch,
         },
     },
     refusal::Code,
+    task::TaskId,
 };
 
 #[derive(Serialize)]
@@ -39,6 +41,14 @@ pub struct Landed {
 pub struct Shipped {
     /// Only a dry run has one.
     pub proposal: Option<Proposed>,
+}
+
+#[derive(Serialize)]
+pub struct AllShipped {
+    #[serde(flatten)]
+    pub tasks: Tasks,
+    /// Only a dry run has any.
+    pub proposals: Vec<Proposed>,
 }
 
 #[derive(Serialize)]
@@ -83,8 +93,10 @@ impl Commander {
     }
 
     pub fn ship(&self, name: &str, options: &ShipOptions) -> Result<Answer<TaskAnd<Shipped>>> {
-        let id = self.find(name)?.id;
-        let (proposal, result) = match ship_with_fixes::ship(&self.project, id, options) {
+        let task = self.find(name)?;
+        let id = task.id;
+        let (proposal, result) = match watch::ship(&self.project, &task, options) {
+            Ok(_) if options.watch => (None, self.await_pull_requests(&[id])),
             Ok(proposal) => (proposal, Ok(())),
             Err(error) => (None, Err(error)),
         };
@@ -92,6 +104,35 @@ impl Commander {
         Ok(self
             .answer_about(id, result)?
             .map(|task| TaskAnd { task, more }))
+    }
+
+    /// Ships every mission of this clone's that is ready. One that is refused stops no other.
+    pub fn ship_all(&self, options: &ShipOptions) -> Result<Answer<AllShipped>> {
+        let project = &self.project;
+        let tasks = self.select(Which::AllDue, |task| ship::is_due(project, task))?;
+        let mut batch = Batch::of(tasks.iter().map(|task| task.id));
+        let mut shipped = Vec::new();
+        let mut proposals = Vec::new();
+        for task in &tasks {
+            if let Some(proposal) = batch.attempt(watch::ship(project, task, options)) {
+                shipped.push(task.id);
+                proposals.extend(proposal);
+            }
+        }
+        if options.watch && !shipped.is_empty() {
+            batch.attempt(self.await_pull_requests(&shipped));
+        }
+        Ok(self
+            .answer_batch(&batch)?
+            .map(|tasks| AllShipped { tasks, proposals }))
+    }
+
+    /// Their runners follow on whether or not this is interrupted.
+    fn await_pull_requests(&self, ids: &[TaskId]) -> Result<()> {
+        match wait::for_tasks(&self.project, ids, None)?.refusal {
+            Some(refusal) => Err(refusal.into()),
+            None => Ok(()),
+        }
     }
 
     pub fn strike(&self, names: &[String], unlanded: Unlanded) -> Result<Answer<Struck>> {

@@ -50,7 +50,7 @@ pub use self::{
 pub use crate::flow::{
     accept::{
         land::{LandOptions, Rehearsal},
-        ship::ShipOptions,
+        ship::{Proposed, ShipOptions},
     },
     camps::strike::Unlanded,
     examine::Adjustments,

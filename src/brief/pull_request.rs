@@ -9,6 +9,19 @@ const MOST_COMMENTS: usize = 100;
 const MOST_LINES_OF_A_QUOTATION: usize = 200;
 const LONGEST_LINE: usize = 1000;
 
+/// Follows the feedback where a runner has passed it on.
+pub const ANSWER_IS_POSTED: &str = "End with a `delivered:` line that says what you changed, and why \
+    you left anything as it was. That line is posted on the pull request as your answer.";
+
+/// The comment that carries a soldier's `delivered:` lines.
+pub fn answer(lines: &[String]) -> String {
+    let quotations: Vec<String> = lines.iter().map(|line| quote(line)).collect();
+    format!(
+        "The agent that works on this pull request answers:\n\n{}",
+        quotations.join("\n")
+    )
+}
+
 pub struct FailingCheck {
     pub name: String,
     /// What the forge says of it, and where to read more.

@@ -16,10 +16,17 @@ const LARGEST_BODY_FILE: u64 = 1 << 20;
 #[command(after_long_help = "\
 Examples:
   git vx ship 3f2a --fix
+  git vx ship --all --watch
   git vx ship 3f2a --draft --no-review --reason \"a one-line revert\"")]
 pub struct Ship {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[arg(value_name = "ID", help = ID, required_unless_present = "all")]
+    id: Option<String>,
+    /// Every mission that was made on this clone, and is ready
+    #[arg(long, conflicts_with_all = ["id", "title", "body_file", "branch"])]
+    all: bool,
+    /// Follow the pull request, send what comes up to the soldier, and return once it needs a person
+    #[arg(long, conflicts_with = "dry_run")]
+    watch: bool,
     /// Send what the tribunal finds back to the soldier, and try again
     #[arg(long, conflicts_with = "dry_run")]
     fix: bool,
@@ -56,6 +63,7 @@ impl Ship {
             branch: self.branch,
             draft: self.draft,
             dry_run: self.dry_run,
+            watch: self.watch,
             ..ShipOptions::default()
         };
         if let Some(file) = &self.body_file {
@@ -67,7 +75,18 @@ impl Ship {
         if self.fix {
             options.fix_rounds = self.rounds;
         }
-        let answer = context.commander()?.ship(&self.id, &options)?;
+        let Some(id) = &self.id else {
+            let answer = context.commander()?.ship_all(&options)?;
+            let mut page = context.lines(&answer.value.tasks, answer.refusal.as_ref());
+            for view in &answer.value.tasks.tasks {
+                results::add_address(&mut page, view);
+            }
+            for proposal in &answer.value.proposals {
+                results::add_proposal(&mut page, proposal);
+            }
+            return context.print_answer(answer, |_| page);
+        };
+        let answer = context.commander()?.ship(id, &options)?;
         context.print_unless_refused(answer, |shipped| {
             results::shipped(shipped, context.ui.width())
         })

@@ -138,7 +138,6 @@ pub trait Forge {
     ) -> Result<Merging>;
 
     /// Posts a comment that never comes back as feedback.
-    #[allow(dead_code, reason = "no verb comments yet")]
     fn comment(&self, number: u64, body: &str) -> Result<()> {
         self.post(number, &review::marked_as_ours(body))
     }

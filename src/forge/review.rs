@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     task::event::PullReview,
     text::{printable, secret},
@@ -51,8 +49,7 @@ pub fn review_of(verdicts: impl IntoIterator<Item = Verdict>) -> PullReview {
 }
 
 /// A forge numbers each kind of comment apart, so the kind is part of the id. An edit keeps it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CommentId {
     /// In the pull request's conversation. Every note on GitLab is of this kind.
     Note(u64),
@@ -62,12 +59,18 @@ pub enum CommentId {
     Line(u64),
 }
 
+impl fmt::Display for CommentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Note(number) => write!(f, "note {number}"),
+            Self::Review(number) => write!(f, "review {number}"),
+            Self::Line(number) => write!(f, "line {number}"),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Comment {
-    #[allow(
-        dead_code,
-        reason = "no verb drops the comments that it has passed on yet"
-    )]
     pub id: CommentId,
     pub author: Author,
     /// None for a comment on the pull request as a whole.

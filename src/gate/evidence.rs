@@ -58,9 +58,20 @@ struct CheckResult {
 
 /// What a piece of evidence is about. Each subject has one file, which a later result replaces.
 enum Subject<'a> {
-    Check { tree: Sha, check: &'a Check },
+    Check {
+        tree: Sha,
+        check: &'a Check,
+    },
     Waiver(&'a Waiver),
-    Review { task: &'a Task, review: &'a Review },
+    Review {
+        task: &'a Task,
+        review: &'a Review,
+    },
+    /// That this commit of the task has passed the tribunal, and was pushed.
+    Push {
+        task: &'a Task,
+        head: Sha,
+    },
 }
 
 impl Subject<'_> {
@@ -71,6 +82,9 @@ impl Subject<'_> {
             Self::Waiver(waiver) => {
                 let what = format!("\0waived {}", waiver.gate);
                 Sha::digest(&[&waiver.head.to_string(), &what])
+            }
+            Self::Push { task, head } => {
+                Sha::digest(&["pushed", &task.id.to_string(), &head.to_string()])
             }
             Self::Review { task, review } => {
                 // Once the commander says more, the reviewer has not seen all that was asked.
@@ -108,6 +122,12 @@ impl Evidence {
         }
         if let Some(review) = &task.review {
             files.push(self.file(&Subject::Review { task, review }));
+        }
+        if let Some(pr) = &task.pr {
+            files.push(self.file(&Subject::Push {
+                task,
+                head: pr.pushed,
+            }));
         }
         // A commit that this clone does not have was not checked here.
         if let Some(checked) = &task.checked
@@ -221,6 +241,15 @@ impl Evidence {
                 && self.read(&Subject::Waiver(waiver)).is_some()
         };
         task.waivers.iter().filter(counts).cloned().collect()
+    }
+
+    pub fn vouch_for_push(&self, task: &Task, head: Sha) -> Result<()> {
+        self.write(&Subject::Push { task, head }, "")
+    }
+
+    /// Whether this clone has itself shipped `head`.
+    pub fn has_pushed(&self, task: &Task, head: Sha) -> bool {
+        self.read(&Subject::Push { task, head }).is_some()
     }
 
     pub fn vouch_for_review(&self, task: &Task, review: &Review) -> Result<()> {

@@ -48,6 +48,7 @@ fn prompted(text: &str) -> Prompted {
         automatic: false,
         merge: None,
         round: None,
+        about: Vec::new(),
     }
 }
 

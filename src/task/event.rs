@@ -73,7 +73,8 @@ bodies! {
     Checked(Checked) = "checked",
     Reviewed(Review) = "reviewed",
     Shipped(PullRequest) = "shipped",
-    Landing(Landing) = "landing",
+    Followed(Followed) = "followed",
+Landing(Landing) = "landing",
     Landed(Landed) = "landed",
     Lane(LaneRecord) = "lane",
     Struck(Struck) = "struck",
@@ -316,6 +317,9 @@ pub struct Prompted {
     pub merge: Option<Sha>,
     /// Why git vx has sent the work back, if it has.
     pub round: Option<Round>,
+    /// Names what this passes on from a pull request, so that nothing is passed on twice.
+    #[serde(default)]
+    pub about: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -339,6 +343,7 @@ impl Prompted {
             automatic: true,
             merge: None,
             round: None,
+            about: Vec::new(),
         }
     }
 }
@@ -460,6 +465,26 @@ pub struct PullObstacle {
     /// The words that follow "pull request #1".
     pub why: String,
 }
+
+/// How the following of a pull request stands, on the clone that writes this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Followed {
+    pub watch: Watch,
+    pub detail: Option<String>,
+}
+
+words!(Watch {
+    /// It is followed, and its commander need do nothing.
+    Active = "active",
+    /// It waits for a person. Whatever comes up still goes to its soldier.
+    Idle = "idle",
+    /// It is not followed any more, since it is merged or was stopped.
+    Over = "over",
+    /// Its runner could not bring it further.
+    GaveUp = "gave_up",
+    /// Its runner has died.
+    Lost = "lost",
+});
 
 /// The base is about to move, so that a landing cut short can be completed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

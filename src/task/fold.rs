@@ -4,9 +4,11 @@ use super::{
     CloneId, EventId, Message, NoticeKind, Order, Run, Sha, Status, Task, TaskId,
     doings::Spending,
     event::{
-        Body, Checked, Claimed, Committed, Connected, Decided, Ended, Event, Landed, LaneRecord,
-        Outcome, Prompted, PullRequest, Queued, Reason, Redispatched, Started, Struck, Usage, Work,
+        Body, Checked, Claimed, Committed, Connected, Decided, Ended, Event, Followed, Landed,
+        LaneRecord, Outcome, Prompted, PullRequest, Queued, Reason, Redispatched, Started, Struck,
+        Usage, Work,
     },
+    following::Following,
     line,
 };
 
@@ -88,6 +90,7 @@ impl Task {
             Body::Decided(_) => self.status == Status::Blocked && self.answer.is_none(),
             Body::Prompted(_) | Body::Requires(_) => true,
             Body::Shipped(_) => self.status == Status::Done,
+            Body::Followed(_) => self.status == Status::Shipped && self.queued.is_none(),
             Body::Waived(_) | Body::Checked(_) | Body::Reviewed(_) | Body::Landing(_) => {
                 self.base_commit.is_some()
             }
@@ -158,6 +161,7 @@ impl Task {
                 self.news_clock = event.clock;
                 self.on_shipped(pr);
             }
+            Body::Followed(followed) => self.on_followed(*followed, run),
             Body::Landing(landing) => self.landing = Some(landing),
             Body::Landed(landed) => self.on_landed(*landed),
             Body::Lane(more) => self.lane.extend(*more),
@@ -176,6 +180,7 @@ impl Task {
         self.needs_only_checks = false;
         self.awaits_person = false;
         self.setback = None;
+        self.following = None;
     }
 
     fn on_queued(&mut self, queued: Queued) {
@@ -183,6 +188,7 @@ impl Task {
         self.interruptions = 0;
         self.order.remote = queued.on.is_none();
         self.needs_only_checks = queued.only_checks;
+        self.following = None;
         self.queued = Some(queued);
     }
 
@@ -245,10 +251,14 @@ impl Task {
     }
 
     fn on_ended(&mut self, ended: Ended) {
+        let has_skipped_its_turn = ended.work.is_none();
         if let Some(work) = ended.work {
             self.take_work(work);
         }
         self.report = ended.report.or(self.report.take());
+        if let Some(summary) = &ended.summary {
+            self.exchange.on_summary(summary);
+        }
         self.summary = ended.summary.or(self.summary.take());
         if let Some(usage) = ended.usage {
             self.conversation_usage = self.conversation_usage.plus(usage);
@@ -273,8 +283,8 @@ impl Task {
                 self.setbacks_in_a_row = 0;
             }
             (Outcome::Paused(_), Some(_)) => self.setbacks_in_a_row += 1,
-            // The checks that follow may meet the same setback again.
-            (Outcome::Checking, _) if ended.sandbox.is_none() => {}
+            // No turn has come between, and the checks may meet the same setback again.
+            (Outcome::Checking, _) if has_skipped_its_turn => {}
             _ => {
                 self.pauses_in_a_row = 0;
                 self.setbacks_in_a_row = 0;
@@ -356,6 +366,7 @@ impl Task {
     }
 
     fn on_prompted(&mut self, prompt: Prompted) {
+        self.exchange.on_prompted(&prompt);
         self.messages.push(Message {
             text: prompt.text,
             question: None,
@@ -407,6 +418,7 @@ impl Task {
             self.report = old.report;
             // A waiver is for a commit, and that commit is kept.
             self.waivers = old.waivers;
+            self.exchange = old.exchange;
         }
     }
 
@@ -443,6 +455,17 @@ impl Task {
         self.pr = Some(pr);
     }
 
+    fn on_followed(&mut self, followed: Followed, by: Run) {
+        self.exchange.on_followed(&followed);
+        self.news_clock = by.clock;
+        self.detail = followed.detail;
+        self.following = Some(Following {
+            watch: followed.watch,
+            clone: by.clone,
+            clock: by.clock,
+        });
+    }
+
     fn on_landed(&mut self, landed: Landed) {
         // A part says nothing of the rest, so it leaves the status as it is.
         if landed.is_whole() {
@@ -460,6 +483,7 @@ impl Task {
             self.status = Status::Struck;
         }
         self.queued = None;
+        self.following = None;
         self.report = struck.report.clone().or(self.report.take());
         self.struck = Some(struck);
     }

@@ -3,6 +3,7 @@
 pub mod doings;
 pub mod event;
 mod fold;
+mod following;
 mod harness;
 mod ids;
 mod limit;

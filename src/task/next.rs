@@ -2,7 +2,7 @@
 
 use super::{
     Action, Flag, Here, Kind, Phase, Step, Task, allows,
-    event::{PullChecks, PullReview, PullState, PullWait},
+    event::{PullChecks, PullReview, PullState, PullWait, Watch},
 };
 
 /// The steps that make sense now, the likeliest first.
@@ -61,10 +61,16 @@ impl Ranking<'_> {
             Phase::Ready => self.when_ready(),
             Phase::Held => self.when_held(),
             Phase::Red | Phase::Conflict => self.each(&[Resume, Diff, Discard]),
+            Phase::Shipped if task.is_awaited_on_forge() && self.here.is_home => {
+                self.each(&[Wait, Stop])
+            }
+            Phase::Shipped if task.watch() == Some(Watch::Lost) && self.here.is_home => {
+                vec![Step::ResumeAll]
+            }
             Phase::Shipped => self.when_shipped(),
             Phase::Unconfirmed => self.each(&[Log, Resume, Discard]),
             Phase::Failed if task.awaits_person => {
-                let accept = if self.here.lands_by_pull_request {
+                let accept = if task.order.ship || self.here.lands_by_pull_request {
                     Ship
                 } else {
                     Land
@@ -117,7 +123,7 @@ impl Ranking<'_> {
         if !self.here.has_commits {
             return vec![Step::Sync, self.on(Discard)];
         }
-        if task.pr.is_some() || self.here.lands_by_pull_request {
+        if task.pr.is_some() || task.order.ship || self.here.lands_by_pull_request {
             return self.each(&[Ship, Diff, Verify]);
         }
         // A part has landed. The rest is to follow, or to be given up.

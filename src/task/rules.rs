@@ -77,7 +77,10 @@ pub fn allows(task: &Task, action: Action, here: &Here) -> Ruling {
         Action::Diff => rules.has_work(),
         Action::Report => require(task.report.is_some(), WhyNot::NoReport),
         Action::Path => rules.path(),
-        Action::Wait => require(task.is_active(), WhyNot::WrongPhase),
+        Action::Wait => require(
+            task.is_active() || task.is_awaited_on_forge(),
+            WhyNot::WrongPhase,
+        ),
         Action::Start => rules.start(),
         Action::Offer => rules.offer(),
         Action::Decide => rules.decide(),

@@ -8,8 +8,9 @@ use super::{
     event::{
         CheckRun, Checked, Ended, Gate, Landed, Landing, LaneRecord, LaneResult, Outcome, Pause,
         Prompted, PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued,
-        Reason, Remark, Review, Severity, Struck, Usage, Waiver, Work,
+        Reason, Remark, Review, Severity, Struck, Usage, Waiver, Watch, Work,
     },
+    following::{Exchange, Following},
 };
 use crate::text::words;
 
@@ -59,6 +60,7 @@ impl Message {
             automatic: self.automatic,
             merge: self.merge,
             round: None,
+            about: Vec::new(),
         }
     }
 }
@@ -142,6 +144,9 @@ pub struct Task {
     pub checked_by: Option<CloneId>,
     pub review: Option<Box<Review>>,
     pub pr: Option<Box<PullRequest>>,
+    /// None once it is queued or running again.
+    pub following: Option<Following>,
+    pub exchange: Exchange,
     /// The heads that this pull request had before its present one, oldest first.
     pub earlier_pull_heads: Vec<Sha>,
     /// A move of the base that was announced, and is not yet known to have happened.
@@ -211,6 +216,8 @@ impl Task {
             checked_by: None,
             review: None,
             pr: None,
+            following: None,
+            exchange: Exchange::default(),
             earlier_pull_heads: Vec::new(),
             landing: None,
             landed: None,
@@ -280,6 +287,11 @@ impl Task {
 
     /// Its pull request is open, and nothing can be done until the forge has finished.
     fn waits_on_forge(&self) -> bool {
+        match self.watch() {
+            Some(Watch::Active) => return true,
+            Some(Watch::Idle | Watch::GaveUp | Watch::Lost) => return false,
+            Some(Watch::Over) | None => {}
+        }
         let Some(pr) = &self.pr else {
             return false;
         };

@@ -48,6 +48,10 @@ impl Body {
                 None => count(review.findings.len(), "finding"),
             },
             Self::Shipped(pr) => format!("#{} {}, checks {}", pr.number, pr.state, pr.checks),
+            Self::Followed(followed) => followed
+                .detail
+                .clone()
+                .unwrap_or(followed.watch.to_string()),
             Self::Landing(landing) => about_landing(&landing.landed),
             Self::Landed(landed) => about_landing(landed),
             Self::Lane(record) => record.result.map_or("", LaneResult::word).to_owned(),

@@ -6,7 +6,7 @@ use crate::{
     api::TaskView,
     task::{
         Cause, Harness, Kind, Phase, Status, Task,
-        event::{PullChecks, PullReview, PullState, Review, Usage},
+        event::{PullChecks, PullReview, PullState, Review, Usage, Watch},
     },
     text::{count, headline},
 };
@@ -52,7 +52,7 @@ pub fn standing(view: &TaskView) -> String {
         ],
         Phase::Blocked => vec![task.question.as_ref().map(|asked| asked.question.clone())],
         Phase::Ready | Phase::Red | Phase::Conflict => when_done(view),
-        Phase::Shipped => vec![pull_request(task)],
+        Phase::Shipped => vec![pull_request(task), following(task)],
         Phase::Failed => vec![failure(task, detail)],
         Phase::Interrupted => vec![detail, work(task)],
         Phase::Pending | Phase::Unconfirmed | Phase::Landed => vec![detail],
@@ -96,6 +96,14 @@ fn landing(task: &Task) -> Option<String> {
     // While the rest is being worked on, that matters more than the part that has landed.
     let is_at_rest = task.status == Status::Done || !task.is_open();
     is_at_rest.then(|| format!("partly landed {place}"))
+}
+
+fn following(task: &Task) -> Option<String> {
+    match task.watch()? {
+        Watch::Active | Watch::Idle => Some("followed".to_owned()),
+        Watch::GaveUp | Watch::Lost => Some(headline(task.detail.as_ref()?, LONGEST_DETAIL)),
+        Watch::Over => None,
+    }
 }
 
 fn pause(view: &TaskView) -> Option<String> {

@@ -49,15 +49,7 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
 
     let mut rows = section("Needs you", &needy);
     for (why, group) in &held {
-        // The heading says once what holds them all.
-        rows.push(vec![(Tone::Strong, format!("Held: {why}"))]);
-        for view in group {
-            rows.push(row_saying(
-                view,
-                "  ",
-                gist::work(&view.task).unwrap_or_default(),
-            ));
-        }
+        rows.extend(held_section(why, group));
     }
     rows.extend(section("Working", &working));
     rows.extend(section("Ended", &ended));

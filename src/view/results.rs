@@ -2,7 +2,7 @@
 
 use super::{Page, Tone, inbox};
 use crate::{
-    api::{Rehearsal, Shipped, SyncResult, TaskAnd, WouldAdd},
+    api::{Proposed, Rehearsal, Shipped, SyncResult, TaskAnd, TaskView, WouldAdd},
     text::count,
 };
 
@@ -74,23 +74,31 @@ pub fn add_rehearsals(page: &mut Page, rehearsals: &[Rehearsal]) {
 
 pub fn shipped(shipped: &TaskAnd<Shipped>, width: usize) -> Page {
     let mut page = inbox::line(&shipped.task, width);
-    if let Some(pr) = &shipped.task.task.pr {
-        page.line(Tone::Plain, &pr.url);
-    }
+    add_address(&mut page, &shipped.task);
     if let Some(proposal) = &shipped.more.proposal {
-        page.line(
-            Tone::Plain,
-            format!(
-                "would push {} to {} as {} and propose:",
-                proposal.head.short(),
-                proposal.remote,
-                proposal.branch
-            ),
-        );
-        page.heading(&proposal.title);
-        page.line(Tone::Plain, format!("\n{}", proposal.body));
+        add_proposal(&mut page, proposal);
     }
     page
+}
+
+pub fn add_address(page: &mut Page, view: &TaskView) {
+    if let Some(pr) = &view.task.pr {
+        page.line(Tone::Plain, &pr.url);
+    }
+}
+
+pub fn add_proposal(page: &mut Page, proposal: &Proposed) {
+    page.line(
+        Tone::Plain,
+        format!(
+            "would push {} to {} as {} and propose:",
+            proposal.head.short(),
+            proposal.remote,
+            proposal.branch
+        ),
+    );
+    page.heading(&proposal.title);
+    page.line(Tone::Plain, format!("\n{}", proposal.body));
 }
 
 pub fn synced(synced: &SyncResult) -> Page {

@@ -13,6 +13,7 @@ mod docs;
 mod encodings;
 mod evidence;
 mod floods;
+mod following;
 mod forecast;
 mod fresh_clones;
 mod gates;

@@ -19,6 +19,8 @@ const MOST_LOGS: usize = 5;
 
 pub struct Feedback {
     pub number: u64,
+    /// The commit that was pushed last.
+    pub pushed: Sha,
     pub failing: Vec<FailingCheck>,
     /// Not resolved, and by people with write access.
     pub comments: Vec<Comment>,
@@ -43,11 +45,26 @@ impl Feedback {
         let number = reading.pull.number;
         Ok(Self {
             number,
+            pushed: task.pr.as_ref().context("it has no pull request")?.pushed,
             failing: failing_checks(connection, reading)?,
             comments: connection.comments(number)?,
             base: base_to_merge(project, connection, task, reading)?,
             pushed_by_others: pushed_by_others(project, connection, task)?,
         })
+    }
+
+    /// A name for each thing in it, which stays the same for as long as that thing does.
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.comments.iter().map(|it| it.id.to_string()).collect();
+        if !self.failing.is_empty() {
+            names.push(format!("checks {}", self.pushed));
+        }
+        match (self.pushed_by_others, &self.base) {
+            (Some(theirs), _) => names.push(format!("commits {theirs}")),
+            (None, Some(_)) => names.push(format!("base {}", self.pushed)),
+            (None, None) => {}
+        }
+        names
     }
 
     /// A turn begins with at most one merge. Others' commits come first, since they may hold the base.
@@ -61,6 +78,7 @@ impl Feedback {
         let text = pull_request::feedback(self.number, problem, &self.failing, &comments);
         Prompted {
             merge,
+            about: self.names(),
             ..Prompted::automatic(text)
         }
     }

@@ -16,8 +16,8 @@ use crate::{
     git::{Push, PushHooks},
     refusal::{Code, Hint},
     task::{
-        Action, Branch, Sha, Status, Step, Task,
-        event::{Ended, Outcome},
+        Action, Branch, Kind, Phase, Sha, Status, Step, Task,
+        event::{Ended, Outcome, PullRequest},
     },
     text::quoted,
 };
@@ -35,6 +35,18 @@ pub struct ShipOptions {
     pub dry_run: bool,
     /// How often what the tribunal finds may go back to the soldier.
     pub fix_rounds: u32,
+    /// Have a runner follow the pull request afterwards.
+    pub watch: bool,
+}
+
+/// Whether `ship --all` takes the task: a mission that was made on this clone, and is ready.
+pub fn is_due(project: &Project, task: &Task) -> bool {
+    task.phase() == Phase::Ready
+        && task.order.kind == Kind::Mission
+        && task.origin == *project.me()
+        && task.landed.is_none()
+        && !task.has_outside_owner()
+        && !task.read_only
 }
 
 /// What a dry run would have pushed and proposed.
@@ -49,6 +61,31 @@ pub struct Proposed {
 
 /// Returns what it would propose in a dry run, and otherwise nothing.
 pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, Failure> {
+    let shipped = match ship_unrecorded(held, options)? {
+        Shipping::Rehearsed(proposed) => return Ok(Some(proposed)),
+        Shipping::Pushed(shipped) => shipped,
+    };
+    held.project.ledger.write(|tx| {
+        let task = tx.task(held.id())?;
+        if task.status == Status::Failed {
+            // The person has decided, and only a task that is done can become shipped.
+            let done = Ended::new(task.run_id(), Outcome::Done, None);
+            tx.append(held.id(), done)?;
+        }
+        tx.append(held.id(), shipped.clone())?;
+        Ok(())
+    })?;
+    held.reload()?;
+    Ok(None)
+}
+
+pub enum Shipping {
+    Rehearsed(Proposed),
+    Pushed(PullRequest),
+}
+
+/// For a runner, which records the pull request together with the end of its turn.
+pub fn ship_unrecorded(held: &mut Held, options: &ShipOptions) -> Result<Shipping, Failure> {
     let project = held.project;
     let head = candidate::judged_head(project, held.task())?;
     // Whatever would refuse later is asked first, before the checks have taken their time.
@@ -72,7 +109,7 @@ pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, 
 
     let text = PullText::of(project, held.task(), base, options)?;
     if options.dry_run {
-        return Ok(Some(Proposed {
+        return Ok(Shipping::Rehearsed(Proposed {
             head,
             body: text.body(),
             title: text.title,
@@ -80,11 +117,9 @@ pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, 
             branch: shipment.branch,
         }));
     }
-    if held.task().status == Status::Failed {
-        // The person has decided, and only a task that is done can become shipped.
-        held.record(Ended::new(held.task().run_id(), Outcome::Done, None))?;
-    }
+    held.control().check()?;
     shipment.push()?;
+    project.evidence().vouch_for_push(held.task(), head)?;
     let mut pull = shipment.propose(&text, options)?;
     // The forge may not have digested the push yet, and an older head's checks say nothing of this one.
     pull.head = Some(head);
@@ -92,8 +127,7 @@ pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, 
     if held.task().branch().as_ref() != Some(&shipment.branch) {
         shipped.branch = Some(shipment.branch);
     }
-    held.record(shipped)?;
-    Ok(None)
+    Ok(Shipping::Pushed(shipped))
 }
 
 fn tribunal(held: &mut Held, base: Sha, head: Sha, options: &ShipOptions) -> Result<(), Failure> {

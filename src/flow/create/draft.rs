@@ -12,7 +12,7 @@ use super::base::{self, Base};
 use crate::{
     config::{Budget, Choice, Request, Settings, plan},
     flow::{
-        accept::{pushed_name, review},
+        accept::{connection::Connection, pushed_name, review},
         camps::confine,
         project::Project,
         run::queue::Place,
@@ -47,6 +47,7 @@ pub fn all(project: &Project, requests: &[Request]) -> Result<Vec<Draft>> {
         bases: HashMap::new(),
         soldiers: HashMap::new(),
         told_of_cost: HashSet::new(),
+        bases_with_a_forge: HashSet::new(),
     };
     let mut drafts = Vec::new();
     for (request, position) in requests.iter().zip(0..) {
@@ -70,6 +71,7 @@ struct Drafter<'a> {
     bases: HashMap<Option<&'a str>, Rc<(Base, Settings)>>,
     soldiers: HashMap<(Branch, &'a Choice, Place), Soldier>,
     told_of_cost: HashSet<Harness>,
+    bases_with_a_forge: HashSet<Branch>,
 }
 
 impl<'a> Drafter<'a> {
@@ -112,6 +114,10 @@ impl<'a> Drafter<'a> {
         };
         refuse_contradiction(&order)?;
         refuse_unfit(project, &order, settings)?;
+        if order.ship && self.bases_with_a_forge.insert(base.target.clone()) {
+            // Found out now, and not after the work has been done.
+            Connection::open(project, settings)?.forge.require_login()?;
+        }
         self.warn_of_unknown_cost(&order.soldier.harness, settings);
 
         let mut draft = Draft {
@@ -218,7 +224,12 @@ fn title(request: &Request) -> String {
 
 /// Refuses flags that make no sense together.
 fn refuse_contradiction(order: &Order) -> Result<(), Refusal> {
-    let is_to_be_checked = order.verify || order.land;
+    let is_to_be_checked = order.verify || order.land || order.ship;
+    if order.ship && order.remote {
+        return Err(
+            Code::Usage.because("a worker does not ship, so --ship cannot go with --remote")
+        );
+    }
     if order.kind == Kind::Scout
         && (is_to_be_checked || !order.checks.is_empty() || !order.allow.is_empty())
     {
@@ -241,9 +252,8 @@ fn refuse_contradiction(order: &Order) -> Result<(), Refusal> {
     }
     let needs_runner = is_to_be_checked || order.remote || order.pane.is_some();
     if order.soldier.harness == Harness::MANUAL && needs_runner {
-        return Err(
-            Code::Usage.because("a manual task has no runner to verify, land, show or send it")
-        );
+        return Err(Code::Usage
+            .because("a manual task has no runner to verify, land, ship, show or send it"));
     }
     if order.soldier.harness == Harness::MANUAL && order.sandbox.is_some() {
         return Err(Code::Usage.because("a manual task is your own, and is never confined"));
@@ -256,7 +266,8 @@ fn refuse_contradiction(order: &Order) -> Result<(), Refusal> {
 
 /// Refuses an order that could not be carried out with these settings, on this machine.
 fn refuse_unfit(project: &Project, order: &Order, settings: &Settings) -> Result<(), Refusal> {
-    if order.land && settings.checks.is_empty() && order.checks.is_empty() {
+    // On a forge, the checks that count are the forge's own.
+    if order.land && !order.ship && settings.checks.is_empty() && order.checks.is_empty() {
         return Err(Code::Refused
             .because("--land needs a check, and there is none")
             .hint("add --check CMD, or a [[check]] to .vexillum/config.toml"));
@@ -266,7 +277,7 @@ fn refuse_unfit(project: &Project, order: &Order, settings: &Settings) -> Result
             .because("policy.require_invariants is set, and policy.invariants is empty")
             .hint("list them in .vexillum/config.toml"));
     }
-    if order.review && !order.remote {
+    if (order.review || order.ship) && !order.remote {
         let reviewer = review::reviewer_for(project, settings, &order.base, &order.soldier);
         reviewer
             .map_err(|error| Refusal::of(&error).hint("name another reviewer in ship.reviewer"))?;

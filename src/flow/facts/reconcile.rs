@@ -14,15 +14,16 @@ use crate::{
     flow::project::{Held, Project},
     gate::Trial,
     ledger::{Grounds, Receipt, Transaction},
-    process::OrTrace,
+    process::{Lock, OrTrace},
     task::{
         Branch, Kind, Notice, Sha, Status, Task, TaskId,
-        event::{CheckRun, Landed, Outcome},
+        event::{CheckRun, Followed, Landed, Outcome, Watch},
     },
 };
 
 enum Fact {
     RunnerLost,
+    FollowerLost,
     Landed(Box<NoticedLanding>),
 }
 
@@ -136,6 +137,9 @@ impl<'a> Finder<'a> {
         {
             return Some(Fact::Landed(Box::new(landing)));
         }
+        if has_lost_its_follower(self.project, task) {
+            return Some(Fact::FollowerLost);
+        }
         if !has_lost_its_runner(self.project, task) {
             return None;
         }
@@ -206,6 +210,11 @@ fn has_lost_its_runner(project: &Project, task: &Task) -> bool {
         && !project.is_held(task.id)
 }
 
+/// A runner shares that lock from before it records that it follows, until it exits.
+fn has_lost_its_follower(project: &Project, task: &Task) -> bool {
+    task.is_followed_on(project.me()) && !Lock::is_shared(&project.paths.following_lock(task.id))
+}
+
 /// Returns the tasks as they stand with the facts.
 fn record_all(project: &Project, mut tasks: Vec<Task>, facts: &[(usize, Fact)]) -> Vec<Task> {
     if facts.is_empty() {
@@ -252,6 +261,13 @@ fn record(project: &Project, tx: &mut Transaction, seen: &Task, fact: &Fact) -> 
             }
             tx.append(task.id, ended).cloned()
         }
+        Fact::FollowerLost if has_lost_its_follower(project, &task) => {
+            let lost = Followed {
+                watch: Watch::Lost,
+                detail: Some("the runner that followed it was lost".to_owned()),
+            };
+            tx.append(task.id, lost).cloned()
+        }
         Fact::Landed(landing) if task.clock == seen.clock => {
             let tree = project.repo.tree_of(landing.checked)?;
             let (checks, notices) = known_passes(project, &task, tree).unwrap_or_default();
@@ -269,7 +285,7 @@ fn record(project: &Project, tx: &mut Transaction, seen: &Task, fact: &Fact) -> 
             }
             tx.task(task.id).cloned()
         }
-        Fact::RunnerLost | Fact::Landed(_) => Ok(task),
+        Fact::RunnerLost | Fact::FollowerLost | Fact::Landed(_) => Ok(task),
     }
 }
 

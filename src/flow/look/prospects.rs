@@ -28,7 +28,9 @@ impl<'a> Prospects<'a> {
         awaited: &[Task],
     ) -> Self {
         let obstacles = Obstacles::new(project, snapshot, open);
-        let active = open.iter().filter(|task| task.is_active());
+        let active = open
+            .iter()
+            .filter(|task| task.is_active() || task.is_awaited_on_forge());
         let active: HashMap<TaskId, &Task> = active.map(|task| (task.id, task)).collect();
         let mut to_visit: Vec<TaskId> = awaited.iter().map(|task| task.id).collect();
         if awaited.is_empty() {
@@ -46,7 +48,7 @@ impl<'a> Prospects<'a> {
             needed.push(task);
             // Where only the commander can clear its way, its parents' progress is of no use.
             if task.queued.is_some()
-                && let Some(obstacle) = obstacles.of(task, || project.base_of(task))
+                && let Some(obstacle) = obstacles.of(task, || project.start_of(task))
                 && obstacle.way_on.is_none()
             {
                 to_visit.extend(&task.order.after);
@@ -62,10 +64,13 @@ impl<'a> Prospects<'a> {
     }
 
     /// The tasks whose runners are worth waiting for. One that is at work starts the queue when it
-    /// ends. One that is paused may sleep for hours, so it counts only where its own task is needed.
+    /// ends. One that is paused, or follows a pull request, may sleep for hours,
+    /// so it counts only where its own task is needed.
     pub fn tasks_to_follow(&self) -> impl Iterator<Item = &'a Task> {
         let now = self.project.now();
-        let is_awake = move |task: &&Task| task.pause.is_none() || task.is_pause_over(now);
+        let is_awake = move |task: &&Task| {
+            task.following.is_none() && (task.pause.is_none() || task.is_pause_over(now))
+        };
         let awake = self.open.iter().filter(is_awake);
         awake.chain(self.needed.iter().copied())
     }
@@ -78,7 +83,7 @@ impl<'a> Prospects<'a> {
             if !queue::is_queued_here(project, task) {
                 return task.order.remote || !project.is_home_of(task);
             }
-            self.obstacles.of(task, || project.base_of(task)).is_none()
+            self.obstacles.of(task, || project.start_of(task)).is_none()
                 && queue::fault_of_base(project, task).is_none()
         })
     }

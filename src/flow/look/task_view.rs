@@ -238,7 +238,7 @@ fn find_holdups(
     for task in tasks.iter().filter(|task| is_waiting(task)) {
         let mut holdup = Holdup::default();
         let is_queued_here = queue::is_queued_here(project, task);
-        if let Some(obstacle) = obstacles.of(task, || project.base_of(task)) {
+        if let Some(obstacle) = obstacles.of(task, || project.start_of(task)) {
             holdup.why = Some(obstacle.why);
             // Of a task that another clone will run, `next` says how to get news.
             if is_queued_here || task.queued.is_none() {

@@ -10,7 +10,10 @@ use crate::{
     ledger::Snapshot,
     process::Lock,
     refusal::{Code, Refusal},
-    task::{Action, Limit, Phase, Sha, Status, Step, Task, TaskId},
+    task::{
+        Action, Limit, Phase, Sha, Status, Step, Task, TaskId,
+        event::{PullState, Watch},
+    },
 };
 
 pub struct Waited {
@@ -43,7 +46,7 @@ fn is_blocked(task: &Task) -> bool {
 }
 
 fn has_settled(task: &Task) -> bool {
-    !task.is_active() && task.status != Status::Pending
+    !task.is_active() && !task.is_awaited_on_forge() && task.status != Status::Pending
 }
 
 /// What to tell the caller of the tasks that it waited for. `gave_up` says why the wait ended before
@@ -64,21 +67,41 @@ fn outcome(tasks: &[Task], gave_up: Option<Refusal>) -> Option<Refusal> {
     if let Some(task) = tasks.iter().find(ended_badly) {
         return Some(describe(task, Code::NotDone));
     }
+    if let Some(task) = tasks
+        .iter()
+        .find(|task| task.watch() == Some(Watch::GaveUp))
+    {
+        let refusal =
+            Code::NotDone.because(format!("{} is not followed any more", task.id.short()));
+        return Some(refusal.evidence(&task.detail).hint(Step::Next(task.id)));
+    }
     if gave_up.is_some() {
         return gave_up;
     }
-    let task = tasks.iter().find(|task| has_failed_to_land(task))?;
-    let refusal = Code::Refused.because(format!("{} is done, but has not landed", task.id.short()));
-    Some(refusal.evidence(&task.detail).hint(Step::Next(task.id)))
+    tasks.iter().find_map(|task| {
+        let refusal = Code::Refused.because(format!("{} {}", task.id.short(), shortfall(task)?));
+        Some(refusal.evidence(&task.detail).hint(Step::Next(task.id)))
+    })
 }
 
-/// Its runner was to land it, and something other than the work stood in the way.
-fn has_failed_to_land(task: &Task) -> bool {
-    task.order.land
-        && !task.order.remote
-        && task.status == Status::Done
-        && task.needs_commander()
-        && task.landed.is_none()
+/// What its runner was to do, where something other than the work stood in the way.
+fn shortfall(task: &Task) -> Option<&'static str> {
+    if task.order.remote || !task.needs_commander() || task.landed.is_some() {
+        return None;
+    }
+    let is_merged = task
+        .pr
+        .as_ref()
+        .is_some_and(|pr| pr.state == PullState::Merged);
+    match task.status {
+        Status::Done if task.order.ship => Some("is done, but has not been shipped"),
+        Status::Done if task.order.land => Some("is done, but has not landed"),
+        Status::Shipped if task.watch() == Some(Watch::Lost) => Some("is not followed any more"),
+        Status::Shipped if task.merges_by_itself() && !is_merged => {
+            Some("is shipped, but has not been merged")
+        }
+        _ => None,
+    }
 }
 
 fn describe(task: &Task, code: Code) -> Refusal {
@@ -233,7 +256,10 @@ fn refuse_unstarted(awaited: &[Task]) -> Option<Refusal> {
 
 fn refuse_stalled(project: &Project, in_question: &[Task]) -> Result<Refusal> {
     let refusal = Code::Stalled.because("nothing is running that could end the wait");
-    let Some(task) = in_question.iter().find(|task| task.is_active()) else {
+    let Some(task) = in_question
+        .iter()
+        .find(|task| task.is_active() || task.is_awaited_on_forge())
+    else {
         return Ok(refusal.hint(Step::Status));
     };
     if task.order.remote || !project.is_home_of(task) {

@@ -39,6 +39,12 @@ impl<'a> Watcher<'a> {
                 self.watch
                     .lock(self.project.paths.task_lock(task.id), Lock::await_release)?;
                 has_runner = true;
+            } else if task.is_awaited_on_forge() && task.is_followed_on(self.project.me()) {
+                self.watch.lock(
+                    self.project.paths.following_lock(task.id),
+                    Lock::await_vacancy,
+                )?;
+                has_runner = true;
             }
         }
         Ok(has_runner)

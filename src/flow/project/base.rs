@@ -129,6 +129,25 @@ impl Project {
             .into())
     }
 
+    /// The commit that the task's first turn would start from, unless its order names one.
+    ///
+    /// A parent that was merged on the forge reaches the local base only with a pull. A task that is
+    /// to be shipped too need not wait for that, and starts from the remote's base.
+    pub fn start_of(&self, task: &Task) -> Result<Sha> {
+        let local = self.base_of(task)?;
+        if !task.order.ship || task.order.after.is_empty() || task.base_commit.is_some() {
+            return Ok(local);
+        }
+        let remote = self.remote(&self.settings(task)?);
+        match self
+            .repo
+            .tracking_tip(&remote, &self.target_on_remote(task)?)?
+        {
+            Some(tip) if self.repo.contains(tip, local)? => Ok(tip),
+            _ => Ok(local),
+        }
+    }
+
     /// The tip of a target that only remotes have. Where several do, the task belongs to the one
     /// that it was started from, or else to `ship.remote`.
     fn remote_base(&self, task: &Task, target: &Branch) -> Result<Option<Sha>> {

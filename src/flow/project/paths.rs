@@ -87,6 +87,16 @@ impl Paths {
         self.state.join(format!("runners/{id}.lock"))
     }
 
+    /// Shared by a runner for as long as it follows the task's pull request.
+    pub fn following_lock(&self, id: TaskId) -> PathBuf {
+        self.state.join(format!("runners/{id}.following"))
+    }
+
+    /// What `ship --watch` has allowed the task's runners to do.
+    pub fn watch_terms(&self, id: TaskId) -> PathBuf {
+        self.state.join(format!("runners/{id}.watch"))
+    }
+
     /// The named pipe through which a runner is stopped or woken.
     pub fn control_pipe(&self, id: TaskId) -> PathBuf {
         self.state.join(format!("runners/{id}.bell"))
@@ -124,11 +134,13 @@ impl Paths {
     }
 
     /// The files that a task no longer needs once it is struck.
-    pub fn while_open(&self, id: TaskId) -> [PathBuf; 9] {
+    pub fn while_open(&self, id: TaskId) -> [PathBuf; 11] {
         [
             self.task_lock(id),
             self.control_pipe(id),
             self.pane_pipe(id),
+            self.following_lock(id),
+            self.watch_terms(id),
             self.provider_hashes(id),
             self.safeguards(id),
             self.notified(id),

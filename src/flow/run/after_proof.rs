@@ -1,21 +1,26 @@
-//! What a runner does with proof when its task was dispatched with `--verify`, `--review` or `--land`.
+//! What a runner does with proof when its task was dispatched with `--verify`, `--review`, `--land`
+//! or `--ship`.
 
 use anyhow::Result;
 
-use super::setbacks;
+use super::{
+    setbacks,
+    shipping::{self, Terms},
+};
 use crate::{
     brief::news,
     config::Via,
     flow::{
         accept::{conflict_line::Place, land, required_review},
         examine::{Adjustments, Failure, Problem, Remedy, verify},
-        project::{Held, TaskContext},
+        project::{Held, Project, TaskContext},
     },
+    forge::RateLimited,
     process::OrTrace,
     refusal::{Code, Refusal},
     task::{
-        Action, Cause, Setback, Sha, Task, WhyNot,
-        event::{Ended, Outcome, Prompted, Reason, Round},
+        Action, Cause, Kind, Setback, Sha, Task, WhyNot,
+        event::{Ended, Outcome, Prompted, PullRequest, Reason, Round},
     },
 };
 
@@ -36,6 +41,24 @@ pub(super) struct Examiner {
 pub(super) enum Sequel {
     End(Box<Ended>),
     SendBack(Prompted),
+    /// It is shipped. With the pull request, if that has changed.
+    Follow(Option<Box<PullRequest>>),
+}
+
+/// Whether its runner goes on once the task has proof.
+pub(super) fn is_due(project: &Project, task: &Task) -> bool {
+    let order = &task.order;
+    order.kind == Kind::Mission
+        && (order.verify || order.land || Terms::of(project, task).is_some())
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    Local,
+    /// The work is examined on the remote's base. `base_before` is the tip of the local one.
+    Ship {
+        base_before: Option<Sha>,
+    },
 }
 
 impl From<Ended> for Sequel {
@@ -45,21 +68,40 @@ impl From<Ended> for Sequel {
 }
 
 impl Examiner {
-    /// Verifies or lands the work. A problem in it goes back to the soldier a few times, or to a person.
+    /// Verifies, lands or ships the work. A problem in it goes back to the soldier a few times, or to
+    /// a person.
     pub fn examine(&mut self, held: &mut Held) -> Result<Sequel> {
         let project = held.project;
         let run = held.task().run_id();
+        let activity = project.paths.activity(held.id());
+        std::fs::write(activity, "running the checks").or_trace("write the activity");
         let base_before = project.base_of(held.task()).or_trace("find the base");
-        let result = self.verify_or_land(held);
+
+        let terms = Terms::of(project, held.task());
+        let way = if terms.is_some() {
+            Way::Ship { base_before }
+        } else {
+            Way::Local
+        };
+        let result = match terms {
+            Some(terms) => shipping::ship(held, terms).map(|pr| Sequel::Follow(pr.map(Box::new))),
+            None => self.verify_or_land(held).map(|()| {
+                Ended::new(run.clone(), Outcome::Done, held.task().detail.clone()).into()
+            }),
+        };
         held.reload()?;
-        let done = |detail| Ended::new(run.clone(), Outcome::Done, detail);
         match result {
-            Ok(()) => Ok(done(held.task().detail.clone()).into()),
+            Ok(sequel) => Ok(sequel),
             Err(Failure::Stopped(stopped)) => Err(stopped.into()),
             Err(Failure::Other(error)) => {
+                if let Some(limit) = error.downcast_ref::<RateLimited>()
+                    && let Some(paused) = setbacks::wait_for_forge(held.task(), limit.until)
+                {
+                    return Ok(paused.into());
+                }
                 // The work is as good as before, so it is done, and the detail says what is left.
                 let refusal = Refusal::of(&error);
-                let mut ended = done(Some(refusal.as_detail()));
+                let mut ended = Ended::new(run, Outcome::Done, Some(refusal.as_detail()));
                 ended.setback = cause_of(&refusal).map(|cause| Setback {
                     base: base_before,
                     ..cause.into()
@@ -67,7 +109,7 @@ impl Examiner {
                 Ok(ended.into())
             }
             Err(Failure::Work(problem)) => {
-                let mut sequel = self.respond(held.context()?, &problem)?;
+                let mut sequel = self.respond(held.context()?, &problem, way)?;
                 if let Sequel::End(ended) = &mut sequel {
                     // Another clone may have begun a later turn meanwhile.
                     ended.run = run;
@@ -79,8 +121,6 @@ impl Examiner {
 
     fn verify_or_land(&self, held: &mut Held) -> Result<(), Failure> {
         let task = held.task();
-        let activity = held.project.paths.activity(task.id);
-        std::fs::write(activity, "running the checks").or_trace("write the activity");
 
         let adjustments = if task.order.land {
             Adjustments::unattended()
@@ -110,7 +150,7 @@ impl Examiner {
         land::land_unattended(held, &self.place)
     }
 
-    fn respond(&mut self, context: TaskContext, problem: &Problem) -> Result<Sequel> {
+    fn respond(&mut self, context: TaskContext, problem: &Problem, way: Way) -> Result<Sequel> {
         let TaskContext {
             project,
             task,
@@ -120,9 +160,14 @@ impl Examiner {
         let limit = settings.soldiers.verify_rounds;
         let why = &problem.refusal.message;
         let failed = |detail: String| task.ending(Outcome::Failed(Reason::Checks), detail);
+        let checked_on = task.current_check().map(|checked| checked.base);
         let send_back = |round, text: String| -> Result<Sequel> {
+            let base = match (way, checked_on) {
+                (Way::Ship { .. }, Some(remote)) => remote,
+                _ => project.base_of(task)?,
+            };
             Ok(Sequel::SendBack(Prompted {
-                merge: Some(project.base_of(task)?),
+                merge: Some(base),
                 round: Some(round),
                 ..Prompted::automatic(text)
             }))
@@ -159,8 +204,12 @@ impl Examiner {
             }
             Remedy::Base => {
                 let mut ended = failed(why.clone());
+                let base = match way {
+                    Way::Local => checked_on,
+                    Way::Ship { base_before } => base_before,
+                };
                 ended.setback = Some(Setback {
-                    base: red_base_of(task),
+                    base,
                     ..Cause::RedBase.into()
                 });
                 Ok(ended.into())
@@ -176,10 +225,6 @@ impl Examiner {
         };
         ended.outcome == Outcome::Failed(Reason::Harness) && work.commits == *commits
     }
-}
-
-fn red_base_of(task: &Task) -> Option<Sha> {
-    task.current_check().map(|checked| checked.base)
 }
 
 /// For a refusal that says nothing about the work: what holds the task, if mending that is enough.

@@ -13,7 +13,7 @@ use crate::{
     process::OrTrace,
     task::{
         Action, Branch, Cause, Kind, Sha, Start, Status, Step, Task, TaskId,
-        event::{Reason, Usage},
+        event::{PullState, Reason, Usage},
     },
 };
 
@@ -216,13 +216,25 @@ impl<'a> Obstacles<'a> {
             }
             return after("whose work its base does not have", Step::shell("git pull"));
         }
+        if let Some(merge) = parent.pr.as_ref().and_then(|pr| pr.merge_commit)
+            && parent
+                .pr
+                .as_ref()
+                .is_some_and(|pr| pr.state == PullState::Merged)
+            && self.project.repo.has(merge)
+            && base()
+                .and_then(|base| self.project.repo.contains(base, merge))
+                .is_ok_and(|has_it| has_it)
+        {
+            return None;
+        }
         if parent.order.kind == Kind::Scout && parent.status == Status::Done {
             return None;
         }
         if !parent.is_open() {
             return after("which was discarded", Step::On(task.id, Action::Discard));
         }
-        if parent.is_active() {
+        if parent.is_active() || parent.is_awaited_on_forge() {
             return Some(Obstacle::new(format!("after {}", id.short()), None));
         }
         if parent.hold().is_some() {

@@ -22,7 +22,7 @@ use crate::{
     process::{self, Lock, OrTrace, control},
     refusal::{Code, Hint},
     task::{
-        Cause, CloneId, Order, Sha, Start, Step, Task, TaskId,
+        Cause, CloneId, Order, Sha, Start, Status, Step, Task, TaskId,
         event::{Ended, Outcome, Queued, Started},
     },
 };
@@ -275,15 +275,17 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
         // With broken settings there is no place. `status` tells the commander of the fault.
         let settings = obstacles.settings_of(task);
         let places = settings.map_or(0, |settings| settings.soldiers.max_parallel);
-        let needs_a_place = !task.is_manual();
+        // One that is shipped as it stands only goes on to follow its pull request.
+        let only_follows = task.status == Status::Shipped && task.skips_its_turn();
+        let needs_a_place = !task.is_manual() && !only_follows;
         if needs_a_place && taken >= places {
             continue;
         }
-        if obstacles.of(task, || project.base_of(task)).is_some() {
+        if obstacles.of(task, || project.start_of(task)).is_some() {
             continue;
         }
         // `status` tells the commander of a base that is missing.
-        let Some(base) = project.base_of(task).or_trace("find a queued task's base") else {
+        let Some(base) = project.start_of(task).or_trace("find a queued task's base") else {
             continue;
         };
         let launch = match Launch::prepare(project, task, base) {

@@ -6,8 +6,10 @@ use anyhow::Result;
 
 use super::{
     Oversight,
-    after_proof::{Examiner, Sequel},
-    budget, launch, provider, queue,
+    after_proof::{self, Examiner, Sequel},
+    budget, launch, provider,
+    pull_watch::Watcher,
+    queue,
     setbacks::{self, Fallbacks},
     straying::Outside,
     test_runs, turn, upkeep,
@@ -27,8 +29,8 @@ use crate::{
     },
     soldier::{Close, Finished, pane},
     task::{
-        Cause, EventId, Kind, Notice, Pane, Setback, Task, TaskId,
-        event::{Ended, Outcome, Pause, Prompted, Reason, Usage},
+        Cause, EventId, Notice, Pane, Setback, Status, Task, TaskId,
+        event::{Ended, Outcome, Pause, Prompted, PullRequest, Reason, Usage},
         verdict::{Ending, Past},
     },
 };
@@ -50,7 +52,7 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
     wait_as_a_runner(project, id, &control);
     let scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
 
-    let result = Held::with_lock(project, id, lock, control)
+    let result = Held::with_lock(project, id, lock, control.clone())
         .and_then(|held| run_held(held, oversight, &scheduler_lock));
     // The task's lock has been dropped, so its place in the queue is free.
     let advanced = queue::advance(project);
@@ -58,7 +60,10 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
     post_merge::run_due(project);
     advanced?;
     upkeep::start_if_due(project);
-    result
+    match result? {
+        Some(watcher) => watcher.follow(project, &control),
+        None => Ok(()),
+    }
 }
 
 /// Nobody sits at a runner to try again, so it is more patient than a verb. But a stop ends any wait,
@@ -86,7 +91,12 @@ fn wait_as_a_runner(project: &Project, id: TaskId, control: &Control) {
     });
 }
 
-fn run_held(held: Held, oversight: &dyn Oversight, scheduler_lock: &Lock) -> Result<()> {
+/// Returns the watcher of the task's pull request, if it has shipped that.
+fn run_held(
+    held: Held,
+    oversight: &dyn Oversight,
+    scheduler_lock: &Lock,
+) -> Result<Option<Watcher>> {
     let mut runner = Runner {
         held,
         oversight,
@@ -94,6 +104,7 @@ fn run_held(held: Held, oversight: &dyn Oversight, scheduler_lock: &Lock) -> Res
         examiner: Examiner::default(),
         fallbacks: Fallbacks::default(),
         has_pane: false,
+        watcher: None,
     };
     let result = runner.run();
     if let Err(error) = &result {
@@ -102,7 +113,7 @@ fn run_held(held: Held, oversight: &dyn Oversight, scheduler_lock: &Lock) -> Res
         launch::record_interruption(runner.held.project, runner.held.id(), &detail)
             .or_trace("record the runner's failure");
     }
-    result
+    result.map(|()| runner.watcher)
 }
 
 /// Called in the pane. The task is interrupted when the returned file, or the pane, is closed.
@@ -117,6 +128,7 @@ struct Runner<'a> {
     examiner: Examiner,
     fallbacks: Fallbacks,
     has_pane: bool,
+    watcher: Option<Watcher>,
 }
 
 /// What follows the end of a turn.
@@ -253,9 +265,10 @@ impl Runner<'_> {
         if self.examiner.has_only_failed_to_answer(&ended) {
             ended.outcome = Outcome::Done;
         }
-        let order = &self.held.task().order;
-        let is_to_be_checked = order.kind == Kind::Mission && (order.verify || order.land);
-        if ended.outcome == Outcome::Done && is_to_be_checked {
+
+        if ended.outcome == Outcome::Done
+            && after_proof::is_due(self.held.project, self.held.task())
+        {
             ended.outcome = Outcome::Checking;
         }
         self.end(&ended, Then::Rest)
@@ -378,7 +391,32 @@ impl Runner<'_> {
         match self.examiner.examine(&mut self.held)? {
             Sequel::End(ended) => self.end(&ended, Then::Rest),
             Sequel::SendBack(message) => self.send_back(run.as_ref(), &message),
+            Sequel::Follow(pr) => self.end_shipped(run.as_ref(), pr.as_deref()),
         }
+    }
+
+    /// In one write, so that nobody who waits for the task sees it settled before it is followed.
+    fn end_shipped(&mut self, run: Option<&EventId>, pr: Option<&PullRequest>) -> Result<()> {
+        let project = self.held.project;
+        let id = self.held.id();
+        self.watcher = queue::write(project, |tx| {
+            if !self.is_current(tx.task(id)?, run) {
+                return Ok(None);
+            }
+            tx.append(id, Ended::new(run.cloned(), Outcome::Done, None))?;
+            if let Some(pr) = pr {
+                tx.append(id, pr.clone())?;
+            }
+            let task = tx.task(id)?;
+            if task.has_unread_messages() {
+                let base = project.base_of(task)?;
+                queue::start(tx, id, base)?;
+            } else if task.status == Status::Shipped {
+                return Watcher::begin(project, tx, id).map(Some);
+            }
+            Ok(None)
+        })?;
+        Ok(())
     }
 
     fn send_back(&self, run: Option<&EventId>, message: &Prompted) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::{
     process::OrTrace,
     soldier::probe,
     task::{
-        Cause, Harness, Setback, Sha, Soldier, TaskId,
+        Cause, Harness, Setback, Sha, Soldier, Task, TaskId,
         event::{Ended, Outcome, Pause, Prompted, Reason, Redispatched},
     },
 };
@@ -65,6 +65,22 @@ pub(super) fn wait_for_reviewer(
     }
 }
 
+/// The end of a turn whose shipping has met the forge's rate limit. None once it has met it too often.
+pub(super) fn wait_for_forge(task: &Task, until: Timestamp) -> Option<Ended> {
+    if task.setbacks_in_a_row >= MOST_WAITS_FOR_LIMIT {
+        return None;
+    }
+    let reason = "the forge's rate limit".to_owned();
+    Some(Ended {
+        setback: Some(Cause::Limit.into()),
+        ..Ended::new(
+            task.run_id(),
+            Outcome::Paused(Pause { reason, until }),
+            None,
+        )
+    })
+}
+
 fn pause_for(context: TaskContext, harness: &Harness, setback: Setback) -> Option<Pause> {
     let TaskContext { project, task, .. } = context;
     let earlier_tries = task.setbacks_in_a_row;
@@ -101,7 +117,12 @@ fn pause_for(context: TaskContext, harness: &Harness, setback: Setback) -> Optio
 }
 
 fn waits_for_limits(context: TaskContext) -> bool {
-    let on_limit = context.settings.soldiers.on_limit.unwrap_or(OnLimit::Fail);
+    let usual = if context.task.order.ship {
+        OnLimit::Wait
+    } else {
+        OnLimit::Fail
+    };
+    let on_limit = context.settings.soldiers.on_limit.unwrap_or(usual);
     on_limit == OnLimit::Wait && !context.task.has_outside_owner()
 }
 

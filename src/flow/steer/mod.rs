@@ -12,3 +12,4 @@ pub mod start;
 pub mod stop;
 pub mod verify_on_request;
 pub mod vet;
+pub mod watch;

@@ -23,6 +23,7 @@ pub fn prompt(project: &Project, id: TaskId, text: &str, urgency: Urgency) -> Re
         automatic: false,
         merge: None,
         round: None,
+        about: Vec::new(),
     };
     let task = tell(project, id, &message)?;
     if urgency == Urgency::NextTurn || task.status != Status::Running {

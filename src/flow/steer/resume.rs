@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::prompt;
+use super::{prompt, watch};
 use crate::{
     brief::news,
     flow::{
@@ -14,7 +14,7 @@ use crate::{
     git::Merge,
     task::{
         Action, Cause, Kind, Status, Task, TaskId,
-        event::{Prompted, Reason},
+        event::{Prompted, Reason, Watch},
     },
 };
 
@@ -22,7 +22,8 @@ use crate::{
 pub fn is_stranded(project: &Project, task: &Task) -> bool {
     let was_cut_short = task.status == Status::Interrupted
         || task.reason == Some(Reason::UsageLimit)
-        || task.setback.is_some();
+        || task.setback.is_some()
+        || task.watch() == Some(Watch::Lost);
     was_cut_short
         && task.queued.is_none()
         && !task.order.remote
@@ -65,6 +66,9 @@ fn resume_one(project: &Project, task: &Task, chosen: Chosen) -> Result<()> {
             }
             Ok(())
         });
+    }
+    if chosen == Chosen::AllStranded && task.watch() == Some(Watch::Lost) {
+        return watch::resume(project, task.id);
     }
     if task.queued.is_some() {
         // The queue is started when the verb ends.

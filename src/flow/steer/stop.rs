@@ -1,13 +1,13 @@
-//! Ends a running turn, or takes a task out of the queue.
+//! Ends a running turn, takes a task out of the queue, or ends the following of its pull request.
 
 use anyhow::Result;
 
 use crate::{
-    flow::{facts::reconcile, project::Project},
+    flow::{facts::reconcile, project::Project, run::shipping::Terms},
     process::control::Stopped,
     task::{
         Action, TaskId,
-        event::{Outcome, Reason},
+        event::{Followed, Outcome, Reason, Watch},
     },
 };
 
@@ -23,6 +23,7 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
             project.await_release(id)?;
             continue;
         }
+        Terms::forget(project, id);
         let has_started_meanwhile = project.ledger.write(|tx| {
             let now = tx.task(id)?.clone();
             if now.run != task.run {
@@ -32,6 +33,15 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
                 tx.append(
                     id,
                     now.ending(Outcome::Failed(Reason::Stopped), "the commander stopped it"),
+                )?;
+            } else if matches!(now.watch(), Some(Watch::Active | Watch::Idle | Watch::Lost)) {
+                let detail = Some("the commander stopped it".to_owned());
+                tx.append(
+                    id,
+                    Followed {
+                        watch: Watch::Over,
+                        detail,
+                    },
                 )?;
             }
             Ok(false)
