@@ -47,7 +47,7 @@ fn plan() -> String {
     }
     task(
         "mender",
-        &run("await mend; git merge -q main; git rm -q broken; git commit -qm Mend"),
+        &run("await mend; git merge -q main; git rm -q broken; git commit -qm Mend; save mended"),
     );
     for n in 0..10 {
         let script = format!(

@@ -13,6 +13,7 @@ mod gitea;
 mod habits;
 mod hook_managers;
 mod lanes;
+mod limits;
 mod outside;
 mod reviewers;
 mod sandbox;

@@ -204,3 +204,95 @@ fn the_soldier_gets_the_log_of_a_job_of_gitea_actions() {
 
     assert_has!(told(&site.r), "unit", "> expected 2, got 3");
 }
+
+impl Site {
+    /// Its reviewer passes everything, and its base needs the check `ci` and an approval.
+    fn for_a_night() -> Self {
+        let mut site = Self::start("o");
+        site.r = site.r.env("VEXILLUM_TEST_DELAY", "300ms");
+        let passes = r#"echo '{"findings": [], "reviewed_paths": ["work", "more"]}'"#;
+        let profiles = json!({"profiles": {"critic": {"run": passes}}});
+        site.r.write(".vexillum/models.json", profiles.to_string());
+        site.r.configure("ship.reviewer = 'critic'");
+        site.r.ok("git push -q");
+        let protection = json!({
+            "rule_name": "main", "required_approvals": 1,
+            "enable_status_check": true, "status_check_contexts": ["ci"],
+        });
+        site.call("POST", "branch_protections", protection);
+        site
+    }
+
+    /// Only the forge is asked, since no verb is to be run meanwhile.
+    fn await_head(&self, number: u32, subject: &str) -> String {
+        let newest = format!("git ls-remote origin refs/pull/{number}/head | cut -f1");
+        let mut head = String::new();
+        eventually(subject, || {
+            head = self.r.ok(&newest);
+            !head.is_empty() && self.r.ok(f!("git log -1 --format=%s {head}")) == subject
+        });
+        head
+    }
+
+    fn set_ci(&self, head: &str, state: &str) {
+        let status = json!({"state": state, "context": "ci", "description": "3 tests ran"});
+        self.call("POST", f!("statuses/{head}"), status);
+    }
+}
+
+#[test]
+fn one_dispatch_goes_through_red_checks_and_a_review_to_the_merge() {
+    let site = Site::for_a_night();
+    let r = &site.r;
+    let soldier = "cat >$T/told-$VEXILLUM_TURN; echo $VEXILLUM_TURN >work; git add work
+        git commit -qm \"Turn $VEXILLUM_TURN\"; echo \"delivered: answer $VEXILLUM_TURN\"";
+    let id = r.dispatch("--ship --land", soldier);
+
+    let first = site.await_head(1, "Turn 1");
+    site.comment("stranger");
+    site.set_ci(&first, "failure");
+    site.set_ci(&site.await_head(1, "Turn 2"), "success");
+    site.review("stranger", "REQUEST_CHANGES");
+    site.review("mate", "REQUEST_CHANGES");
+    site.set_ci(&site.await_head(1, "Turn 3"), "success");
+    assert_eq!(site.call("GET", "pulls/1", json!({}))["merged"], false);
+    site.review("mate", "APPROVED");
+    eventually("the merge", || {
+        site.call("GET", "pulls/1", json!({}))["merged"] == true
+    });
+
+    r.ok(f!("git vx wait {id}; git pull -q"));
+    let task = r.show(&id);
+    assert_eq!(
+        (&task["phase"], &task["turn"]),
+        (&"landed".into(), &3.into())
+    );
+    assert_has!(r.ok("cat $T/told-2"), "3 tests ran");
+    assert_has!(r.ok("cat $T/told-3"), "Review by mate");
+    assert!(!r.ok("cat $T/told-*").contains("stranger"));
+    assert_has!(
+        site.call("GET", "issues/1/comments", json!({})),
+        "answer 2",
+        "answer 3"
+    );
+}
+
+#[test]
+fn a_conflict_goes_to_the_soldier_and_a_dependant_starts_from_the_merge() {
+    let site = Site::for_a_night();
+    let r = &site.r;
+    site.call("DELETE", "branch_protections/main", json!({}));
+    let parent = r.dispatch(
+        "--ship --land",
+        "echo $VEXILLUM_TURN >work; git add work; git commit -qm \"Turn $VEXILLUM_TURN\"",
+    );
+    let child = r.dispatch(f!("--ship --after {parent}"), "grep -q 2 work && save more");
+
+    site.await_head(1, "Turn 1");
+    r.another_clone("mate").ok("save work theirs; git push -q");
+    site.set_ci(&site.await_head(1, "Turn 2"), "success");
+    site.set_ci(&site.await_head(2, "Save more"), "success");
+    r.ok(f!("git vx wait {parent} {child}"));
+    assert_eq!(r.show(&child)["commits"].as_array().unwrap().len(), 1);
+    assert_eq!(site.call("GET", "pulls/2", json!({}))["state"], "open");
+}
