@@ -9,7 +9,7 @@ use super::{
 ///
 /// After a conflict or a red check, the base is merged into the camp and the soldier is given the conflicts or the output.
 /// On a shipped task it gets the failing checks and open review comments. With no id, restarts everything that was
-/// interrupted or met a usage limit, and the queue, as after a reboot.
+/// interrupted, is held or met a limit, and the queue, as after a reboot.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:

@@ -5,6 +5,7 @@ use super::{arguments::ID, context::Context};
 /// End a running turn, or take a task out of the queue
 ///
 /// Every process that the turn started gets SIGTERM, then SIGKILL. The task is failed (stopped), and its camp keeps the work.
+/// On a shipped task, it ends the following of its pull request.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:

@@ -340,9 +340,10 @@ mod tests {
     };
 
     /// A mission in each phase, then the kinds of task that have rules of their own.
-    const STORIES: [(&str, &str); 22] = [
+    const STORIES: [(&str, &str); 25] = [
         ("pending", ""),
         ("queued", "queued"),
+        ("held", "started red-base"),
         ("working", "started"),
         ("checking", "started checking"),
         ("paused", "started paused"),
@@ -356,6 +357,8 @@ mod tests {
         ("shipped", "started done shipped"),
         ("landed", "started done landed"),
         ("struck", "started failed struck"),
+        ("followed", "started done shipped followed"),
+        ("held by a verb", "started done red-on-base"),
         ("for a person", "started for-a-person"),
         ("pending scout", "scout:"),
         ("ready scout", "scout: started reported"),

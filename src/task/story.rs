@@ -43,6 +43,15 @@ fn body(word: &str, id: &str) -> Value {
             event["awaits_person"] = true.into();
             event
         }
+        "red-base" => {
+            let mut event = ended(json!({"failed": "checks"}));
+            event["setback"] = json!({"cause": "red_base"});
+            event
+        }
+        "red-on-base" => json!({
+            "type": "checked", "head": SHA, "base": SHA, "commit": SHA, "problem": "p", "red_on_base": true,
+        }),
+        "followed" => json!({"type": word, "watch": "active"}),
         "failed-anew" => ended(json!({"failed": "a_reason_from_the_future"})),
         "blocked" => ended(json!({"blocked": {"question": "q"}})),
         "paused" => ended(json!({"paused": {"reason": "r", "until": "2030-01-01T00:00:00Z"}})),

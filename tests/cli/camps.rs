@@ -159,7 +159,7 @@ fn a_failed_checkout_or_setup_fails_the_task_and_leaves_no_branch_or_lease() {
     let id = r.ended("", "save a");
     assert_setup_failed_and_left_nothing(&r, &id, "filter gone failed");
 
-    r.ok("git config filter.gone.smudge cat");
+    r.ok(f!("git config filter.gone.smudge cat; git vx strike {id}"));
     r.configure(
         "[camp]
          setup = 'echo no compiler; exit 3'

@@ -29,7 +29,8 @@ fn a_pass_is_remembered_until_the_setup_changes_or_it_is_asked_for_again() {
     r.ok("touch $T/red");
     r.exits(3, f!("git vx land {id} --recheck"));
     r.exits(3, f!("git vx land {id}"));
-    assert_eq!(runs(&r), 4);
+    // Each failure is followed by a run on the base alone.
+    assert_eq!(runs(&r), 6);
 }
 
 #[test]
@@ -74,7 +75,7 @@ fn retries_have_an_end() {
     r.configure(f!("{CHECK}retries = 2"));
     let id = r.done("save a; touch $T/red");
     r.exits(3, f!("git vx land {id}"));
-    assert_eq!(runs(&r), 3);
+    assert_eq!(runs(&r), 3 + 3, "on the work, and on the base");
 }
 
 #[test]

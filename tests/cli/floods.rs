@@ -81,12 +81,17 @@ fn a_follower_sees_what_is_printed_past_the_cap_and_a_killed_runner_leaves_the_e
 #[test]
 fn a_check_a_setup_and_a_teardown_each_leave_one_file_with_their_start_and_end() {
     let r = capped(f!(
-        "camp.setup = '{FLOOD}'\ncamp.teardown = '{FLOOD}'\ncheck = [{{run = '{FLOOD}; false'}}]"
+        "camp.setup = '{FLOOD}'\ncamp.teardown = '{FLOOD}'\ncheck = [{{run = 'test ! -e a || {{ {FLOOD}; false; }}'}}]"
     ));
     let id = r.done("save a");
     assert_has!(r.exits(3, f!("git vx land {id}")), "last words");
 
-    for pattern in ["check-*", "setup.log*", "teardown-for-checks.log*"] {
+    let head = r.ok(f!("git rev-parse --short=8 vexillum/{id}"));
+    for pattern in [
+        f!("check-{head}*").as_str(),
+        "setup.log*",
+        "teardown-for-checks.log*",
+    ] {
         let file = r.ok(f!("ls .git/vexillum/transcripts/{id}/{pattern}"));
         let log = std::fs::read_to_string(r.path.join(file)).unwrap();
         assert_has!(log, "first words", GAP, "last words");

@@ -1,6 +1,6 @@
 //! What is no fault of a task holds it, costs it no turn, and lets it go on once it is mended.
 
-use crate::support::{Repo, eventually};
+use crate::support::{ROOT, Repo, eventually};
 
 const CHECK: &str = "[[check]]\nname = 'test'\nrun = 'test ! -e broken && test ! -e $T/down'\n";
 
@@ -167,4 +167,34 @@ fn a_busy_checkout_holds_a_chain_until_it_is_cleared() {
     r.ok("git checkout -q README.md; git vx resume");
     assert_lands_in_one_turn(&r, &child);
     assert_lands_in_one_turn(&r, &id);
+}
+
+#[test]
+fn a_setup_that_only_the_work_breaks_keeps_its_log() {
+    let r = Repo::new();
+    r.configure(
+        "[camp]\nsetup = 'if test -e a; then echo spoilt; false; fi'\n[[check]]\nrun = 'true'",
+    );
+    let id = r.done("save a");
+    assert!(!r.exits(3, f!("git vx land {id}")).contains("too"));
+    assert_eq!(
+        r.ok(f!(
+            "cat .git/vexillum/transcripts/{id}/setup-for-checks.log"
+        )),
+        "spoilt"
+    );
+}
+
+#[test]
+fn a_reviewer_at_its_limit_is_waited_for_and_the_soldier_has_no_further_turn() {
+    let r = Repo::new().env("VEXILLUM_TEST_DELAY", "200ms");
+    r.configure(f!("soldiers.on_limit = 'wait'\n{CHECK}"));
+    let streams = format!("{ROOT}/tests/transcripts");
+    let passes = r#"{"type":"result","is_error":false,"result":"{\"findings\":[],\"reviewed_paths\":[\"a\"]}"}"#;
+    r.write("../passes", passes);
+    r.script(
+        "$T/bin/claude",
+        f!("if mkdir $T/once; then cat {streams}/claude.429.jsonl; else cat $T/passes; fi"),
+    );
+    assert_lands_in_one_turn(&r, &r.dispatch("--review --land", "save a"));
 }

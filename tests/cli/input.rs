@@ -112,7 +112,7 @@ fn what_is_past_a_limit_is_refused_under_a_memory_cap() {
     r.write("../plan", "[[task]]\nfile = 'spec'\n".repeat(3000));
     assert_has!(
         capped("git vx add --plan ../plan"),
-        "with the files that it names, is over the limit of 64 MiB"
+        "with the files that it names and its defaults, is over the limit of 64 MiB"
     );
     let glob = "**/".repeat(2000);
     assert_has!(

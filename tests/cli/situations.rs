@@ -121,6 +121,14 @@ pub const ALL: &[Situation] = &[
         );
         r.exits(3, "git vx verify job");
     }),
+    situation("held-by-a-red-base", |r| {
+        r.ok("save bad; git push -q origin main");
+        settled(r, "--land", WORKS);
+    }),
+    situation("held-by-its-setup", |r| {
+        configure(r, "camp.setup = 'false'");
+        settled(r, "", WORKS);
+    }),
     situation("conflict", |r| {
         settled(r, "", "echo ours >a; git add a; git commit -qm Work");
         r.ok("save a theirs; git push -q origin main");

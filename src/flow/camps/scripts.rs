@@ -20,6 +20,9 @@ use crate::{
     task::TaskId,
 };
 
+/// Ends the name of a script's log, where that ran in a camp for checks.
+const FOR_CHECKS: &str = "-for-checks";
+
 /// Marks an error as the failure of `camp.setup` itself, as opposed to a fault of git vx.
 #[derive(Debug)]
 pub struct SetupFailed;
@@ -72,6 +75,21 @@ fn run_setup(context: TaskContext, camp: &Camp, script: &str) -> Result<Option<R
     });
     project.install_hooks(camp)?;
     ran
+}
+
+/// Runs `checks`, and leaves the log of the setup for the task's last checks as it was.
+pub fn keeping_log_of_setup<T>(project: &Project, task: TaskId, checks: impl FnOnce() -> T) -> T {
+    let log = project
+        .paths
+        .transcripts(task)
+        .join(format!("setup{FOR_CHECKS}.log"));
+    let aside = log.with_extension("kept");
+    let is_aside = std::fs::rename(&log, &aside).is_ok();
+    let result = checks();
+    if is_aside {
+        std::fs::rename(aside, log).or_trace("put the setup's log back");
+    }
+    result
 }
 
 /// Runs `camp.teardown` for the task that has the camp, and returns whether there was one to run.
@@ -175,11 +193,7 @@ impl<'a> Scripts<'a> {
     fn run(&self, name: &str, script: &str) -> Result<Option<Refusal>> {
         let Self { project, camp, .. } = self;
         project.progress.step(&format!("camp.{name}: {script}"));
-        let suffix = if camp.is_borrowed() {
-            "-for-checks"
-        } else {
-            ""
-        };
+        let suffix = if camp.is_borrowed() { FOR_CHECKS } else { "" };
         let log = project
             .paths
             .transcripts(self.task)

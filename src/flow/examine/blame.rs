@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::{Adjustments, Failure, Problem, Remedy, checking};
 use crate::{
     config::Check,
-    flow::project::TaskContext,
-    process::OrTrace,
+    flow::{camps::scripts, project::TaskContext},
+    process::{OrTrace, trace},
     refusal::{Code, Hint},
     task::{Sha, Step},
 };
@@ -33,7 +33,10 @@ pub fn assign(
         Ok(false) => {}
         Err(Failure::Stopped(stopped)) => return stopped.into(),
         // Nothing is known of the base, and the work has failed all the same.
-        Err(other) => _ = Err::<(), anyhow::Error>(other.into()).or_trace("check the base"),
+        Err(other) => trace::line(format!(
+            "cannot check the base: {:#}",
+            anyhow::Error::from(other)
+        )),
     }
     Failure::Work(problem)
 }
@@ -82,7 +85,9 @@ fn fails_alike(
         return Ok(!has_passed);
     }
     context.project.progress.step("checking the base alone");
-    match checking::run_with_retries(context, &trial, base) {
+    // The refusal may point to that log.
+    let run = || checking::run_with_retries(context, &trial, base);
+    match scripts::keeping_log_of_setup(context.project, context.task.id, run) {
         Ok(_) => Ok(false),
         Err(Failure::Work(problem)) => Ok(problem.checks.len() == checks.len()),
         Err(other) => Err(other),

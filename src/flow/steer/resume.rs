@@ -9,7 +9,7 @@ use crate::{
         accept::{holds, pull_request},
         batch::Batch,
         project::Project,
-        run::{launch, queue},
+        run::{launch, queue, shipping::Terms},
     },
     git::Merge,
     task::{
@@ -23,7 +23,7 @@ pub fn is_stranded(project: &Project, task: &Task) -> bool {
     let was_cut_short = task.status == Status::Interrupted
         || task.reason == Some(Reason::UsageLimit)
         || task.setback.is_some()
-        || task.watch() == Some(Watch::Lost);
+        || task.watch() == Some(Watch::Lost) && Terms::of(project, task).is_some();
     was_cut_short
         && task.queued.is_none()
         && !task.order.remote
