@@ -62,12 +62,13 @@ pub fn overall(statuses: &[Status]) -> PullChecks {
     }
 }
 
-/// The names of the checks that failed `before`, and have not reported `now`. A cancelled one is
+/// The names of the checks that failed `before`, and have not run `now`. A cancelled one is
 /// not awaited, since a matrix that is cancelled early has a name that no later run has.
 pub fn unanswered(before: &[Status], now: &[Status]) -> Vec<String> {
     let mut names = BTreeSet::new();
     for old in before {
-        if old.state == CheckState::Failed && !now.iter().any(|new| new.name == old.name) {
+        let is_answer = |new: &Status| new.name == old.name && new.state != CheckState::Skipped;
+        if old.state == CheckState::Failed && !now.iter().any(is_answer) {
             names.insert(old.name.clone());
         }
     }

@@ -74,7 +74,7 @@ bodies! {
     Reviewed(Review) = "reviewed",
     Shipped(PullRequest) = "shipped",
     Followed(Followed) = "followed",
-Landing(Landing) = "landing",
+    Landing(Landing) = "landing",
     Landed(Landed) = "landed",
     Lane(LaneRecord) = "lane",
     Struck(Struck) = "struck",
@@ -470,7 +470,20 @@ pub struct PullObstacle {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Followed {
     pub watch: Watch,
+    /// What the soldier has answered so far has been posted.
+    #[serde(default)]
+    pub answered: bool,
     pub detail: Option<String>,
+}
+
+impl Followed {
+    pub fn new(watch: Watch, detail: Option<String>) -> Self {
+        Self {
+            watch,
+            answered: false,
+            detail,
+        }
+    }
 }
 
 words!(Watch {

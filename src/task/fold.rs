@@ -1,7 +1,7 @@
 //! State as a replay of events. An event that is invalid at its place has no effect.
 
 use super::{
-    CloneId, EventId, Message, NoticeKind, Order, Run, Sha, Status, Task, TaskId,
+    Cause, CloneId, EventId, Message, NoticeKind, Order, Run, Sha, Status, Task, TaskId,
     doings::Spending,
     event::{
         Body, Checked, Claimed, Committed, Connected, Decided, Ended, Event, Followed, Landed,
@@ -187,7 +187,10 @@ impl Task {
         self.seals.extend(queued.seal);
         self.interruptions = 0;
         self.order.remote = queued.on.is_none();
-        self.needs_only_checks = queued.only_checks;
+        // Any other task has no verdict that could stand in for a turn.
+        let has_proof = matches!(self.status, Status::Done | Status::Shipped)
+            || self.cause_of_setback() == Some(Cause::RedBase);
+        self.needs_only_checks = queued.only_checks && has_proof;
         self.following = None;
         self.queued = Some(queued);
     }
@@ -280,14 +283,16 @@ impl Task {
         match (&ended.outcome, ended.setback) {
             (Outcome::Paused(_), None) => {
                 self.pauses_in_a_row += 1;
-                self.setbacks_in_a_row = 0;
+                self.setbacks_in_a_row = None;
             }
-            (Outcome::Paused(_), Some(_)) => self.setbacks_in_a_row += 1,
+            (Outcome::Paused(_), Some(setback)) => {
+                self.setbacks_in_a_row = Some((setback.cause, self.pauses_for(setback.cause) + 1));
+            }
             // No turn has come between, and the checks may meet the same setback again.
             (Outcome::Checking, _) if has_skipped_its_turn => {}
             _ => {
                 self.pauses_in_a_row = 0;
-                self.setbacks_in_a_row = 0;
+                self.setbacks_in_a_row = None;
             }
         }
         let pauses_its_checks =

@@ -43,7 +43,10 @@ impl Exchange {
     }
 
     pub(super) fn on_followed(&mut self, followed: &Followed) {
-        self.answers = None;
+        // Where the soldier has said nothing, nothing is owed any more.
+        if followed.answered || self.answers.as_ref().is_some_and(Vec::is_empty) {
+            self.answers = None;
+        }
         if followed.watch == Watch::GaveUp {
             self.rounds = 0;
         }

@@ -10,8 +10,8 @@ words!(
         Pending = "pending",
         Queued = "queued",
         /// Something outside its work must be mended before it can go on.
-Held = "held",
-Working = "working",
+        Held = "held",
+        Working = "working",
         /// Its runner has found proof, and is verifying or landing it.
         Checking = "checking",
         Paused = "paused",

@@ -63,6 +63,14 @@ impl Task {
         self.setback.map(|setback| setback.cause)
     }
 
+    /// How many turns in a row have just paused for `cause`.
+    pub fn pauses_for(&self, cause: Cause) -> u32 {
+        match self.setbacks_in_a_row {
+            Some((latest, pauses)) if latest == cause => pauses,
+            _ => 0,
+        }
+    }
+
     /// What must be mended, outside its own work, before it can go on.
     pub fn hold(&self) -> Option<Cause> {
         if !self.is_open() || self.is_active() || self.is_wholly_landed() {

@@ -95,8 +95,8 @@ pub struct Task {
     pub awaits_person: bool,
     /// Why it has paused or fallen short, where that is no fault of its soldier.
     pub setback: Option<Setback>,
-    /// How many turns in a row have paused for a setback.
-    pub setbacks_in_a_row: u32,
+    /// What its latest turns have paused for, and how many in a row have.
+    pub setbacks_in_a_row: Option<(Cause, u32)>,
     /// The latest of each kind. `all_notices` adds those about its present work.
     pub notices: Vec<Notice>,
     /// Each shows the clone that wrote it that its own user asked for the task's commands.
@@ -183,7 +183,7 @@ impl Task {
             needs_only_checks: false,
             awaits_person: false,
             setback: None,
-            setbacks_in_a_row: 0,
+            setbacks_in_a_row: None,
             notices: Vec::new(),
             queued: None,
             attempt: 0,

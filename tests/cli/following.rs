@@ -2,7 +2,7 @@
 
 use crate::{
     shipping::with_forge,
-    support::{Repo, eventually},
+    support::{ROOT, Repo, eventually},
 };
 
 const SOLDIER: &str = "cat >$T/told; save a $VEXILLUM_TURN; echo delivered: turn $VEXILLUM_TURN";
@@ -194,4 +194,46 @@ fn what_could_not_be_shipped_is_refused_at_the_dispatch() {
         "gh auth login"
     );
     assert_eq!(r.ok("git for-each-ref refs/vexillum"), "");
+}
+
+/// Runs `script` before each call of the stand-in. It sees the call's arguments.
+fn before_each_call(r: &Repo, script: &str) {
+    r.script(
+        "$T/bin/gh",
+        f!("{script}\nexec {ROOT}/tests/support/fakes/gh \"$@\""),
+    );
+}
+
+#[test]
+fn a_refusal_that_passes_is_no_end_of_merging_or_of_answering() {
+    let r = followed();
+    red(&r);
+    before_each_call(
+        &r,
+        r#"case "$*" in *PUT*) once=merge;; *POST*/comments) once=comment;; *) once=;; esac
+        if [ -n "$once" ] && mkdir $T/$once 2>/dev/null; then
+            printf 'HTTP/2.0 405 Method Not Allowed\r\n\r\n{"message":"Base branch was modified."}'; exit 1
+        fi"#,
+    );
+    let mends = "test $VEXILLUM_TURN = 1 || sed -i.old s/failure/success/ $T/check-runs";
+    let id = r.dispatch("--ship --land", f!("{SOLDIER}; {mends}"));
+    r.ok(f!(
+        "git vx wait {id}; test -d $T/merge; grep 'POST .*/comments.*turn 2' $T/gh.log"
+    ));
+}
+
+#[test]
+fn nothing_is_merged_after_a_stop() {
+    let r = followed();
+    green(&r);
+    // The third reading is the one with which the merge begins.
+    before_each_call(
+        &r,
+        r#"case "$*" in *check-runs*) echo x >>$T/reads
+            if [ $(wc -l <$T/reads) = 3 ]; then touch $T/merging; await stopped; fi;; esac"#,
+    );
+    let id = r.dispatch("--ship --land", SOLDIER);
+    r.ok(f!(
+        "await merging; git vx stop {id} & sleep 1; touch $T/stopped; wait $!; ! grep PUT $T/gh.log"
+    ));
 }

@@ -198,3 +198,24 @@ fn a_reviewer_at_its_limit_is_waited_for_and_the_soldier_has_no_further_turn() {
     );
     assert_lands_in_one_turn(&r, &r.dispatch("--review --land", "save a"));
 }
+
+#[test]
+fn a_held_task_that_is_stopped_does_not_go_on() {
+    let r = with_red_base();
+    let id = held(&r, "--land", "save a");
+    r.ok(f!("git vx stop {id}"));
+    r.ended("--land", "git rm -q broken; git commit -qm Mend");
+    assert_eq!(r.settle(&id), "failed: stopped");
+    r.ok("git vx resume; test ! -e a");
+}
+
+#[test]
+fn a_task_that_is_to_be_shipped_goes_on_once_the_remotes_base_is_mended() {
+    let r = crate::shipping::with_forge();
+    r.ok("save bad; git push -q");
+    let id = held(&r, "--ship", "save a");
+    r.another_clone("mate")
+        .ok("git rm -q bad; git commit -qm Mend; git push -q");
+    r.ok("git fetch -q; git vx start --all");
+    eventually("its pull request", || r.show(&id)["phase"] == "shipped");
+}

@@ -244,3 +244,18 @@ fn a_harness_that_reports_no_cost_is_said_to() {
         "shell reports no cost"
     );
 }
+
+#[test]
+fn waits_for_a_limit_use_up_no_try_after_a_passing_fault() {
+    let r = Repo::new().env("VEXILLUM_TEST_DELAY", "10ms");
+    r.configure(WAIT);
+    r.script(
+        "$T/bin/claude",
+        f!(
+            "echo run >>$T/claude.runs; test $VEXILLUM_TURN -le 3 && fault=429 || fault=529
+        cat {ROOT}/tests/transcripts/claude.$fault.jsonl"
+        ),
+    );
+    r.exits(3, "git vx dispatch x --wait");
+    assert_eq!(runs(&r, "claude"), 3 + 4);
+}

@@ -209,6 +209,22 @@ fn eight_tasks_that_collide_all_land_with_one_more_turn_each() {
 }
 
 #[test]
+fn tasks_that_are_to_be_reviewed_resolve_their_conflicts_in_line_too() {
+    let r = with_changelog();
+    let passes = r#"echo '{"findings": [], "reviewed_paths": ["CHANGES"]}'"#;
+    let profiles = serde_json::json!({"profiles": {"critic": {"run": passes}}});
+    r.write("../home/.vexillum/models.json", profiles.to_string());
+    r.write("../home/.vexillum/config.toml", "ship.reviewer = 'critic'");
+    let dispatch = |n| r.dispatch("--land --review", &changelog_soldier(f!("fix{n}"), "true"));
+    let ids: Vec<String> = (0..5).map(dispatch).collect();
+    r.ok(f!(
+        "echo mine >>CHANGES; git commit -qam Mine; touch $T/start; git vx wait {}",
+        ids.join(" ")
+    ));
+    assert_eq!(turns(&r), 10);
+}
+
+#[test]
 fn a_task_that_resolves_a_conflict_is_overtaken_only_in_other_files() {
     let r = with_changelog();
     let resolver = r.dispatch(

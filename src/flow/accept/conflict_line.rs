@@ -7,11 +7,11 @@
 
 use std::{cell::RefCell, collections::BTreeSet, fmt, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    flow::project::Project,
+    flow::project::{Held, Project},
     process::{self, Lock, OrTrace, Tenure, Wanted, control::Stopped},
     task::{Branch, Sha, TaskId},
 };
@@ -87,6 +87,30 @@ impl Place {
         }
         // Written in place, since a new file would not be the one that is locked.
         Ok(std::fs::write(path, serde_json::to_vec(&claim)?)?)
+    }
+
+    /// For a conflict that was found outside the merge queue. Takes a place, and returns whether it
+    /// then had to wait for a task ahead, after which the conflict may be another.
+    pub fn join(&self, held: &Held) -> Result<bool> {
+        let (project, task) = (held.project, held.task());
+        let turn = project.repo.waiter.acquire(Wanted {
+            path: &project.paths.landing_lock(),
+            what: "another landing",
+            tenure: Tenure::Long,
+        })?;
+        let arrival = Arrival {
+            task: task.id,
+            head: task.head().context("it has no commits")?,
+            base: &project.target_of(task)?,
+            tip: project.base_of(task)?,
+        };
+        self.take(project, arrival)?;
+        let ahead = ahead_of(project, arrival)?;
+        drop(turn);
+        if let Some(ahead) = ahead {
+            Behind(ahead).wait(project)?;
+        }
+        Ok(ahead.is_some())
     }
 
     pub fn leave(&self) {

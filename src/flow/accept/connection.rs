@@ -46,10 +46,19 @@ impl Connection {
 
     /// What the people with write access have decided.
     pub fn review(&self, number: u64) -> Result<PullReview> {
-        let mut verdicts = self.forge.verdicts(number)?;
-        self.writers
-            .keep_theirs(&*self.forge, &mut verdicts, |verdict| &verdict.reviewer)?;
-        Ok(forge::review_of(verdicts))
+        let mut counted = Vec::new();
+        for mut verdict in self.forge.verdicts(number)? {
+            match self.writers.includes(&*self.forge, &verdict.reviewer)? {
+                Some(true) => {}
+                Some(false) => continue,
+                // A failed lookup must not be the way past a request for changes. So that stands
+                // until the same person withdraws it.
+                None if verdict.review == PullReview::Approved => verdict.review = PullReview::None,
+                None => {}
+            }
+            counted.push(verdict);
+        }
+        Ok(forge::review_of(counted))
     }
 
     /// What the people with write access have written, and is not resolved.

@@ -7,7 +7,7 @@ use crate::{
     ledger::Transaction,
     process::OrTrace,
     task::{
-        Cause, Task,
+        Cause, Sha, Task,
         event::{Queued, Reason, Redispatched},
     },
 };
@@ -29,8 +29,24 @@ pub fn is_due(project: &Project, task: &Task) -> bool {
     if !can_go_on(project, task) {
         return false;
     }
-    let now = project.base_of(task).or_trace("find a held task's base");
+    let now = base_in_question(project, task).or_trace("find a held task's base");
     now.is_some() && now != task.setback.and_then(|setback| setback.base)
+}
+
+/// The tip of the base that the task is set up from, or examined on. Work for a pull request is
+/// examined on the remote's.
+pub fn base_in_question(project: &Project, task: &Task) -> Result<Sha> {
+    let is_for_the_forge = task.order.ship || task.pr.is_some();
+    if is_for_the_forge && task.reason != Some(Reason::Setup) {
+        let remote = project.remote(&project.settings(task).unwrap_or_default());
+        if let Some(tip) = project
+            .repo
+            .tracking_tip(&remote, &project.target_on_remote(task)?)?
+        {
+            return Ok(tip);
+        }
+    }
+    project.base_of(task)
 }
 
 /// Queues those of `open` that are due. Returns whether there was any.

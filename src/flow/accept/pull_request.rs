@@ -21,7 +21,7 @@ use crate::{
     refusal::{Code, Hint, Refusal},
     task::{
         Action, Flag, Step, Task, TaskId,
-        event::{Prompted, PullChecks, PullRequest, PullReview, PullState},
+        event::{Prompted, PullChecks, PullRequest, PullReview, PullState, Watch},
     },
 };
 
@@ -179,6 +179,15 @@ fn merge_now(
     let strategy = options.strategy.unwrap_or(held.settings()?.land.strategy);
     let given = options.message.as_deref();
     let message = merge_message(project, held.task(), pull, strategy, given)?;
+    // Reading the pull request has taken time, and a merge cannot be called back.
+    project.repo.waiter.control().check()?;
+    let now = project.task(held.id())?;
+    if now.queued.is_some()
+        || now.following != held.task().following && now.watch() == Some(Watch::Over)
+    {
+        let refusal = Code::WrongState.because("it changed while its pull request was being read");
+        return Err(refusal.hint(Step::On(now.id, Action::Show)).into());
+    }
     let merging = connection.forge.merge(pull, strategy, message.as_ref())?;
     if merging == Merging::Queued && given.is_some() {
         message::note_unused(project, "a merge queue");

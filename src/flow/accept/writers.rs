@@ -40,31 +40,32 @@ impl Writers {
     ) -> Result<()> {
         let authors: BTreeSet<Author> = items.iter().map(author_of).cloned().collect();
         for author in authors {
-            if !self.includes(forge, &author)? {
+            if self.includes(forge, &author)? != Some(true) {
                 items.retain(|item| *author_of(item) != author);
             }
         }
         Ok(())
     }
 
-    fn includes(&self, forge: &dyn Forge, author: &Author) -> Result<bool> {
+    /// None where the forge does not say.
+    pub fn includes(&self, forge: &dyn Forge, author: &Author) -> Result<Option<bool>> {
         if let Some(may_write) = self.known.borrow().get(author) {
-            return Ok(*may_write);
+            return Ok(Some(*may_write));
         }
         match forge.may_write(author) {
             Ok(may_write) => {
                 self.known.borrow_mut().insert(author.clone(), may_write);
-                Ok(may_write)
+                Ok(Some(may_write))
             }
             Err(error) if error.is::<RateLimited>() => Err(error),
             Err(error) => {
                 if self.warned_of.borrow_mut().insert(author.clone()) {
                     let name = headline(&author.name, 100);
                     self.progress.warn(&format!(
-                        "cannot tell whether {name} has write access, so their comments and reviews do not count: {error:#}"
+                        "cannot tell whether {name} has write access, so their comments and approvals do not count: {error:#}"
                     ));
                 }
-                Ok(false)
+                Ok(None)
             }
         }
     }

@@ -262,11 +262,9 @@ fn record(project: &Project, tx: &mut Transaction, seen: &Task, fact: &Fact) -> 
             tx.append(task.id, ended).cloned()
         }
         Fact::FollowerLost if has_lost_its_follower(project, &task) => {
-            let lost = Followed {
-                watch: Watch::Lost,
-                detail: Some("the runner that followed it was lost".to_owned()),
-            };
-            tx.append(task.id, lost).cloned()
+            let detail = "the runner that followed it was lost".to_owned();
+            tx.append(task.id, Followed::new(Watch::Lost, Some(detail)))
+                .cloned()
         }
         Fact::Landed(landing) if task.clock == seen.clock => {
             let tree = project.repo.tree_of(landing.checked)?;

@@ -11,7 +11,7 @@ use crate::{
     brief::news,
     config::Via,
     flow::{
-        accept::{conflict_line::Place, land, required_review},
+        accept::{conflict_line::Place, holds, land, required_review},
         examine::{Adjustments, Failure, Problem, Remedy, verify},
         project::{Held, Project, TaskContext},
     },
@@ -55,10 +55,8 @@ pub(super) fn is_due(project: &Project, task: &Task) -> bool {
 #[derive(Clone, Copy)]
 enum Way {
     Local,
-    /// The work is examined on the remote's base. `base_before` is the tip of the local one.
-    Ship {
-        base_before: Option<Sha>,
-    },
+    /// The work is examined on the remote's base.
+    Ship,
 }
 
 impl From<Ended> for Sequel {
@@ -75,11 +73,11 @@ impl Examiner {
         let run = held.task().run_id();
         let activity = project.paths.activity(held.id());
         std::fs::write(activity, "running the checks").or_trace("write the activity");
-        let base_before = project.base_of(held.task()).or_trace("find the base");
+        let base_before = holds::base_in_question(project, held.task()).or_trace("find the base");
 
         let terms = Terms::of(project, held.task());
         let way = if terms.is_some() {
-            Way::Ship { base_before }
+            Way::Ship
         } else {
             Way::Local
         };
@@ -131,7 +129,16 @@ impl Examiner {
         let lands_here = task.order.land && !task.is_leased();
         // A review costs more than the checks, and other landings are not to wait for it.
         if !lands_here || task.order.review {
-            verify::on_base(held.context()?, &adjustments)?;
+            loop {
+                match verify::on_base(held.context()?, &adjustments) {
+                    Err(Failure::Work(problem)) if lands_here && problem.is_conflict() => {
+                        if !self.place.join(held)? {
+                            return Err(Failure::Work(problem));
+                        }
+                    }
+                    verified => break verified.map(drop)?,
+                }
+            }
             held.reload()?;
             required_review::require(held.context()?)?;
             held.reload()?;
@@ -163,7 +170,7 @@ impl Examiner {
         let checked_on = task.current_check().map(|checked| checked.base);
         let send_back = |round, text: String| -> Result<Sequel> {
             let base = match (way, checked_on) {
-                (Way::Ship { .. }, Some(remote)) => remote,
+                (Way::Ship, Some(remote)) => remote,
                 _ => project.base_of(task)?,
             };
             Ok(Sequel::SendBack(Prompted {
@@ -204,9 +211,10 @@ impl Examiner {
             }
             Remedy::Base => {
                 let mut ended = failed(why.clone());
+                // Where a task with a pull request was examined here, that was not on the base in question.
                 let base = match way {
-                    Way::Local => checked_on,
-                    Way::Ship { base_before } => base_before,
+                    Way::Local if task.pr.is_some() => holds::base_in_question(project, task).ok(),
+                    _ => checked_on,
                 };
                 ended.setback = Some(Setback {
                     base,

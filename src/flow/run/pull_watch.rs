@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::{queue, shipping::Terms};
 use crate::{
-    brief::pull_request::ANSWER_IS_POSTED,
+    brief::pull_request::{ANSWER_IS_POSTED, answer},
     flow::{
         accept::{
             connection::Connection,
@@ -34,12 +34,14 @@ use crate::{
         Limit, Task, TaskId, Text,
         event::{Followed, Round, Watch},
     },
+    text::secret,
 };
 
 /// How often one pull request goes back to its soldier before a person must look.
 const MOST_ROUNDS: u32 = 5;
 /// A pull request that a merge queue has dropped looks mergeable again.
 const MOST_MERGES: u32 = 2;
+const MOST_REFUSALS: u32 = 3;
 /// The forge is asked this often for each pull request that is followed here, and less often the
 /// longer nothing has changed.
 const SHORTEST_GAP: Duration = Duration::from_secs(4);
@@ -59,6 +61,8 @@ pub(super) struct Watcher {
     clock: u32,
     /// How often the forge has accepted a request to merge.
     merges: u32,
+    /// How often it has refused one.
+    refusals: u32,
     _lock: Lock,
 }
 
@@ -73,14 +77,12 @@ impl Watcher {
     /// For a task that is shipped as `tx` has it.
     pub fn begin(project: &Project, tx: &mut Transaction, task: TaskId) -> Result<Self> {
         let lock = Lock::share(&project.paths.following_lock(task))?;
-        let followed = Followed {
-            watch: Watch::Active,
-            detail: None,
-        };
+        let followed = Followed::new(Watch::Active, None);
         Ok(Self {
             task,
             clock: tx.append(task, followed)?.clock,
             merges: 0,
+            refusals: 0,
             _lock: lock,
         })
     }
@@ -97,7 +99,7 @@ impl Watcher {
             ),
             None => (Watch::GaveUp, Refusal::of(&error).as_detail()),
         };
-        self.record(project, watch, Some(detail))
+        self.record(project, &Followed::new(watch, Some(detail)))
     }
 
     fn keep_looking(&mut self, project: &Project, control: &Control) -> Result<()> {
@@ -118,7 +120,7 @@ impl Watcher {
                 Ok(Sequel::Stay(watch, detail)) => {
                     failures = 0;
                     if (Some(watch), &detail) != (task.watch(), &task.detail) {
-                        self.record(project, watch, detail)?;
+                        self.record(project, &Followed::new(watch, detail))?;
                     }
                     if !matches!(watch, Watch::Active | Watch::Idle) {
                         return Ok(());
@@ -142,8 +144,7 @@ impl Watcher {
     }
 
     /// That a pull request is merged may let other tasks start, so this goes through the queue.
-    fn record(&mut self, project: &Project, watch: Watch, detail: Option<String>) -> Result<()> {
-        let followed = Followed { watch, detail };
+    fn record(&mut self, project: &Project, followed: &Followed) -> Result<()> {
         let write = |tx: &mut Transaction| {
             if !self.is_current(tx.task(self.task)?) {
                 return Ok(None);
@@ -152,7 +153,7 @@ impl Watcher {
         };
         if let Some(clock) = queue::changing(project, || queue::write(project, write))? {
             self.clock = clock;
-            if matches!(watch, Watch::Over | Watch::GaveUp) {
+            if matches!(followed.watch, Watch::Over | Watch::GaveUp) {
                 Terms::forget(project, self.task);
             }
         }
@@ -162,6 +163,9 @@ impl Watcher {
     /// `quiet` is for how long nothing about it has changed.
     fn look(&mut self, project: &Project, task: &Task, quiet: Duration) -> Result<Sequel> {
         let connection = Connection::open(project, &project.settings(task)?)?;
+        // What cannot be posted now is tried again at the next look.
+        self.post_answers(project, &connection, task)
+            .or_trace("post the soldier's answer");
         let reading = reading::read(project, &connection, task, Ci::Required)?;
         let standing = format!("pull request #{} {}", reading.pull.number, reading.standing);
         match &reading.standing {
@@ -194,6 +198,25 @@ impl Watcher {
             watch_for(project, task, &reading.standing, quiet),
             None,
         ))
+    }
+
+    fn post_answers(
+        &mut self,
+        project: &Project,
+        connection: &Connection,
+        task: &Task,
+    ) -> Result<()> {
+        let (Some(pr), Some(answers)) = (&task.pr, &task.exchange.answers) else {
+            return Ok(());
+        };
+        connection
+            .forge
+            .comment(pr.number, &secret::mask(&answer(answers)))?;
+        let followed = Followed {
+            answered: true,
+            ..Followed::new(task.watch().unwrap_or(Watch::Active), None)
+        };
+        self.record(project, &followed)
     }
 
     /// None where there is nothing for the soldier.
@@ -288,6 +311,11 @@ impl Watcher {
         Ok(match refusal.code {
             // It has changed since the look.
             Code::WrongState | Code::Check | Code::Conflict => look_again,
+            // Another merge at the same moment can make the forge refuse this one.
+            _ if self.refusals < MOST_REFUSALS => {
+                self.refusals += 1;
+                look_again
+            }
             _ => Sequel::Stay(Watch::GaveUp, Some(refusal.as_detail())),
         })
     }

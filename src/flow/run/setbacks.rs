@@ -42,8 +42,8 @@ pub(super) fn wait_or_explain(context: TaskContext, setback: Setback, ended: &mu
             "to wait for the limit's end instead, set soldiers.on_limit = \"wait\"".to_owned()
         }
         (Cause::Login, Some(agent)) => format!("log in with `{}`", agent.login),
-        (Cause::Limit | Cause::Outage, _) if context.task.setbacks_in_a_row > 0 => {
-            format!("it was tried {} times", context.task.setbacks_in_a_row + 1)
+        (cause, _) if context.task.pauses_for(cause) > 0 => {
+            format!("it was tried {} times", context.task.pauses_for(cause) + 1)
         }
         _ => return,
     };
@@ -67,7 +67,7 @@ pub(super) fn wait_for_reviewer(
 
 /// The end of a turn whose shipping has met the forge's rate limit. None once it has met it too often.
 pub(super) fn wait_for_forge(task: &Task, until: Timestamp) -> Option<Ended> {
-    if task.setbacks_in_a_row >= MOST_WAITS_FOR_LIMIT {
+    if task.pauses_for(Cause::Limit) >= MOST_WAITS_FOR_LIMIT {
         return None;
     }
     let reason = "the forge's rate limit".to_owned();
@@ -83,7 +83,7 @@ pub(super) fn wait_for_forge(task: &Task, until: Timestamp) -> Option<Ended> {
 
 fn pause_for(context: TaskContext, harness: &Harness, setback: Setback) -> Option<Pause> {
     let TaskContext { project, task, .. } = context;
-    let earlier_tries = task.setbacks_in_a_row;
+    let earlier_tries = task.pauses_for(setback.cause);
     let after = |delay| {
         project
             .now()
@@ -158,7 +158,7 @@ impl Fallbacks {
         let TaskContext { project, task, .. } = context;
         let is_worth_it = match setback.cause {
             Cause::Limit | Cause::Credit => true,
-            Cause::Outage => task.setbacks_in_a_row as usize >= MINUTES_AFTER_OUTAGE.len(),
+            Cause::Outage => task.pauses_for(Cause::Outage) as usize >= MINUTES_AFTER_OUTAGE.len(),
             _ => false,
         };
         let name = task.order.soldier.fallback.as_ref()?;

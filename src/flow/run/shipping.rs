@@ -4,12 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    brief::pull_request,
     flow::{
-        accept::{
-            connection::Connection,
-            ship::{self, ShipOptions, Shipping},
-        },
+        accept::ship::{self, ShipOptions, Shipping},
         examine::{Adjustments, Failure},
         project::{Held, Project},
     },
@@ -18,7 +14,6 @@ use crate::{
         Task, TaskId,
         event::{PullRequest, PullState},
     },
-    text::secret,
 };
 
 /// What `ship --watch` was given that holds for every later round. It is kept beside the ledger,
@@ -54,8 +49,7 @@ impl Terms {
     }
 }
 
-/// Ships the work, and posts what its soldier has answered. Returns the pull request to record,
-/// unless the work is on the forge already.
+/// Returns the pull request to record, unless the work is on the forge already.
 pub(super) fn ship(held: &mut Held, terms: Terms) -> Result<Option<PullRequest>, Failure> {
     let task = held.task();
     let is_on_the_forge = task.pr.as_ref().is_some_and(|pr| {
@@ -82,21 +76,6 @@ pub(super) fn ship(held: &mut Held, terms: Terms) -> Result<Option<PullRequest>,
             shipped = Some(pr);
         }
     }
-    // The push stands without it, and `show` has the same words.
-    post_answer(held).or_trace("post the soldier's answer");
-    Ok(shipped)
-}
 
-fn post_answer(held: &Held) -> Result<()> {
-    let task = held.task();
-    let (Some(pr), Some(answers)) = (&task.pr, &task.exchange.answers) else {
-        return Ok(());
-    };
-    if answers.is_empty() {
-        return Ok(());
-    }
-    let connection = Connection::open(held.project, held.settings()?)?;
-    connection
-        .forge
-        .comment(pr.number, &secret::mask(&pull_request::answer(answers)))
+    Ok(shipped)
 }

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use crate::{
-    flow::{facts::reconcile, project::Project, run::shipping::Terms},
+    flow::{accept::holds, facts::reconcile, project::Project, run::shipping::Terms},
     process::control::Stopped,
     task::{
-        Action, TaskId,
+        Action, Status, TaskId,
         event::{Followed, Outcome, Reason, Watch},
     },
 };
@@ -34,15 +34,16 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
                     id,
                     now.ending(Outcome::Failed(Reason::Stopped), "the commander stopped it"),
                 )?;
+            } else if holds::can_go_on(project, &now) {
+                // It would otherwise go on by itself. Work that is done stays so.
+                let outcome = match now.status {
+                    Status::Done => Outcome::Done,
+                    _ => Outcome::Failed(Reason::Stopped),
+                };
+                tx.append(id, now.ending(outcome, "the commander stopped it"))?;
             } else if matches!(now.watch(), Some(Watch::Active | Watch::Idle | Watch::Lost)) {
                 let detail = Some("the commander stopped it".to_owned());
-                tx.append(
-                    id,
-                    Followed {
-                        watch: Watch::Over,
-                        detail,
-                    },
-                )?;
+                tx.append(id, Followed::new(Watch::Over, detail))?;
             }
             Ok(false)
         })?;

@@ -140,6 +140,7 @@ pub struct WorkflowRun {
     pub check_suite_id: Option<u64>,
     pub workflow_id: u64,
     pub event: String,
+    pub status: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -149,6 +150,11 @@ struct Output {
 }
 
 impl CheckRun {
+    /// For a run that stands in for one that is still to come.
+    pub fn mark_as_queued(&mut self) {
+        self.status = "queued".to_owned();
+    }
+
     pub fn state(&self) -> CheckState {
         if self.status != "completed" {
             return CheckState::Pending;

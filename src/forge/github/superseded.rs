@@ -20,12 +20,35 @@ pub fn repeats_a_name(runs: &[CheckRun]) -> bool {
 
 pub fn drop_from(runs: &mut Vec<CheckRun>, workflows: &[WorkflowRun]) {
     let mut superseded = BTreeSet::new();
+    let mut still_to_come = BTreeSet::new();
     for old in runs.iter() {
-        if runs.iter().any(|new| supersedes(new, old, workflows)) {
+        let mut newer = runs
+            .iter()
+            .filter(|new| supersedes(new, old, workflows))
+            .peekable();
+        if newer.peek().is_none() {
+            continue;
+        }
+        if newer.any(|new| new.name == old.name || has_completed(new, workflows)) {
             superseded.insert(old.id);
+        } else {
+            still_to_come.insert(old.id);
         }
     }
     runs.retain(|run| !superseded.contains(&run.id));
+    for run in runs
+        .iter_mut()
+        .filter(|run| still_to_come.contains(&run.id))
+    {
+        run.mark_as_queued();
+    }
+}
+
+/// Whether the whole workflow of `run` has ended, so that no further job of it will appear.
+fn has_completed(run: &CheckRun, workflows: &[WorkflowRun]) -> bool {
+    let is_its_own = |workflow: &&WorkflowRun| workflow.check_suite_id == suite_of(run);
+    let workflow = workflows.iter().find(is_its_own);
+    workflow.is_some_and(|workflow| workflow.status.as_deref() == Some("completed"))
 }
 
 fn supersedes(new: &CheckRun, old: &CheckRun, workflows: &[WorkflowRun]) -> bool {

@@ -92,6 +92,13 @@ fn a_writers_request_for_changes_holds_with_no_protection() {
 
         site.review("mate", "APPROVED");
         site.review("stranger", "REQUEST_CHANGES");
+        if user == "dev" {
+            assert_has!(
+                site.r.exits(1, "git vx land t"),
+                "cannot tell whether stranger"
+            );
+            site.review("stranger", "APPROVED");
+        }
         assert_has!(site.r.ok("git vx land t 2>&1"), "is merged");
     }
 }

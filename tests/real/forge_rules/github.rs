@@ -115,6 +115,32 @@ fn a_run_is_superseded_only_by_a_later_one_of_the_same_workflow() {
 }
 
 #[test]
+fn a_cancelled_job_is_awaited_until_the_newer_workflow_has_ended() {
+    let forge = shipped();
+    let mut deploy = run(1, "deploy", "cancelled");
+    deploy["id"] = 0.into();
+    set_runs(
+        &forge,
+        &[
+            run(2, "test", "success"),
+            run(1, "test", "cancelled"),
+            deploy,
+        ],
+    );
+    let newer_is = |status: &str| {
+        let runs = json!([
+            {"check_suite_id": 2, "workflow_id": 50, "event": "push", "status": status},
+            {"check_suite_id": 1, "workflow_id": 50, "event": "push", "status": "completed"},
+        ]);
+        forge.answer("GET /actions/runs", json!({"workflow_runs": runs}));
+    };
+    newer_is("in_progress");
+    assert_has!(forge.land_is_refused(1, ""), "have not finished");
+    newer_is("completed");
+    forge.land_merges("");
+}
+
+#[test]
 fn checks_that_were_all_skipped_have_not_passed() {
     let forge = shipped();
     set_runs(&forge, &[run(1, "test", "skipped")]);
@@ -309,6 +335,11 @@ fn only_people_with_write_access_are_heard() {
         json!([review("stranger", "CHANGES_REQUESTED")]),
     );
     forge.r.ok("git vx land t --dry-run");
+    forge.answer(
+        "GET /pulls/1/reviews",
+        json!([review("hidden", "CHANGES_REQUESTED")]),
+    );
+    assert_has!(forge.land_is_refused(1, ""), "request for changes");
     forge.answer(
         "GET /pulls/1/reviews",
         json!([review("lead", "CHANGES_REQUESTED")]),
