@@ -179,6 +179,7 @@ impl Refusal {
             WhyNot::IsNotLane => (Code::Refused, "it is not a lane", instead(Action::Show)),
             WhyNot::LaneIsDecided => (Code::WrongState, "the lane is already decided", next()),
             WhyNot::LaneIsUndecided => (Code::WrongState, "the lane is undecided", next()),
+            WhyNot::HasNotLanded => (Code::WrongState, "it has not landed", next()),
             WhyNot::NoCommits => (Code::WrongState, "it has no commits", next()),
             WhyNot::CommitsNotFetched => (
                 Code::WrongState,

@@ -5,9 +5,12 @@ use serde::Serialize;
 
 use super::{Commander, answer::Answer};
 use crate::{
-    config::Request,
+    config::{Request, edit::Changes},
     flow::{
-        create::add::{self, Planned},
+        create::{
+            add::{self, Planned},
+            edit,
+        },
         look::task_view::TaskView,
         run::queue,
     },
@@ -30,6 +33,17 @@ impl Commander {
     pub fn add(&self, requests: &[Request]) -> Result<Vec<TaskId>> {
         queue::refuse_in_camp(&self.project)?;
         add::add(&self.project, requests)
+    }
+
+    /// The task, with all that `edit` can change as it stands.
+    pub fn edit_form(&self, name: &str) -> Result<(TaskId, Changes)> {
+        queue::refuse_in_camp(&self.project)?;
+        let task = self.find(name)?;
+        Ok((task.id, self.explained(edit::form(&self.project, &task))?))
+    }
+
+    pub fn edit(&self, name: &str, changes: &Changes) -> Result<Answer<TaskView>> {
+        self.change(name, |task| edit::edit(&self.project, task, changes))
     }
 
     /// Makes a task and queues it. It is refused, although the task then exists, if its start failed.

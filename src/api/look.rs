@@ -26,6 +26,7 @@ use crate::{
             watcher::Watcher,
         },
     },
+    process::OrTrace,
     task::{Harness, Limit, Sha, Task, TaskId, event::Usage},
 };
 
@@ -144,6 +145,16 @@ impl Commander {
         task_view::of(&self.project, self.find(name)?)
     }
 
+    /// Like `show`, and it also looks into the camp for files that are not committed.
+    pub fn show_with_camp(&self, name: &str) -> Result<TaskView> {
+        let mut view = self.show(name)?;
+        let uncommitted = diff::uncommitted_paths(&self.project, &view.task);
+        view.uncommitted = uncommitted
+            .or_trace("look into the camp")
+            .unwrap_or_default();
+        Ok(view)
+    }
+
     pub fn path(&self, name: &str) -> Result<PathBuf> {
         let _looking = self.only_look();
         self.explained(results::camp(&self.project, &self.find(name)?))
@@ -156,7 +167,7 @@ impl Commander {
         })
     }
 
-    pub fn diff(&self, name: &str, options: DiffOptions) -> Result<TaskAnd<Changes>> {
+    pub fn diff(&self, name: &str, options: &DiffOptions) -> Result<TaskAnd<Changes>> {
         self.look_at(name, |task| {
             let diff = diff::diff(&self.project, task, options)?;
             Ok(Changes { diff })

@@ -18,7 +18,7 @@ mod share;
 mod steer;
 mod task_json;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -60,7 +60,7 @@ pub use crate::flow::{
         running::LaneOptions,
     },
     look::{
-        diff::{Diff, DiffDetail, DiffOptions, FileDiff},
+        diff::{Diff, DiffDetail, DiffOptions, DiffStart, FileDiff, Uncommitted},
         forecast::Forecast,
         log::{LogEntry, LogOptions, LogReader},
         recent::{Effort, Since, Summary},
@@ -131,6 +131,21 @@ impl Commander {
     /// The shell command that pages git's output. None where the user wants no pager.
     pub fn pager(&self) -> Result<Option<String>> {
         self.project.repo.pager()
+    }
+
+    /// The command that opens git's editor.
+    pub fn editor(&self) -> Result<String> {
+        self.project.repo.editor()
+    }
+
+    /// A file in which a person can write something for a task.
+    pub fn draft_file(&self, id: TaskId, ending: &str) -> PathBuf {
+        self.project.paths.draft(id, ending)
+    }
+
+    /// The task in whose camp the caller is.
+    pub fn task_here(&self) -> Option<TaskId> {
+        self.project.pool.here().map(|(id, _)| id)
     }
 
     /// `name` is some digits of an id, an agent name or a branch.

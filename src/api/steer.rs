@@ -3,33 +3,45 @@
 use std::process::Stdio;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::{
     Commander, Which,
     answer::{Answer, Salvaged, TaskAnd, Tasks},
+    look::Changes,
 };
 use crate::{
+    brief::news::LineComment,
     flow::{
-        look::task_view::TaskView,
+        facts::reconcile,
+        look::{
+            diff::{DiffDetail, DiffOptions},
+            task_view::TaskView,
+        },
         run::queue::{self, Place},
         steer::{
-            ask, attach, decide, finish,
+            ask, attach, decide, exec, finish,
             prompt::{self, Urgency},
             redispatch::{self, RedispatchOptions},
             resume::{self, Chosen},
-            start, stop,
+            review, start, stop,
         },
     },
-    task::event::Question,
+    task::{Action, Sha, event::Question},
 };
+
+#[derive(Serialize)]
+pub struct Executed {
+    pub exit_code: u8,
+}
 
 impl Commander {
     /// Every pending task that was added on this clone is due.
-    pub fn start(&self, which: Which, place: Place) -> Result<Answer<Tasks>> {
+    pub fn start(&self, which: Which, place: Place, urgency: Urgency) -> Result<Answer<Tasks>> {
         let project = &self.project;
         let tasks = self.select(which, |task| start::is_due(project, task))?;
         self.answer_batch(&queue::changing(project, || {
-            start::start(project, &tasks, place)
+            start::start(project, &tasks, place, urgency)
         })?)
     }
 
@@ -58,6 +70,57 @@ impl Commander {
 
     pub fn stop(&self, name: &str) -> Result<Answer<TaskView>> {
         self.change(name, |task| stop::stop(&self.project, task.id))
+    }
+
+    pub fn stop_each(&self, names: &[String]) -> Result<Answer<Tasks>> {
+        let project = &self.project;
+        let tasks = reconcile::find_each(project, names)?;
+        self.answer_batch(&queue::changing(project, || {
+            Ok(stop::stop_each(project, &tasks))
+        })?)
+    }
+
+    /// Runs `command`, or with none a shell, in the task's camp and on the caller's terminal. It
+    /// takes no lock and judges nothing.
+    pub fn exec(&self, name: &str, command: &[String], stdout: Stdio) -> Result<TaskAnd<Executed>> {
+        queue::refuse_in_camp(&self.project)?;
+        let id = self.find(name)?.id;
+        let exit_code = self.explained(exec::exec(&self.project, id, command, stdout))?;
+        Ok(TaskAnd {
+            task: self.view(id)?,
+            more: Executed { exit_code },
+        })
+    }
+
+    /// What a person is to review: the change, or what has changed since their last review.
+    pub fn to_review(&self, name: &str) -> Result<TaskAnd<Changes>> {
+        queue::refuse_in_camp(&self.project)?;
+        let task = self.find(name)?;
+        self.explained(
+            self.project
+                .require(&task, Action::Review)
+                .map_err(Into::into),
+        )?;
+        let start = review::start(&self.project, &task)?;
+        self.diff(
+            name,
+            &DiffOptions {
+                start,
+                ..DiffOptions::new(DiffDetail::Texts)
+            },
+        )
+    }
+
+    /// Records that the work up to `head` has been read, and gives its soldier the comments.
+    pub fn review(
+        &self,
+        name: &str,
+        head: Sha,
+        comments: &[LineComment],
+    ) -> Result<Answer<TaskView>> {
+        self.change(name, |task| {
+            review::review(&self.project, task.id, head, comments)
+        })
     }
 
     pub fn finish(&self, name: &str) -> Result<Answer<TaskView>> {

@@ -167,12 +167,9 @@ impl<'a> Board<'a> {
         match self.tab {
             Tab::Transcript => {}
             Tab::Diff => {
-                let options = DiffOptions {
-                    since_turn: None,
-                    detail: DiffDetail::Texts,
-                };
+                let options = DiffOptions::new(DiffDetail::Texts);
                 page = view::diff::patch(
-                    &self.commander.diff(&name, options)?.more.diff,
+                    &self.commander.diff(&name, &options)?.more.diff,
                     Marks::Color,
                 );
             }

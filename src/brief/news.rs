@@ -6,9 +6,10 @@ use super::bullets;
 use crate::{
     task::{
         Branch, Message, Sha, Status, Task,
+        edit::Field,
         event::{Remark, Review},
     },
-    text::printable,
+    text::{headline, printable},
 };
 
 pub const GO_ON: &str = "Go on with the task.";
@@ -43,6 +44,78 @@ pub fn after_last_turn(task: &Task) -> String {
         }
     };
     format!("{situation} {LOOK_AND_GO_ON}")
+}
+
+/// Each of `changes` is a field with its value as it is now, which may be empty.
+pub fn edited(changes: &[(Field, String)]) -> String {
+    let mut text = "The commander has changed your task. What follows replaces what you were told \
+        before. Bring your work into line with it, and commit."
+        .to_owned();
+    for (field, value) in changes {
+        let (name, without) = match field {
+            Field::Criteria => ("The acceptance criteria", "none"),
+            Field::Scope => ("The files that you may change", "any that the task needs"),
+            Field::Checks => ("The task's own checks", "none"),
+            Field::Base => ("The branch that it lands on", ""),
+            Field::Prompt | Field::Title | Field::After | Field::Priority => ("What to do", ""),
+        };
+        let value = if value.is_empty() { without } else { value };
+        text += &format!("\n\n{name}:\n\n{value}");
+    }
+    text
+}
+
+/// A person's comment on the diff.
+pub struct LineComment {
+    /// None for one on the work as a whole.
+    pub place: Option<Place>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub path: String,
+    /// None for the file as a whole.
+    pub line: Option<PlacedLine>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlacedLine {
+    /// In the new file, or for a removed line in the old one.
+    pub number: usize,
+    pub is_removed: bool,
+    pub text: String,
+}
+
+pub fn from_a_person(head: Sha, comments: &[LineComment]) -> String {
+    let mut text = format!(
+        "I have reviewed your work as of {}. Deal with each comment, and commit.",
+        head.short()
+    );
+    for comment in comments {
+        text += "\n\n";
+        match &comment.place {
+            None => {}
+            Some(Place { path, line: None }) => text += &format!("{path}: "),
+            Some(Place {
+                path,
+                line: Some(line),
+            }) => {
+                let note = if line.is_removed {
+                    " (a line that you removed)"
+                } else {
+                    ""
+                };
+                text += &format!(
+                    "{path}:{}{note}\n> {}\n",
+                    line.number,
+                    headline(&line.text, 200)
+                );
+            }
+        }
+        text += &comment.text;
+    }
+    text
 }
 
 pub fn pause_is_over(reason: &str) -> String {

@@ -38,7 +38,7 @@ impl Camp {
     }
 
     /// The first of ten ports. They lie below the range that systems hand out, at an offset for each repository.
-    fn port(&self) -> u32 {
+    pub fn port(&self) -> u32 {
         let offset = Sha::digest(&[&self.repo.common.to_string_lossy()])
             .0
             .as_bytes()[0];

@@ -26,6 +26,21 @@ impl Camp {
         Ok(commit)
     }
 
+    /// Like `as_commit`, with the files that it leaves out. None if the camp holds nothing uncommitted.
+    pub fn files_as_commit(&self) -> Result<Option<(Sha, Vec<String>)>> {
+        let contents = self.contents()?;
+        if !contents.is_dirty() {
+            return Ok(None);
+        }
+        let private = self.private_files(&contents)?;
+        let commit = self.snapshot(&contents, &private)?;
+        self.repo.flush()?;
+        Ok(Some((
+            commit,
+            private.iter().map(ToString::to_string).collect(),
+        )))
+    }
+
     /// The files, staged or not, that HEAD does not have and that must stay out of any commit.
     pub(super) fn private_files(&self, contents: &Contents) -> Result<Vec<BString>> {
         let committed = self.head_tree()?;

@@ -5,15 +5,62 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
+use super::context::Context;
 use crate::{
     api::{Adjustments, Which},
     config::{Choice, Request},
     process,
-    task::{Branch, Kind, Limit, Pane, SandboxLevel, event::Gate},
+    refusal::Code,
+    task::{Branch, Kind, Limit, Pane, SandboxLevel, Step, event::Gate},
     text::PROMPT_LIMIT,
 };
 
 pub const ID: &str = "The task: 4 or more digits of its id, its agent name or its branch";
+pub const ID_OR_HERE: &str = "The task: 4 or more digits of its id, its agent name or its branch [default: the one whose camp you are in]";
+
+/// The one task that a verb is about.
+#[derive(Args)]
+pub struct OneTask {
+    #[arg(value_name = "ID", help = ID_OR_HERE)]
+    id: Option<String>,
+}
+
+impl OneTask {
+    pub fn named(id: Option<String>) -> Self {
+        Self { id }
+    }
+
+    pub fn name(&self, context: &Context) -> Result<String> {
+        match &self.id {
+            Some(name) => Ok(name.clone()),
+            None => context.task_here(),
+        }
+    }
+}
+
+/// The tasks that are named, or with none the one whose camp this is.
+pub fn named_or_here(context: &Context, ids: &[String]) -> Result<Vec<String>> {
+    if ids.is_empty() {
+        return Ok(vec![context.task_here()?]);
+    }
+    Ok(ids.to_vec())
+}
+
+/// For a verb that takes a task and then a text. Of a single argument it is the task that is left out.
+pub fn task_and_text(
+    context: &Context,
+    first: Option<String>,
+    second: Option<String>,
+) -> Result<(String, String)> {
+    match (first, second) {
+        (Some(name), Some(text)) => Ok((name, text)),
+        (Some(text), None) if context.task_here().is_ok() => Ok((context.task_here()?, text)),
+        _ => Err(Code::Usage
+            .because("it needs a task and then a text")
+            .hint(Step::Help)
+            .into()),
+    }
+}
 
 /// The tasks that are named, or with none all that are due.
 pub fn named_or_due(ids: &[String]) -> Which<'_> {
@@ -101,6 +148,9 @@ pub struct NewTask {
     /// Start only once that mission has landed, or that scout is done; repeat for more
     #[arg(long, value_name = "ID")]
     after: Vec<String>,
+    /// A task with a higher number starts first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
     /// Run the gates and checks when it has proof, and send failures back to it
     #[arg(long)]
     verify: bool,
@@ -142,6 +192,7 @@ impl NewTask {
             verify: self.verify,
             land: self.land,
             ship: self.ship,
+            priority: self.priority.unwrap_or_default(),
             review: self.review,
             allow: self.allow,
             reason: self.reason,

@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{arguments::OneTask, context::Context};
 use crate::view::{Format, Page};
 
 /// Open the harness's own interface on a task's conversation, in its camp
@@ -14,8 +14,8 @@ Examples:
   git vx attach 3f2a
   git vx attach 3f2a -- cargo test")]
 pub struct Attach {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
     /// Run this command there instead
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
@@ -28,9 +28,10 @@ impl Attach {
             Format::Text => Stdio::inherit(),
             Format::Json => std::io::stderr().into(),
         };
-        let answer = context
-            .commander()?
-            .attach(&self.id, &self.command, stdout)?;
+        let answer =
+            context
+                .commander()?
+                .attach(&self.task.name(context)?, &self.command, stdout)?;
         context.print_unless_refused(answer, |task| {
             context.ui.tell(&context.line(task));
             Page::default()

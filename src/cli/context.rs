@@ -1,6 +1,9 @@
 //! What every verb needs: the commander, and the ways to print its answers.
 
-use std::{cell::OnceCell, path::Path};
+use std::{
+    cell::{Cell, OnceCell},
+    path::Path,
+};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,13 +11,16 @@ use serde::Serialize;
 use crate::{
     api::{Answer, Commander, Progress, TaskView, Tasks},
     process::Environment,
-    refusal::Refusal,
+    refusal::{Code, Refusal},
+    task::Step,
     view::{Format, Page, Ui, inbox},
 };
 
 pub struct Context<'a> {
     pub ui: &'a Ui,
     pub environment: &'a Environment,
+    /// Where a verb succeeds. Only `exec` changes it.
+    pub exit_code: Cell<u8>,
     /// Opened on first use, since some verbs work outside any repository.
     commander: OnceCell<Commander>,
 }
@@ -27,6 +33,7 @@ impl<'a> Context<'a> {
         Self {
             ui,
             environment,
+            exit_code: Cell::new(0),
             commander: OnceCell::new(),
         }
     }
@@ -51,6 +58,14 @@ impl<'a> Context<'a> {
         let commander = open(Path::new(Self::FOLDER), self.environment, progress)?;
         self.ui.follow_settings(&commander);
         Ok(self.commander.get_or_init(|| commander))
+    }
+
+    /// The name of the task in whose camp the command runs.
+    pub fn task_here(&self) -> Result<String> {
+        // Outside any repository, too, what is missing is the task.
+        let here = self.commander().ok().and_then(Commander::task_here);
+        let refusal = Code::Usage.because("no task is named, and this is not a task's camp");
+        Ok(here.ok_or_else(|| refusal.hint(Step::Status))?.to_string())
     }
 
     pub fn tell_of_recovery(&self) {

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{arguments::OneTask, context::Context};
 
 /// Judge a camp as it stands
 ///
@@ -10,12 +10,12 @@ use super::{arguments::ID, context::Context};
 Examples:
   git vx finish 3f2a")]
 pub struct Finish {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
 }
 
 impl Finish {
     pub fn run(self, context: &Context) -> Result<()> {
-        context.print_changed(context.commander()?.finish(&self.id)?)
+        context.print_changed(context.commander()?.finish(&self.task.name(context)?)?)
     }
 }

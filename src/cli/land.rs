@@ -1,10 +1,14 @@
 use anyhow::Result;
 
 use super::{
-    arguments::{Examination, ID, named_or_due},
+    arguments::{Examination, ID_OR_HERE, named_or_here},
     context::Context,
 };
-use crate::{api::LandOptions, config::Strategy, view::results};
+use crate::{
+    api::{LandOptions, Which},
+    config::Strategy,
+    view::results,
+};
 
 /// Merge done missions into their base, once the gates and checks pass on the result
 ///
@@ -19,7 +23,7 @@ Examples:
   git vx land 3f2a --strategy squash -m 'fix: allow for clock skew'
   git vx land 3f2a --commit 9c1e77a")]
 pub struct Land {
-    #[arg(value_name = "ID", help = ID, required_unless_present = "all")]
+    #[arg(value_name = "ID", help = ID_OR_HERE)]
     ids: Vec<String>,
     /// Every mission that is done, oldest first
     #[arg(long, conflicts_with_all = ["ids", "commits", "allow"])]
@@ -70,9 +74,14 @@ impl Land {
         if self.no_review {
             options.no_review = options.adjustments.reason.clone();
         }
-        let answer = context
-            .commander()?
-            .land(named_or_due(&self.ids), &options)?;
+        let names;
+        let which = if self.all {
+            Which::AllDue
+        } else {
+            names = named_or_here(context, &self.ids)?;
+            Which::Named(&names)
+        };
+        let answer = context.commander()?.land(which, &options)?;
         let mut page = context.lines(&answer.value.tasks, answer.refusal.as_ref());
         results::add_rehearsals(&mut page, &answer.value.would_land);
         context.print_answer(answer, |_| page)

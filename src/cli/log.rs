@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{arguments::OneTask, context::Context};
 use crate::{
     api::{LogEntry, LogLine, LogOptions, Versioned},
     task::TaskId,
@@ -17,8 +17,8 @@ Examples:
   git vx log 3f2a -f
   git vx log 3f2a --raw | jq .")]
 pub struct Log {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
     /// Go on until its runner ends
     #[arg(short, long)]
     follow: bool,
@@ -31,14 +31,16 @@ impl Log {
     pub fn run(self, context: &Context) -> Result<()> {
         let commander = context.commander()?;
         if context.ui.is_json() && !self.follow {
-            return context.ui.print_json(&commander.log(&self.id)?, None);
+            return context
+                .ui
+                .print_json(&commander.log(&self.task.name(context)?)?, None);
         }
         let options = LogOptions {
             raw: self.raw,
             follow: self.follow,
         };
         let write = |output: &mut Output| {
-            commander.stream_log(&self.id, options, &mut |entry| {
+            commander.stream_log(&self.task.name(context)?, options, &mut |entry| {
                 self.write(output, context.ui.format, &entry)
             })
         };
@@ -70,7 +72,7 @@ impl Log {
 
     pub fn following(id: TaskId) -> Self {
         Self {
-            id: id.to_string(),
+            task: OneTask::named(Some(id.to_string())),
             follow: true,
             raw: false,
         }

@@ -91,6 +91,8 @@ mod decide;
 mod diff;
 mod dispatch;
 mod doctor;
+mod edit;
+mod exec;
 mod finish;
 mod hook;
 mod init;
@@ -105,6 +107,7 @@ mod prune;
 mod redispatch;
 mod report;
 mod resume;
+mod review;
 mod ship;
 mod show;
 mod start;
@@ -120,6 +123,7 @@ verbs! {
     dispatch::Dispatch, add::Add, start::Start, status::Status, show::Show, log::Log,
     diff::Diff, report::Report, path::Path, wait::Wait, board::Board, decide::Decide,
     prompt::Prompt, resume::Resume, redispatch::Redispatch, attach::Attach, stop::Stop, finish::Finish,
+    edit::Edit, exec::Exec, review::Review,
     ask::Ask, pause::Pause, verify::Verify, land::Land, ship::Ship, strike::Strike,
     lane::Lane, sync::Sync, work::Work, init::Init, doctor::Doctor, prune::Prune,
     models::Models, completions::Completions, hook::Hook,
@@ -142,6 +146,10 @@ pub fn run(words: Vec<OsString>, environment: &Environment) -> ExitCode {
     let result = verb.run(&context);
     if is_watched {
         context.tell_of_recovery();
+    }
+    if result.is_ok() {
+        ui.narrator.clear();
+        return ExitCode::from(context.exit_code.get());
     }
     report_outcome(&ui, result)
 }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{arguments::OneTask, context::Context};
 
 /// Print the folder of a task's camp, its worktree
 #[derive(clap::Args)]
@@ -8,16 +8,18 @@ use super::{arguments::ID, context::Context};
 Examples:
   cd \"$(git vx path 3f2a)\"")]
 pub struct Path {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
 }
 
 impl Path {
     pub fn run(self, context: &Context) -> Result<()> {
         let commander = context.commander()?;
-        let path = commander.path(&self.id)?;
+        let path = commander.path(&self.task.name(context)?)?;
         if context.ui.is_json() {
-            return context.ui.print_json(&commander.show(&self.id)?, None);
+            return context
+                .ui
+                .print_json(&commander.show(&self.task.name(context)?)?, None);
         }
         context
             .ui

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{arguments::OneTask, context::Context};
 use crate::{api::RedispatchOptions, config::Choice};
 
 /// Start a task over, with a new conversation
@@ -12,8 +12,8 @@ Examples:
   git vx redispatch 3f2a --profile large
   git vx redispatch 3f2a --harness codex --keep")]
 pub struct Redispatch {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
     /// Hand the work so far to the new soldier
     #[arg(long)]
     keep: bool,
@@ -27,7 +27,9 @@ impl Redispatch {
             choice: self.choice,
             keep: self.keep,
         };
-        let answer = context.commander()?.redispatch(&self.id, &options)?;
+        let answer = context
+            .commander()?
+            .redispatch(&self.task.name(context)?, &options)?;
         context.print_unless_refused(answer, |value| context.line(&value.task))
     }
 }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{arguments::OneTask, context::Context};
 use crate::view::Page;
 
 /// Print a scout's report
@@ -11,13 +11,13 @@ use crate::view::Page;
 Examples:
   git vx report why-is-startup-slow")]
 pub struct Report {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
 }
 
 impl Report {
     pub fn run(self, context: &Context) -> Result<()> {
-        let answer = context.commander()?.report(&self.id)?;
+        let answer = context.commander()?.report(&self.task.name(context)?)?;
         context.print_long(&answer, |answer| Page::of(&answer.more.report))
     }
 }

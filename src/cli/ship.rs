@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{
-    arguments::{Examination, ID, filled},
+    arguments::{Examination, OneTask, filled},
     context::Context,
 };
 use crate::{api::ShipOptions, process, task::Branch, view::results};
@@ -19,8 +19,8 @@ Examples:
   git vx ship --all --watch
   git vx ship 3f2a --draft --no-review --reason \"a one-line revert\"")]
 pub struct Ship {
-    #[arg(value_name = "ID", help = ID, required_unless_present = "all")]
-    id: Option<String>,
+    #[command(flatten)]
+    task: OneTask,
     /// Every mission that was made on this clone, and is ready
     #[arg(long, conflicts_with_all = ["id", "title", "body_file", "branch"])]
     all: bool,
@@ -75,7 +75,7 @@ impl Ship {
         if self.fix {
             options.fix_rounds = self.rounds;
         }
-        let Some(id) = &self.id else {
+        if self.all {
             let answer = context.commander()?.ship_all(&options)?;
             let mut page = context.lines(&answer.value.tasks, answer.refusal.as_ref());
             for view in &answer.value.tasks.tasks {
@@ -85,8 +85,10 @@ impl Ship {
                 results::add_proposal(&mut page, proposal);
             }
             return context.print_answer(answer, |_| page);
-        };
-        let answer = context.commander()?.ship(id, &options)?;
+        }
+        let answer = context
+            .commander()?
+            .ship(&self.task.name(context)?, &options)?;
         context.print_unless_refused(answer, |shipped| {
             results::shipped(shipped, context.ui.width())
         })

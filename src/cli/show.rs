@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{arguments::OneTask, context::Context};
 use crate::view;
 
 /// Show one task in full
@@ -10,12 +10,19 @@ Examples:
   git vx show 3f2a
   git vx show fix-token-refresh --json")]
 pub struct Show {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
 }
 
 impl Show {
     pub fn run(self, context: &Context) -> Result<()> {
-        context.print_long(&context.commander()?.show(&self.id)?, view::task::show)
+        let name = self.task.name(context)?;
+        let commander = context.commander()?;
+        let view = if context.ui.is_json() {
+            commander.show(&name)?
+        } else {
+            commander.show_with_camp(&name)?
+        };
+        context.print_long(&view, view::task::show)
     }
 }

@@ -1,6 +1,9 @@
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{
+    arguments::{ID_OR_HERE, named_or_here},
+    context::Context,
+};
 use crate::api::Unlanded;
 
 /// End tasks, and return their camps to the pool
@@ -13,7 +16,7 @@ Examples:
   git vx strike 3f2a
   git vx strike 7be0 c09d --discard")]
 pub struct Strike {
-    #[arg(value_name = "ID", help = ID, required = true)]
+    #[arg(value_name = "ID", help = ID_OR_HERE)]
     ids: Vec<String>,
     /// Give up work that has not landed
     #[arg(long)]
@@ -27,7 +30,8 @@ impl Strike {
         } else {
             Unlanded::Refuse
         };
-        let answer = context.commander()?.strike(&self.ids, unlanded)?;
+        let names = named_or_here(context, &self.ids)?;
+        let answer = context.commander()?.strike(&names, unlanded)?;
         let page = context.lines(&answer.value.tasks, answer.refusal.as_ref());
         context.print_answer(answer, |_| page)
     }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{
-    arguments::{Examination, ID},
+    arguments::{Examination, OneTask},
     context::Context,
 };
 use crate::{api::VerifyOptions, view};
@@ -16,8 +16,8 @@ Examples:
   git vx verify 3f2a --prove-tests
   git vx verify 3f2a --allow scope --reason \"the rename reaches the docs\"")]
 pub struct Verify {
-    #[arg(value_name = "ID", help = ID)]
-    id: String,
+    #[command(flatten)]
+    task: OneTask,
     /// Also run the checks on the base with only its test files, to see that they fail without the change
     #[arg(long)]
     prove_tests: bool,
@@ -35,7 +35,9 @@ impl Verify {
             prove_tests: self.prove_tests,
             review: self.review,
         };
-        let answer = context.commander()?.verify(&self.id, &options)?;
+        let answer = context
+            .commander()?
+            .verify(&self.task.name(context)?, &options)?;
         context.print_unless_refused(answer, |task| {
             let mut page = context.line(task);
             view::task::add_examinations(&mut page, task);

@@ -1,7 +1,8 @@
 //! The files in which users say what they want: settings, profiles and plans.
 
-mod cycle;
+pub mod cycle;
 pub mod draft;
+pub mod edit;
 mod harness;
 mod keep;
 mod layer;

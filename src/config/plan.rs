@@ -54,6 +54,7 @@ struct PlannedTask {
     verify: Option<bool>,
     land: Option<bool>,
     ship: Option<bool>,
+    priority: Option<i32>,
     review: Option<bool>,
     #[serde(deserialize_with = "gates")]
     allow: Option<Vec<Gate>>,
@@ -193,6 +194,7 @@ impl PlannedTask {
             verify: self.verify.or(defaults.verify),
             land: self.land.or(defaults.land),
             ship: self.ship.or(defaults.ship),
+            priority: self.priority.or(defaults.priority),
             review: self.review.or(defaults.review),
             allow: self.allow.or(defaults.allow),
             reason: self.reason.or(defaults.reason),
@@ -227,6 +229,7 @@ impl PlannedTask {
             verify: self.verify.unwrap_or_default(),
             land: self.land.unwrap_or_default(),
             ship: self.ship.unwrap_or_default(),
+            priority: self.priority.unwrap_or_default(),
             review: self.review.unwrap_or_default(),
             allow: self.allow.unwrap_or_default(),
             reason: self.reason,

@@ -27,6 +27,7 @@ pub struct Request {
     pub verify: bool,
     pub land: bool,
     pub ship: bool,
+    pub priority: i32,
     pub review: bool,
     pub allow: Vec<Gate>,
     pub reason: Option<String>,

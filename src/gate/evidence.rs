@@ -90,7 +90,8 @@ impl Subject<'_> {
                 // Once the commander says more, the reviewer has not seen all that was asked.
                 let said = task.messages.iter().filter(|message| !message.automatic);
                 let findings: Vec<String> = review.findings.iter().map(Remark::to_string).collect();
-                let what = format!("\0reviewed {} {} {findings:?}", task.id, said.count());
+                let changes = said.count() + task.edits_for_the_soldier();
+                let what = format!("\0reviewed {} {changes} {findings:?}", task.id);
                 Sha::digest(&[&review.head.to_string(), &what])
             }
         }

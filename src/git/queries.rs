@@ -31,6 +31,11 @@ impl Repo {
         Ok(Some(pager).filter(|pager| !pager.is_empty() && pager != "cat"))
     }
 
+    /// The shell command that opens the user's editor.
+    pub fn editor(&self) -> Result<String> {
+        self.git(["var", "GIT_EDITOR"]).with_caller_config().text()
+    }
+
     /// A remote's address after `insteadOf`.
     pub fn expanded_remote_url(&self, remote: &str) -> Result<String> {
         self.git(["remote", "get-url", "--", remote]).text()

@@ -31,6 +31,7 @@ pub fn refuse_if_full(task: &Task, body: &Body, size_with_it: usize) -> Result<(
     let is_more_work = matches!(
         body,
         Body::Queued(_)
+            | Body::Edited(_)
             | Body::Prompted(_)
             | Body::Decided(_)
             | Body::Redispatched(_)

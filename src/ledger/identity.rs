@@ -121,6 +121,7 @@ impl Identity {
 
     /// A worker trusts a task that it has claimed, but has not created it.
     pub fn has_created(&self, task: &Task) -> bool {
-        !self.key.is_empty() && task.seals.first() == Some(&self.seal(task))
+        let seal = task.original_order().sealed_with(&self.key, task.id);
+        !self.key.is_empty() && task.seals.first() == Some(&seal)
     }
 }

@@ -205,6 +205,12 @@ impl Job {
         self
     }
 
+    /// Its mark is kept nowhere, so only this process ends what it starts.
+    pub fn mark_apart(&mut self) -> &mut Self {
+        self.mark_file = None;
+        self
+    }
+
     /// For a tool: its stdout goes to `file`, and is not collected.
     pub fn print_to(&mut self, file: &Path) -> &mut Self {
         self.output_file = Some(file.to_owned());

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Branch, CloneId, ConversationId, EventId, Harness, Limit, Notice, Order, SandboxLevel, Setback,
-    Sha, Soldier,
+    Sha, Soldier, edit::Edited,
 };
 use crate::text::words;
 
@@ -58,6 +58,8 @@ macro_rules! bodies {
 bodies! {
     Created(Order) = "created",
     Requires(Requires) = "requires",
+    Edited(Edited) = "edited",
+    Sealed(Sealed) = "sealed",
     Queued(Queued) = "queued",
     Claimed(Claimed) = "claimed",
     Renewed(Renewed) = "renewed",
@@ -69,6 +71,7 @@ bodies! {
     Decided(Decided) = "decided",
     Redispatched(Redispatched) = "redispatched",
     Noticed(Notice) = "noticed",
+    Read(Read) = "read",
     Waived(Waiver) = "waived",
     Checked(Checked) = "checked",
     Reviewed(Review) = "reviewed",
@@ -90,8 +93,20 @@ pub struct Requires {
     pub features: Vec<Feature>,
 }
 
-/// The task wants a turn.
+/// Follows an edit by a clone that trusted the task before. See `Queued::seal`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sealed {
+    pub seal: Sha,
+}
+
+/// A person has reviewed the work up to `head`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Read {
+    pub head: Sha,
+}
+
+/// The task wants a turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Queued {
     /// The clone that is to run it. With none, any worker may.
     pub on: Option<CloneId>,
@@ -100,6 +115,9 @@ pub struct Queued {
     /// Its work is to be examined again as it is, with no turn of its soldier.
     #[serde(default)]
     pub only_checks: bool,
+    /// It is to start although every place is taken.
+    #[serde(default)]
+    pub now: bool,
 }
 
 /// A worker took the task. Whatever earlier attempts report from here on has no effect.

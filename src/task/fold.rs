@@ -88,7 +88,11 @@ impl Task {
             Body::Committed(commit) => is_running && self.is_latest_run(&commit.run),
             Body::Ended(ended) => self.accepts_ending(ended),
             Body::Decided(_) => self.status == Status::Blocked && self.answer.is_none(),
-            Body::Prompted(_) | Body::Requires(_) => true,
+            Body::Prompted(_)
+            | Body::Requires(_)
+            | Body::Edited(_)
+            | Body::Sealed(_)
+            | Body::Read(_) => true,
             Body::Shipped(_) => self.status == Status::Done,
             Body::Followed(_) => self.status == Status::Shipped && self.queued.is_none(),
             Body::Waived(_) | Body::Checked(_) | Body::Reviewed(_) | Body::Landing(_) => {
@@ -138,6 +142,12 @@ impl Task {
         };
         match event.body {
             Body::Created(_) | Body::Unknown { .. } | Body::Renewed(_) | Body::Requires(_) => {}
+            Body::Edited(edit) => self.on_edited(&edit),
+            Body::Sealed(sealed) => self.seals.push(sealed.seal),
+            Body::Read(read) => {
+                self.read.retain(|(clone, _)| *clone != run.clone);
+                self.read.push((run.clone, read.head));
+            }
             Body::Queued(queued) => self.on_queued(*queued),
             Body::Claimed(claim) => self.on_claimed(&claim, run),
             Body::Started(start) => self.on_started(&start, run),
@@ -212,6 +222,10 @@ impl Task {
         self.head_before_turn = self.head();
         self.base_commit.get_or_insert(start.base_commit);
         self.messages_given = self.messages.len();
+        if let Some(edits) = &mut self.edits {
+            edits.owes_a_turn = false;
+            edits.given = edits.fields.len();
+        }
     }
 
     fn begin(&mut self, run: Run) {
@@ -275,6 +289,11 @@ impl Task {
         let was_cut_short = matches!(ended.outcome, Outcome::Failed(_) | Outcome::Interrupted);
         if !was_cut_short && ended.setback.is_none() {
             self.messages_heard = self.messages_given;
+            if let Some(edits) = &mut self.edits
+                && !has_skipped_its_turn
+            {
+                edits.heard = edits.given;
+            }
         }
         self.interruptions = match ended.outcome {
             Outcome::Interrupted => self.interruptions + 1,
@@ -409,6 +428,7 @@ impl Task {
         self.notices = old.notices;
         self.notices
             .retain(|notice| notice.kind == NoticeKind::Strayed);
+        self.edits = old.edits;
         self.updated_at = old.updated_at;
         self.seals = old.seals;
         self.attempt = old.attempt;

@@ -1,6 +1,7 @@
 //! The rules of the domain, as pure code: no I/O and no clock.
 
 pub mod doings;
+pub mod edit;
 pub mod event;
 mod fold;
 mod following;

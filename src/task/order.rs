@@ -48,6 +48,17 @@ pub struct Order {
     pub base: Branch,
     /// Where the work starts, when that is not the tip of `base`.
     pub from: Option<Sha>,
+    /// The task whose branch is `base`, where this one waits until that is done.
+    pub on: Option<TaskId>,
+    /// The tip of the commander's own work with which its branch begins. It descends from `from`.
+    pub brought: Option<Sha>,
+    /// The task whose landing this one undoes.
+    pub reverts: Option<TaskId>,
+    /// A higher one starts first.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub priority: i32,
+    /// The address of whoever made it. The event has their name.
+    pub email: Option<String>,
     /// The folder that it was sent from, where that is not the top.
     pub folder: Option<Subfolder>,
     /// The name to ship it under. See `Task::pushed_as`.
@@ -55,6 +66,9 @@ pub struct Order {
     pub soldier: Soldier,
     #[serde(default)]
     pub scope: Vec<String>,
+    /// Its scope is then a part of its seal, so that no other clone can widen it.
+    #[serde(skip)]
+    pub has_edited_scope: bool,
     #[serde(default)]
     pub checks: Vec<String>,
     #[serde(default)]
@@ -95,6 +109,10 @@ pub struct Order {
     pub unknown_kind: Option<String>,
 }
 
+fn is_zero(number: &i32) -> bool {
+    *number == 0
+}
+
 /// Where a task's work begins. That need not be the branch that it lands on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Start {
@@ -117,6 +135,12 @@ impl Order {
             criteria: None,
             base,
             from: None,
+            on: None,
+            brought: None,
+            reverts: None,
+            priority: 0,
+            email: None,
+            has_edited_scope: false,
             folder: None,
             branch: None,
             soldier,
@@ -240,6 +264,9 @@ impl Order {
         }
         if self.ship {
             order = serde_json::json!([order, "ship"]);
+        }
+        if self.has_edited_scope {
+            order = serde_json::json!([order, "scope", self.scope]);
         }
         Sha::digest(&[key, &id.to_string(), &order.to_string()])
     }

@@ -49,6 +49,7 @@ pub enum WhyNot {
     NoReport,
     NoCamp,
     HoldsWork,
+    HasNotLanded,
     LandsByPullRequest,
 }
 
@@ -76,7 +77,10 @@ pub fn allows(task: &Task, action: Action, here: &Here) -> Ruling {
         Action::Log => rules.log(),
         Action::Diff => rules.has_work(),
         Action::Report => require(task.report.is_some(), WhyNot::NoReport),
-        Action::Path => rules.path(),
+        Action::Path | Action::Exec => rules.path(),
+        Action::Edit => rules.edit(),
+        Action::Review => rules.review(),
+        Action::Revert => rules.revert(),
         Action::Wait => require(
             task.is_active() || task.is_awaited_on_forge(),
             WhyNot::WrongPhase,
@@ -198,14 +202,28 @@ impl Rules<'_> {
 
     fn prompt(&self) -> Ruling {
         self.is_in_play()?;
-        let never_began = self.task.status == Status::Pending && self.task.run.is_none();
-        require(!never_began, WhyNot::WrongPhase)?;
         require(self.task.lane.result.is_none(), WhyNot::LaneIsDecided)
+    }
+
+    fn edit(&self) -> Ruling {
+        self.is_in_play()?;
+        // Its board has the card.
+        require(!self.task.is_lane(), WhyNot::IsLane)
+    }
+
+    fn review(&self) -> Ruling {
+        self.prompt()?;
+        self.has_work()
+    }
+
+    fn revert(&self) -> Ruling {
+        require(self.task.landed.is_some(), WhyNot::HasNotLanded)
     }
 
     fn resume(&self) -> Ruling {
         match self.task.phase() {
             Phase::Queued => Ok(()),
+            Phase::Pending => Err(WhyNot::WrongPhase),
             Phase::Working | Phase::Checking => self.has_no_runner(),
             _ => self.prompt(),
         }

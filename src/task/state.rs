@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::{
     Branch, Cause, CloneId, ConversationId, EventId, Harness, Kind, Limit, Notice, Order,
     SandboxLevel, Setback, Sha, TaskId, Text,
+    edit::Edits,
     event::{
         CheckRun, Checked, Ended, Gate, Landed, Landing, LaneRecord, LaneResult, Outcome, Pause,
         Prompted, PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued,
@@ -69,6 +70,7 @@ impl Message {
 pub struct Task {
     pub id: TaskId,
     pub order: Box<Order>,
+    pub edits: Option<Box<Edits>>,
     /// The clone that made it.
     pub origin: CloneId,
     pub created_at: Timestamp,
@@ -143,6 +145,8 @@ pub struct Task {
     pub checked: Option<Box<Checked>>,
     pub checked_by: Option<CloneId>,
     pub review: Option<Box<Review>>,
+    /// Up to which commit a person has reviewed it, on each clone where one has.
+    pub read: Vec<(CloneId, Sha)>,
     pub pr: Option<Box<PullRequest>>,
     /// None once it is queued or running again.
     pub following: Option<Following>,
@@ -168,6 +172,7 @@ impl Task {
             id,
             seals: order.seal.into_iter().collect(),
             order,
+            edits: None,
             origin,
             created_at: at,
             updated_at: at,
@@ -215,6 +220,7 @@ impl Task {
             checked: None,
             checked_by: None,
             review: None,
+            read: Vec::new(),
             pr: None,
             following: None,
             exchange: Exchange::default(),
@@ -326,6 +332,7 @@ impl Task {
 
     pub fn has_unread_messages(&self) -> bool {
         self.messages.len() > self.messages_given
+            || self.edits.as_ref().is_some_and(|edits| edits.owes_a_turn)
     }
 
     /// The branch that holds its work. A scout has none.

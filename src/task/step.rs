@@ -14,11 +14,14 @@ pub enum Action {
     Start,
     /// Queue it for a worker.
     Offer,
+    Edit,
     Decide,
     Prompt,
     Resume,
     Redispatch,
     Attach,
+    Exec,
+    Review,
     Stop,
     Finish,
     Verify,
@@ -26,6 +29,7 @@ pub enum Action {
     /// Land chosen commits of it.
     LandPart,
     Ship,
+    Revert,
     Strike,
     /// Strike it although it holds work that has not landed.
     Discard,
@@ -36,7 +40,7 @@ pub enum Action {
 
 impl Action {
     #[cfg(test)]
-    pub const ALL: [Self; 24] = [
+    pub const ALL: [Self; 28] = [
         Self::Show,
         Self::Log,
         Self::Diff,
@@ -45,17 +49,21 @@ impl Action {
         Self::Wait,
         Self::Start,
         Self::Offer,
+        Self::Edit,
         Self::Decide,
         Self::Prompt,
         Self::Resume,
         Self::Redispatch,
         Self::Attach,
+        Self::Exec,
+        Self::Review,
         Self::Stop,
         Self::Finish,
         Self::Verify,
         Self::Land,
         Self::LandPart,
         Self::Ship,
+        Self::Revert,
         Self::Strike,
         Self::Discard,
         Self::AcceptLane,
@@ -91,6 +99,10 @@ impl Action {
             Self::Resume => "resume",
             Self::Redispatch => "redispatch",
             Self::Attach => "attach to",
+            Self::Edit => "edit",
+            Self::Exec => "run a command for",
+            Self::Review => "review",
+            Self::Revert => "revert",
             Self::Stop => "stop",
             Self::Finish => "finish",
             Self::Verify => "verify",

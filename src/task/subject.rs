@@ -36,6 +36,11 @@ impl Body {
                 let words: Vec<&str> = requires.features.iter().map(|it| it.word()).collect();
                 words.join(", ")
             }
+            Self::Edited(edit) => {
+                let words: Vec<&str> = edit.fields.iter().map(|it| it.word()).collect();
+                words.join(", ")
+            }
+            Self::Read(read) => read.head.short(),
             Self::Noticed(notice) => notice.text.clone(),
             Self::Waived(waiver) => format!("{}, {}", waiver.gate, waiver.reason),
             Self::Checked(checked) => match &checked.problem {
@@ -56,9 +61,11 @@ impl Body {
             Self::Landed(landed) => about_landing(landed),
             Self::Lane(record) => record.result.map_or("", LaneResult::word).to_owned(),
             Self::Struck(struck) if struck.discarded => "work discarded".to_owned(),
-            Self::Queued(_) | Self::Renewed(_) | Self::Struck(_) | Self::Unknown { .. } => {
-                String::new()
-            }
+            Self::Queued(_)
+            | Self::Sealed(_)
+            | Self::Renewed(_)
+            | Self::Struck(_)
+            | Self::Unknown { .. } => String::new(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod globs;
 mod line_numbers;
+mod pathspec;
 mod script;
 pub mod secret;
 mod size;
@@ -14,6 +15,7 @@ use unicode_width::UnicodeWidthStr;
 
 pub use globs::{BadGlob, Globs};
 pub use line_numbers::LineNumbers;
+pub use pathspec::Pathspec;
 pub use script::{Command, commands};
 pub use size::Size;
 pub use visible::{visible, visible_name};

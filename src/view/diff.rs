@@ -1,12 +1,14 @@
 //! Diffs for people, with the changed words marked and the hidden characters spelled out.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use similar::{ChangeTag, InlineChange, TextDiff};
 
 use super::{Page, Tone};
 use crate::{
-    api::{Content, Diff, FileDiff},
+    api::{Content, Diff, FileDiff, Uncommitted},
+    brief::news::{Place, PlacedLine},
+    task::Notice,
     text::{count, visible, visible_name},
 };
 
@@ -19,14 +21,63 @@ pub enum Marks {
 }
 
 pub fn patch(diff: &Diff, marks: Marks) -> Page {
+    placed_patch(diff, marks).0
+}
+
+/// A patch, and for each of its lines what a comment there would be about.
+pub fn placed_patch(diff: &Diff, marks: Marks) -> (Page, Vec<Place>) {
     let mut page = Page::default();
+    let mut places = Vec::new();
     for file in &diff.versions {
-        add_file(&mut page, file, marks);
+        let path = visible_name(&file.path).to_string();
+        let mut lines = Lines::new();
+        add_file(&mut page, file, marks, &mut lines);
+        for row in places.len()..page.lines.len() - 1 {
+            places.push(Place {
+                path: path.clone(),
+                line: lines.remove(&row),
+            });
+        }
+    }
+    (page, places)
+}
+
+/// The line of a file that each row of a page shows, if it shows one.
+type Lines = HashMap<usize, PlacedLine>;
+
+pub fn names(diff: &Diff) -> Page {
+    let mut page = Page::default();
+    for file in &diff.files {
+        page.line(Tone::Plain, visible_name(file.path.as_bytes()));
     }
     page
 }
 
-fn add_file(page: &mut Page, file: &FileDiff, marks: Marks) {
+/// `shown` is the uncommitted work, in the same form as the page has the rest.
+pub fn add_uncommitted(page: &mut Page, uncommitted: &Uncommitted, shown: Page) {
+    page.heading("Uncommitted in its camp, and no part of what would land:");
+    page.lines.pop();
+    page.lines.extend(shown.lines);
+    for path in &uncommitted.withheld {
+        page.line(
+            Tone::Warn,
+            format!(
+                "{} is new, and is secret or large",
+                visible_name(path.as_bytes())
+            ),
+        );
+    }
+}
+
+pub fn left_out(uncommitted: &Uncommitted) -> Page {
+    let how_many = count(uncommitted.paths().count(), "uncommitted file");
+    Page::of(&format!(
+        "its camp also holds {how_many}: {}",
+        Notice::list(uncommitted.paths())
+    ))
+}
+
+fn add_file(page: &mut Page, file: &FileDiff, marks: Marks, lines: &mut Lines) {
     let path = visible_name(&file.path);
     let mut old_name = format!("a/{path}");
     let mut new_name = format!("b/{path}");
@@ -62,7 +113,7 @@ fn add_file(page: &mut Page, file: &FileDiff, marks: Marks) {
     };
     if old != new {
         page.line(Tone::Strong, format!("--- {old_name}\n+++ {new_name}"));
-        add_hunks(page, old, new, marks);
+        *lines = add_hunks(page, old, new, marks);
     }
 }
 
@@ -71,7 +122,8 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-pub(super) fn add_hunks(page: &mut Page, old: &[u8], new: &[u8], marks: Marks) {
+pub(super) fn add_hunks(page: &mut Page, old: &[u8], new: &[u8], marks: Marks) -> Lines {
+    let mut placed = Lines::new();
     let (old, new) = (lines(old), lines(new));
     // Past the time limit the diff is still right, only not the shortest.
     let diff = TextDiff::configure()
@@ -84,9 +136,23 @@ pub(super) fn add_hunks(page: &mut Page, old: &[u8], new: &[u8], marks: Marks) {
             .iter()
             .flat_map(|op| diff.iter_inline_changes(op))
         {
+            let first_row = page.lines.len() - 1;
             add_line(page, &change, marks);
+            let (index, text) = match (change.new_index(), change.old_index()) {
+                (Some(index), _) => (index, new[index]),
+                (None, Some(index)) => (index, old[index]),
+                (None, None) => continue,
+            };
+            let line = PlacedLine {
+                number: index + 1,
+                is_removed: change.tag() == ChangeTag::Delete,
+                text: visible(text).trim().to_owned(),
+            };
+            // The remark on a missing newline belongs to the same line.
+            placed.extend((first_row..page.lines.len() - 1).map(|row| (row, line.clone())));
         }
     }
+    placed
 }
 
 fn add_line(page: &mut Page, line: &InlineChange<[u8]>, marks: Marks) {

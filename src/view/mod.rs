@@ -1,6 +1,7 @@
 //! Text for people, and the only code that prints. Each file turns one kind of answer into a `Page`.
 
 pub mod diff;
+pub mod editor;
 pub mod forecast;
 pub mod gist;
 pub mod graph;
@@ -12,6 +13,7 @@ mod progress;
 pub mod prune;
 pub mod recent;
 pub mod results;
+pub mod review;
 pub mod setup;
 pub mod step;
 pub mod task;

@@ -1,14 +1,16 @@
 //! `git vx show`: one task in full.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{Page, Tone, gist};
 use crate::{
     api::TaskView,
     task::{
-        SandboxLevel, Status, Task,
+        Notice, SandboxLevel, Status, Task,
+        edit::Field,
         event::{CheckRun, Checked, Review, TestProof},
     },
+    text::count,
 };
 
 const NAME_WIDTH: usize = 9;
@@ -73,10 +75,21 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
         ("ships as", other_name(task)),
         ("folder", order.folder.as_ref().map(ToString::to_string)),
         ("work", gist::work(task)),
+        ("more", uncommitted(view)),
         ("scope", Some(order.scope.join(", "))),
         ("allow", advance_waivers(task)),
         ("after", Some(parents.join(", "))),
+        ("on", order.parent().map(|id| id.short())),
+        (
+            "priority",
+            (order.priority != 0).then(|| order.priority.to_string()),
+        ),
+        ("edited", edited(task)),
         ("camp", view.camp.as_ref().map(as_text)),
+        (
+            "port",
+            view.port.map(|port| format!("{port} to {}", port + 9)),
+        ),
         ("report", view.report_path.as_ref().map(as_text)),
         (
             "pull",
@@ -94,6 +107,23 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
             gist::spending_with_gaps(task.usage, &task.unpriced),
         ),
     ]
+}
+
+fn uncommitted(view: &TaskView) -> Option<String> {
+    let how_many = count(view.uncommitted.len(), "uncommitted file");
+    (!view.uncommitted.is_empty())
+        .then(|| format!("{how_many}: {}", Notice::list(&view.uncommitted)))
+}
+
+fn edited(task: &Task) -> Option<String> {
+    let fields: BTreeSet<&Field> = task.edits.as_ref()?.fields.iter().collect();
+    Some(
+        fields
+            .iter()
+            .map(|field| field.word())
+            .collect::<Vec<_>>()
+            .join(", "),
+    )
 }
 
 /// The detail, unless the page says the same under "now" or "Checks".

@@ -85,8 +85,8 @@ pub fn release(project: &Project, tx: &mut Transaction, task: &Task) -> Result<(
     }
     let queued = Queued {
         on: Some(project.me().clone()),
-        seal: None,
         only_checks: !never_began,
+        ..Queued::default()
     };
     tx.append(task.id, queued)?;
     Ok(())

@@ -350,6 +350,7 @@ impl<'a> Stacker<'a> {
         let is_as_seen = now.queued.is_none()
             && now.run == seen.run
             && now.messages == seen.messages
+            && now.edits_for_the_soldier() == seen.edits_for_the_soldier()
             && project.tip_of(now)? == Some(stacked.entry.head)
             && (!stacked.entry.is_guest() || tickets::is_waiting(project, seen.id));
         if !is_as_seen {

@@ -101,6 +101,8 @@ impl<'a> Drafter<'a> {
             verify: request.verify || request.review,
             land: request.land,
             ship: request.ship,
+            priority: request.priority,
+            email: Some(project.repo.user().email),
             review: request.review,
             allow: request.allow.clone(),
             reason: request.reason.clone(),
@@ -112,8 +114,7 @@ impl<'a> Drafter<'a> {
                 .is_some_and(|it| it != SandboxLevel::Off),
             ..Order::plain(title, prompt, base.target.clone(), soldier)
         };
-        refuse_contradiction(&order)?;
-        refuse_unfit(project, &order, settings)?;
+        vet(project, &order, settings)?;
         if order.ship && self.bases_with_a_forge.insert(base.target.clone()) {
             // Found out now, and not after the work has been done.
             Connection::open(project, settings)?.forge.require_login()?;
@@ -207,19 +208,27 @@ impl<'a> Drafter<'a> {
 
 /// The title that was given, or else the first line of the prompt. It is never empty.
 fn title(request: &Request) -> String {
-    let given = request.title.as_deref().unwrap_or_default();
     let without_heading_marks = request.prompt.trim_start().trim_start_matches('#');
-    for (text, length) in [
-        (given, LONGEST_GIVEN_TITLE),
-        (without_heading_marks, LONGEST_DERIVED_TITLE),
-    ] {
-        // A secret is masked before the line is cut, which might leave too little to know it by.
-        let first_line = headline(text, usize::MAX);
-        if !first_line.is_empty() {
-            return headline(&secret::mask(&first_line), length);
-        }
-    }
-    "Untitled task".to_owned()
+    let given = request.title.as_deref().and_then(given_title);
+    let title = given.or_else(|| first_line(without_heading_marks, LONGEST_DERIVED_TITLE));
+    title.unwrap_or_else(|| "Untitled task".to_owned())
+}
+
+/// None if it is blank.
+pub(super) fn given_title(text: &str) -> Option<String> {
+    first_line(text, LONGEST_GIVEN_TITLE)
+}
+
+fn first_line(text: &str, length: usize) -> Option<String> {
+    // A secret is masked before the line is cut, which might leave too little to know it by.
+    let line = headline(text, usize::MAX);
+    (!line.is_empty()).then(|| headline(&secret::mask(&line), length))
+}
+
+/// Refuses an order that makes no sense, or that could not be carried out.
+pub(super) fn vet(project: &Project, order: &Order, settings: &Settings) -> Result<(), Refusal> {
+    refuse_contradiction(order)?;
+    refuse_unfit(project, order, settings)
 }
 
 /// Refuses flags that make no sense together.

@@ -3,3 +3,4 @@
 pub mod add;
 mod base;
 pub mod draft;
+pub mod edit;

@@ -29,6 +29,10 @@ pub struct TaskView {
     /// The branch that has taken the place of its base, which was renamed, or merged and deleted.
     pub new_base: Option<Branch>,
     pub camp: Option<PathBuf>,
+    /// The first of its camp's ten ports.
+    pub port: Option<u32>,
+    /// Only where a person is shown a single task.
+    pub uncommitted: Vec<String>,
     pub report_path: Option<PathBuf>,
     /// Why it has not started.
     pub waiting: Option<String>,
@@ -130,7 +134,9 @@ pub fn add_camps(project: &Project, views: &mut [TaskView]) {
     // Once all are found, the remaining camps need not be read.
     let mut camps: HashMap<TaskId, Camp> = sound.take(started.len()).collect();
     for view in views {
-        view.camp = camps.remove(&view.task.id).map(|camp| camp.path);
+        let camp = camps.remove(&view.task.id);
+        view.port = camp.as_ref().map(Camp::port);
+        view.camp = camp.map(|camp| camp.path);
         let is_struck_elsewhere = view.camp.is_some() && !view.task.is_open();
         if is_struck_elsewhere && view.allows(Action::Discard).is_ok() {
             view.next.push(Step::On(view.task.id, Action::Discard));
@@ -173,6 +179,8 @@ fn build(
                 None
             },
             camp: None,
+            port: None,
+            uncommitted: Vec::new(),
             report_path: (task.order.kind == Kind::Scout).then(|| project.mailbox(&task).report),
             waiting: holdup.why,
             activity: if is_working { read_activity() } else { None },

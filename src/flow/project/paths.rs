@@ -97,6 +97,11 @@ impl Paths {
         self.state.join(format!("runners/{id}.watch"))
     }
 
+    /// What a person is writing in an editor. It stays if that could not be used.
+    pub fn draft(&self, id: TaskId, ending: &str) -> PathBuf {
+        self.state.join(format!("drafts/{id}.{ending}"))
+    }
+
     /// The named pipe through which a runner is stopped or woken.
     pub fn control_pipe(&self, id: TaskId) -> PathBuf {
         self.state.join(format!("runners/{id}.bell"))
@@ -158,6 +163,7 @@ impl Paths {
             "safeguards",
             "notified",
             "leftovers",
+            "drafts",
         ];
         let mut folders = Vec::from(names.map(|name| self.state.join(name)));
         folders.extend([

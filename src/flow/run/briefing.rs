@@ -7,7 +7,7 @@ use crate::{
     brief::{self, Brief, Parent},
     camp::Camp,
     flow::project::{Project, TaskContext},
-    task::{Message, Task, event::Gate},
+    task::{Message, Task, edit::Field, event::Gate},
 };
 
 /// What the soldier has not heard yet. `merged` says what was just done to its branch.
@@ -15,8 +15,29 @@ pub(super) fn news(context: TaskContext, merged: Option<String>) -> Result<Strin
     let mut paragraphs = as_told(context.project, context.task.unheard_messages())?;
     // Resuming twice without a turn in between says the same thing twice.
     paragraphs.dedup();
+    paragraphs.splice(..0, edits(context)?);
     paragraphs.extend(merged);
     Ok(paragraphs.join("\n\n"))
+}
+
+/// What has been changed in the task since its soldier last heard of it.
+fn edits(context: TaskContext) -> Result<Option<String>> {
+    let TaskContext { project, task, .. } = context;
+    let order = &task.order;
+    let mut changes = Vec::new();
+    for field in task.unheard_edits() {
+        let value = match field {
+            Field::Criteria => project
+                .optional_text(order.criteria.as_ref())?
+                .unwrap_or_default(),
+            Field::Scope => order.scope.join(", "),
+            Field::Checks => brief::bullets(&order.checks),
+            Field::Base => order.base.to_string(),
+            _ => project.ledger.text(&order.prompt)?,
+        };
+        changes.push((field, value));
+    }
+    Ok((!changes.is_empty() && task.turn > 1).then(|| brief::news::edited(&changes)))
 }
 
 /// All that a soldier must be told when it remembers nothing.

@@ -168,9 +168,24 @@ pub(super) fn seal_and_queue(
         Queued {
             on,
             seal,
-            only_checks: false,
+            ..Queued::default()
         },
     )?;
+    Ok(())
+}
+
+/// Has a task that is queued here start although every place is taken.
+pub fn hurry(tx: &mut Transaction, id: TaskId) -> Result<()> {
+    if let Some(queued) = tx.task(id)?.queued.clone() {
+        tx.append(
+            id,
+            Queued {
+                now: true,
+                seal: None,
+                ..queued
+            },
+        )?;
+    }
     Ok(())
 }
 
@@ -191,8 +206,7 @@ pub fn requeue(tx: &mut Transaction, id: TaskId) -> Result<()> {
         id,
         Queued {
             on,
-            seal: None,
-            only_checks: false,
+            ..Queued::default()
         },
     )?;
     Ok(())
@@ -256,7 +270,7 @@ pub(super) fn start(tx: &mut Transaction, id: TaskId, base: Sha) -> Result<()> {
     Ok(())
 }
 
-/// Records the start of each queued task that has room, oldest first, and takes its lock for its
+/// Records the start of each queued task that has room, and takes its lock for its
 /// runner.
 fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
     let mut open = tx.open_tasks()?;
@@ -271,14 +285,14 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
     let mut starts = Vec::new();
     let mut admitted = Admitted::default();
     let mut set_aside = None;
-    for task in open.iter().filter(|task| is_queued_here(project, task)) {
+    for task in in_order(open.iter().filter(|task| is_queued_here(project, task))) {
         // With broken settings there is no place. `status` tells the commander of the fault.
         let settings = obstacles.settings_of(task);
         let places = settings.map_or(0, |settings| settings.soldiers.max_parallel);
         // One that is shipped as it stands only goes on to follow its pull request.
         let only_follows = task.status == Status::Shipped && task.skips_its_turn();
         let needs_a_place = !task.is_manual() && !only_follows;
-        if needs_a_place && taken >= places {
+        if needs_a_place && taken >= places && !(is_hurried(task) && places > 0) {
             continue;
         }
         if obstacles.of(task, || project.start_of(task)).is_some() {
@@ -320,6 +334,17 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
         tx.append(id, ended)?;
     }
     Ok(admitted)
+}
+
+fn is_hurried(task: &Task) -> bool {
+    task.queued.as_ref().is_some_and(|queued| queued.now)
+}
+
+/// Those that are given oldest first, in the order in which they are to start.
+pub fn in_order<'a>(tasks: impl Iterator<Item = &'a Task>) -> Vec<&'a Task> {
+    let mut tasks: Vec<&Task> = tasks.collect();
+    tasks.sort_by_key(|task| std::cmp::Reverse((is_hurried(task), task.order.priority)));
+    tasks
 }
 
 /// No task can start on a base that is missing, or whose settings are broken.

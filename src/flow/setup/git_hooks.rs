@@ -16,7 +16,7 @@ use crate::{
     hook::{camps::PROBE, trailer},
     process::OrTrace,
     refusal::{Code, Hint, Refusal},
-    task::{Sha, Status, Step, Task, TaskId},
+    task::{Sha, Status, Step, Task, TaskId, event::Reason},
     text::{count, words},
 };
 
@@ -160,14 +160,22 @@ fn record_commit(project: &Project, id: TaskId, camp: &Camp) -> Result<()> {
     let was_judged = matches!(
         task.status,
         Status::Done | Status::Shipped | Status::Unconfirmed
-    );
-    if !(task.is_manual() && (delivered.is_some() || was_judged)) {
+    ) || task.reason == Some(Reason::Checks);
+    let is_by_a_person = task.is_manual() || !project.environment().has("VEXILLUM_TURN");
+    let ends_a_turn = task.is_manual() && delivered.is_some();
+    let is_at_rest = was_judged && (task.is_manual() || task.queued.is_none());
+    if !(ends_a_turn || is_by_a_person && is_at_rest) {
         return commits::record(project, id, head);
     }
+    // Whoever holds a soldier's task, as `attach` does, judges it afterwards.
+    if !task.is_manual() && project.is_held(id) {
+        return Ok(());
+    }
     let task = project.record(id, judge::as_it_stands(project, &task, delivered)?)?;
+
     project
         .progress
-        .note(&format!("{} is {}", id.short(), task.status));
+        .note(&format!("{} is {}", id.short(), task.phase_word()));
     queue::advance(project)
 }
 

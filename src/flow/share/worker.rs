@@ -310,7 +310,7 @@ impl Worker<'_> {
         let obstacles = Obstacles::new(project, snapshot, &open);
         let leases = project.pool.leases();
         let mut ready = Vec::new();
-        for task in open.iter().filter(|task| is_on_offer(task)) {
+        for task in queue::in_order(open.iter().filter(|task| is_on_offer(task))) {
             if ready.len() == room {
                 break;
             }

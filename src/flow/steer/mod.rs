@@ -3,10 +3,12 @@
 pub mod ask;
 pub mod attach;
 pub mod decide;
+pub mod exec;
 pub mod finish;
 pub mod prompt;
 pub mod redispatch;
 pub mod resume;
+pub mod review;
 pub mod ship_with_fixes;
 pub mod start;
 pub mod stop;

@@ -7,10 +7,10 @@ use crate::{
     brief::news,
     flow::{project::Project, run::queue},
     process::control::Stopped,
-    task::{Action, Status, Task, TaskId, event::Prompted},
+    task::{Action, Phase, Status, Task, TaskId, event::Prompted},
 };
 
-/// When a soldier that is at work, or paused, hears a message.
+/// Whether a message, or a start, waits for its turn.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Urgency {
     NextTurn,
@@ -43,8 +43,10 @@ pub fn prompt(project: &Project, id: TaskId, text: &str, urgency: Urgency) -> Re
 pub(super) fn tell(project: &Project, id: TaskId, message: &Prompted) -> Result<Task> {
     queue::write(project, |tx| {
         project.require(tx.task(id)?, Action::Prompt)?;
-        tx.append(id, message.clone())?;
-        queue::requeue(tx, id)?;
+        // One that has not been started hears it with its brief, whenever it is.
+        if tx.append(id, message.clone())?.phase() != Phase::Pending {
+            queue::requeue(tx, id)?;
+        }
         tx.task(id).cloned()
     })
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::vet;
+use super::{prompt::Urgency, vet};
 use crate::{
     flow::{
         batch::Batch,
@@ -23,7 +23,7 @@ pub fn is_due(project: &Project, task: &Task) -> bool {
     task.phase() == Phase::Pending && !task.read_only && project.trusts(task)
 }
 
-pub fn start(project: &Project, tasks: &[Task], asked: Place) -> Result<Batch> {
+pub fn start(project: &Project, tasks: &[Task], asked: Place, urgency: Urgency) -> Result<Batch> {
     let mut batch = Batch::of(tasks.iter().map(|task| task.id));
     let mut starter = Starter {
         project,
@@ -43,6 +43,9 @@ pub fn start(project: &Project, tasks: &[Task], asked: Place) -> Result<Batch> {
             let now = tx.task(task.id)?;
             if matches!(now.status, Status::Pending | Status::Interrupted) || now.queued.is_some() {
                 queue::enqueue(project, tx, task.id, *place)?;
+                if urgency == Urgency::Now && *place == Place::Here {
+                    queue::hurry(tx, task.id)?;
+                }
             }
         }
         Ok(())

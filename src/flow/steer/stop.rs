@@ -3,13 +3,32 @@
 use anyhow::Result;
 
 use crate::{
-    flow::{accept::holds, facts::reconcile, project::Project, run::shipping::Terms},
+    flow::{accept::holds, batch::Batch, facts::reconcile, project::Project, run::shipping::Terms},
     process::control::Stopped,
     task::{
-        Action, Status, TaskId,
+        Action, Status, Task, TaskId,
         event::{Followed, Outcome, Reason, Watch},
     },
 };
+
+/// Those that are queued go first, since the end of a turn would start one of them.
+pub fn stop_each(project: &Project, tasks: &[Task]) -> Batch {
+    let mut batch = Batch::of(tasks.iter().map(|task| task.id));
+    let (running, others): (Vec<&Task>, Vec<&Task>) = tasks
+        .iter()
+        .partition(|task| task.status == Status::Running);
+    for task in others {
+        batch.attempt(stop(project, task.id));
+    }
+    // Each may take seconds to end, and they can do that side by side.
+    for task in &running {
+        project.interrupt(task.id, Stopped::ByCommander);
+    }
+    for task in running {
+        batch.attempt(stop(project, task.id));
+    }
+    batch
+}
 
 /// Returns once no process of the task is left. A queued task may start at any moment, so this tries
 /// again until it finds the task at rest.

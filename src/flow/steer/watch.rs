@@ -82,8 +82,8 @@ pub(super) fn resume(project: &Project, id: TaskId) -> Result<()> {
         if task.phase() == Phase::Shipped && !task.is_followed_on(project.me()) {
             let queued = Queued {
                 on: Some(project.me().clone()),
-                seal: None,
                 only_checks: true,
+                ..Queued::default()
             };
             tx.append(id, queued)?;
         }

@@ -116,6 +116,7 @@ fn a_full_task_takes_no_more_work_and_is_still_read_shared_and_struck() {
         append_by_hand(&scratch, id, &filling);
         let queued = Queued {
             only_checks: false,
+            now: false,
             on: None,
             seal: None,
         };
