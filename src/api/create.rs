@@ -9,8 +9,9 @@ use crate::{
     flow::{
         create::{
             add::{self, Planned},
-            edit,
+            edit, revert,
         },
+        examine::Adjustments,
         look::task_view::TaskView,
         run::queue,
     },
@@ -44,6 +45,17 @@ impl Commander {
 
     pub fn edit(&self, name: &str, changes: &Changes) -> Result<Answer<TaskView>> {
         self.change(name, |task| edit::edit(&self.project, task, changes))
+    }
+
+    /// Answers with the new task that undoes the named one. That stays open if it cannot land.
+    pub fn revert(&self, name: &str, adjustments: &Adjustments) -> Result<Answer<TaskView>> {
+        let project = &self.project;
+        queue::refuse_in_camp(project)?;
+        let id = self.explained(revert::prepare(project, &self.find(name)?))?;
+        self.answer_about(
+            id,
+            queue::changing(project, || revert::land(project, id, adjustments)),
+        )
     }
 
     /// Makes a task and queues it. It is refused, although the task then exists, if its start failed.

@@ -12,7 +12,7 @@ use crate::{
     task::{
         AgentName, Branch, Harness, Notice, SandboxLevel, Sha, Status, Step, Task, TaskId,
         event::{
-            self, CheckRun, Pause, PullChecks, PullRequest, PullReview, PullState, Reason, Remark,
+            CheckRun, Pause, PullChecks, PullRequest, PullReview, PullState, Reason, Remark,
             Review, TestProof, Usage,
         },
     },
@@ -27,6 +27,7 @@ impl Serialize for TaskView {
 #[derive(Serialize)]
 struct TaskJson<'a> {
     id: TaskId,
+    owner: OwnerJson<'a>,
     title: &'a str,
     kind: &'a str,
     status: Status,
@@ -47,6 +48,7 @@ struct TaskJson<'a> {
     scope: &'a [String],
     after: &'a [TaskId],
     on: Option<TaskId>,
+    reverts: Option<TaskId>,
     priority: i32,
     base: &'a Branch,
     base_commit: Option<Sha>,
@@ -79,6 +81,11 @@ impl<'a> TaskJson<'a> {
         let order = &task.order;
         Self {
             id: task.id,
+            owner: OwnerJson {
+                name: &task.owner,
+                email: order.email.as_deref(),
+                mine: view.is_mine,
+            },
             title: &order.title,
             kind: order.kind_word(),
             status: task.status,
@@ -97,6 +104,7 @@ impl<'a> TaskJson<'a> {
             scope: &order.scope,
             after: &order.after,
             on: order.parent(),
+            reverts: order.reverts,
             priority: order.priority,
             base: view.new_base.as_ref().unwrap_or(&order.base),
             base_commit: task.base_commit,
@@ -112,7 +120,7 @@ impl<'a> TaskJson<'a> {
             checks: CheckJson::all_of(task),
             tests: task.current_check().and_then(|checked| checked.tests),
             review: task.current_review().map(ReviewJson::of),
-            landed: task.landed.as_ref().map(LandedJson::of),
+            landed: LandedJson::of(task),
             pr: task.pr.as_deref().map(PullJson::of),
             lane: LaneJson::of(task),
             usage: task.usage,
@@ -123,6 +131,13 @@ impl<'a> TaskJson<'a> {
             updated_at: task.updated_at,
         }
     }
+}
+
+#[derive(Serialize)]
+struct OwnerJson<'a> {
+    name: &'a str,
+    email: Option<&'a str>,
+    mine: bool,
 }
 
 #[derive(Serialize)]
@@ -204,15 +219,18 @@ struct LandedJson<'a> {
     commit: Sha,
     into: &'a Branch,
     whole: bool,
+    reverted_by: Option<TaskId>,
 }
 
 impl<'a> LandedJson<'a> {
-    fn of(landed: &'a event::Landed) -> Self {
-        Self {
+    fn of(task: &'a Task) -> Option<Self> {
+        let landed = task.landed.as_ref()?;
+        Some(Self {
             commit: landed.commit,
             into: &landed.into,
             whole: landed.is_whole(),
-        }
+            reverted_by: task.undone.as_deref().and_then(|(undone, _)| undone.task),
+        })
     }
 }
 

@@ -113,6 +113,13 @@ impl Brief<'_> {
                  of the camp, which is also where checks run."
             );
         }
+        if let Some(tip) = order.brought {
+            place += &format!(
+                "\n\nYour camp begins with the commander's own work, up to commit {}. Build on it. It \
+         lands with yours, but only what you add counts as your work.",
+                tip.short()
+            );
+        }
         if self.is_sparse {
             place += "\n\nYour camp is a sparse checkout, so some committed files are not on disk. \
                       `git ls-files` lists them all, and `git sparse-checkout add <folder>` brings \

@@ -66,6 +66,7 @@ pub use salvage::Salvage;
 pub use sandbox::Confinement;
 use serde::{Deserialize, Serialize};
 pub use siblings::{Sibling, Siblings};
+pub use snapshot::belongs_in_git;
 pub use work::MergeResult;
 
 use crate::{

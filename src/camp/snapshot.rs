@@ -132,7 +132,8 @@ impl Camp {
     }
 }
 
-fn belongs_in_git(path: &Path) -> bool {
+/// Whether a new file is neither large nor secret.
+pub fn belongs_in_git(path: &Path) -> bool {
     // A deletion or a link has no content that could be large or secret.
     let size = match path.symlink_metadata() {
         Ok(found) if found.is_file() => found.len(),

@@ -142,6 +142,15 @@ pub struct NewTask {
     /// The branch to start from and land on [default: the one checked out here]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
+    /// Start from that task's work as soon as it is done, and land after it
+    #[arg(long, value_name = "ID", conflicts_with_all = ["base", "from", "wip"])]
+    on: Option<String>,
+    /// Begin with that branch's commits, which land with it; the branch is left as it is
+    #[arg(long, value_name = "BRANCH")]
+    from: Option<String>,
+    /// Begin with a copy of your checkout's uncommitted changes, as one commit
+    #[arg(long)]
+    wip: bool,
     /// The name under which `ship` pushes it [default: vexillum/<id>]
     #[arg(long, value_name = "NAME")]
     branch: Option<Branch>,
@@ -187,6 +196,9 @@ impl NewTask {
         Ok(Request {
             kind: self.kind,
             base: self.base,
+            on: self.on,
+            from: self.from,
+            wip: self.wip,
             branch: self.branch,
             after: self.after,
             verify: self.verify,

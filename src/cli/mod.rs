@@ -107,6 +107,7 @@ mod prune;
 mod redispatch;
 mod report;
 mod resume;
+mod revert;
 mod review;
 mod ship;
 mod show;
@@ -123,7 +124,7 @@ verbs! {
     dispatch::Dispatch, add::Add, start::Start, status::Status, show::Show, log::Log,
     diff::Diff, report::Report, path::Path, wait::Wait, board::Board, decide::Decide,
     prompt::Prompt, resume::Resume, redispatch::Redispatch, attach::Attach, stop::Stop, finish::Finish,
-    edit::Edit, exec::Exec, review::Review,
+    edit::Edit, exec::Exec, review::Review, revert::Revert,
     ask::Ask, pause::Pause, verify::Verify, land::Land, ship::Ship, strike::Strike,
     lane::Lane, sync::Sync, work::Work, init::Init, doctor::Doctor, prune::Prune,
     models::Models, completions::Completions, hook::Hook,

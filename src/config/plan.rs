@@ -36,6 +36,9 @@ struct PlannedTask {
     title: Option<String>,
     criteria: Option<String>,
     base: Option<String>,
+    on: Option<String>,
+    from: Option<String>,
+    wip: Option<bool>,
     branch: Option<Branch>,
     sandbox: Option<SandboxLevel>,
     scope: List,
@@ -156,6 +159,13 @@ impl PlannedTask {
         after.retain(|name| Some(name) != task.name.as_ref());
         defaults.after = List::Many(after);
         defaults
+            .on
+            .take_if(|name| Some(&*name) == task.name.as_ref() || task.base.is_some());
+        // A stacked task starts where its parent ends.
+        if task.on.is_some() || defaults.on.is_some() {
+            (defaults.base, defaults.from, defaults.wip) = (None, None, None);
+        }
+        defaults
     }
 
     /// About how many bytes each task gains from these defaults.
@@ -168,6 +178,8 @@ impl PlannedTask {
             &self.reason,
             &self.model,
             &self.base,
+            &self.on,
+            &self.from,
         ];
         let texts = listed.chain(single.into_iter().flatten().cloned());
         texts.map(|text| text.len() + 1).sum()
@@ -180,6 +192,9 @@ impl PlannedTask {
             kind: self.kind.or(defaults.kind),
             criteria: self.criteria.or(defaults.criteria),
             base: self.base.or(defaults.base),
+            on: self.on.or(defaults.on),
+            from: self.from.or(defaults.from),
+            wip: self.wip.or(defaults.wip),
             sandbox: self.sandbox.or(defaults.sandbox),
             scope: self.scope.or(defaults.scope),
             check: self.check.or(defaults.check),
@@ -211,6 +226,9 @@ impl PlannedTask {
             title: self.title,
             criteria: self.criteria,
             base: self.base,
+            on: self.on,
+            from: self.from,
+            wip: self.wip.unwrap_or_default(),
             branch: self.branch,
             sandbox: self.sandbox,
             scope: self.scope.into(),
@@ -317,6 +335,7 @@ fn refuse_cycles(requests: &[Request]) -> Result<(), Refusal> {
         let in_plan = request
             .after
             .iter()
+            .chain(&request.on)
             .filter_map(|name| positions.get(name.as_str()));
         waits_for.push(in_plan.copied().collect());
     }

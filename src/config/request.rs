@@ -16,6 +16,12 @@ pub struct Request {
     pub title: Option<String>,
     pub criteria: Option<String>,
     pub base: Option<String>,
+    /// The task to build on.
+    pub on: Option<String>,
+    /// The branch whose commits it begins with.
+    pub from: Option<String>,
+    /// It begins with a copy of the checkout's uncommitted changes.
+    pub wip: bool,
     pub branch: Option<Branch>,
     pub scope: Vec<String>,
     pub checks: Vec<String>,

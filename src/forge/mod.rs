@@ -113,6 +113,8 @@ pub trait Forge {
     fn open(&self, proposal: &Proposal) -> Result<Pull>;
     /// A draft stays one.
     fn edit(&self, pull: &Pull, title: &str, body: &str) -> Result<()>;
+    fn retarget(&self, number: u64, base: &Branch) -> Result<()>;
+
     fn pull(&self, number: u64) -> Result<Pull>;
     /// The checks of its head, without runs that later ones have superseded.
     fn statuses(&self, pull: &Pull) -> Result<Vec<Status>>;

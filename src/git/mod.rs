@@ -27,6 +27,7 @@ mod remote;
 pub mod scratch;
 mod settings;
 mod staging;
+mod uncommitted;
 mod worktree;
 mod worktree_config;
 

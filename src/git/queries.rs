@@ -1,10 +1,7 @@
 //! Small commands that are left to the git program, since what they do depends on all of the user's configuration.
 
 use crate::task::{Branch, Sha};
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::{Context, Result};
 use gix::bstr::BString;
@@ -39,19 +36,6 @@ impl Repo {
     /// A remote's address after `insteadOf`.
     pub fn expanded_remote_url(&self, remote: &str) -> Result<String> {
         self.git(["remote", "get-url", "--", remote]).text()
-    }
-
-    /// The paths of `checkout` that are changed or untracked. A new folder stands for all that is in it.
-    pub fn uncommitted_paths(&self, checkout: &Path) -> Result<Vec<BString>> {
-        let lines = self
-            .git_in(checkout, ["status", "--porcelain", "-z", "--no-renames"])
-            .fields()?;
-        // Each begins with two letters for its state, and a space.
-        Ok(lines
-            .iter()
-            .filter_map(|line| line.get(3..))
-            .map(BString::from)
-            .collect())
     }
 
     /// Those of `paths` for which the primary checkout turns `attribute` on.

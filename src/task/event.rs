@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Branch, CloneId, ConversationId, EventId, Harness, Limit, Notice, Order, SandboxLevel, Setback,
-    Sha, Soldier, edit::Edited,
+    Sha, Soldier, TaskId, edit::Edited,
 };
 use crate::text::words;
 
@@ -72,6 +72,7 @@ bodies! {
     Redispatched(Redispatched) = "redispatched",
     Noticed(Notice) = "noticed",
     Read(Read) = "read",
+    Stacked(Stacked) = "stacked",
     Waived(Waiver) = "waived",
     Checked(Checked) = "checked",
     Reviewed(Review) = "reviewed",
@@ -79,11 +80,12 @@ bodies! {
     Followed(Followed) = "followed",
     Landing(Landing) = "landing",
     Landed(Landed) = "landed",
+    Undone(Undone) = "undone",
     Lane(LaneRecord) = "lane",
     Struck(Struck) = "struck",
 }
 
-words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch", Sandbox = "sandbox", Ship = "ship" });
+words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch", Sandbox = "sandbox", Ship = "ship", On = "on", Brought = "brought" });
 
 /// The task must not be run without these features. A release that lacks one cannot read this event,
 /// sees that it is `critical`, and leaves the task alone.
@@ -103,6 +105,21 @@ pub struct Sealed {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Read {
     pub head: Sha,
+}
+
+/// `onto`, which holds its parent's work, is about to be merged into its branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stacked {
+    pub onto: Sha,
+}
+
+/// What had landed has been taken off its base.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Undone {
+    /// The commit that reverts it, or else where the base stood. None once the work is back.
+    pub commit: Option<Sha>,
+    /// The task that made that commit.
+    pub task: Option<TaskId>,
 }
 
 /// The task wants a turn.

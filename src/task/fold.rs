@@ -1,7 +1,7 @@
 //! State as a replay of events. An event that is invalid at its place has no effect.
 
 use super::{
-    Cause, CloneId, EventId, Message, NoticeKind, Order, Run, Sha, Status, Task, TaskId,
+    Cause, CloneId, EventId, Message, Move, NoticeKind, Order, Run, Sha, Status, Task, TaskId,
     doings::Spending,
     event::{
         Body, Checked, Claimed, Committed, Connected, Decided, Ended, Event, Followed, Landed,
@@ -51,7 +51,10 @@ impl Task {
                     Box::new(outline)
                 }
             };
-            task = Some(Self::new(id, order, event.clone, event.at, event.clock));
+            task = Some(Self {
+                owner: event.by,
+                ..Self::new(id, order, event.clone, event.at, event.clock)
+            });
         }
         let mut task = task?;
         task.read_only = has_missed_something
@@ -70,6 +73,7 @@ impl Task {
             // These are facts about the world outside, so they count even after a strike.
             Body::Landed(_) => !self.is_wholly_landed(),
             Body::Noticed(_) => true,
+            Body::Undone(_) => self.landed.is_some(),
             Body::Lane(_) => self.is_lane(),
             Body::Shipped(_) if self.pr.is_some() => true,
             _ if !self.is_open() => false,
@@ -92,7 +96,8 @@ impl Task {
             | Body::Requires(_)
             | Body::Edited(_)
             | Body::Sealed(_)
-            | Body::Read(_) => true,
+            | Body::Read(_)
+            | Body::Stacked(_) => true,
             Body::Shipped(_) => self.status == Status::Done,
             Body::Followed(_) => self.status == Status::Shipped && self.queued.is_none(),
             Body::Waived(_) | Body::Checked(_) | Body::Reviewed(_) | Body::Landing(_) => {
@@ -147,6 +152,13 @@ impl Task {
             Body::Read(read) => {
                 self.read.retain(|(clone, _)| *clone != run.clone);
                 self.read.push((run.clone, read.head));
+            }
+            Body::Stacked(stacked) => self.footings.push(stacked.onto),
+            Body::Undone(undone) => {
+                self.undone = undone
+                    .commit
+                    .is_some()
+                    .then(|| Box::new((*undone, run.clone)))
             }
             Body::Queued(queued) => self.on_queued(*queued),
             Body::Claimed(claim) => self.on_claimed(&claim, run),
@@ -429,6 +441,7 @@ impl Task {
         self.notices
             .retain(|notice| notice.kind == NoticeKind::Strayed);
         self.edits = old.edits;
+        self.owner = old.owner;
         self.updated_at = old.updated_at;
         self.seals = old.seals;
         self.attempt = old.attempt;
@@ -439,6 +452,7 @@ impl Task {
         self.lane = old.lane;
         if again.keep {
             self.base_commit = old.base_commit;
+            self.footings = old.footings;
             self.work = old.work;
             self.report = old.report;
             // A waiver is for a commit, and that commit is kept.
@@ -499,7 +513,15 @@ impl Task {
                 self.status = Status::Done;
             }
         }
-        self.landing = None;
+        let announced = self
+            .landing
+            .take()
+            .filter(|it| it.landed.commit == landed.commit);
+        self.moves.push(Move {
+            from: announced.map(|it| it.from),
+            to: landed.commit,
+        });
+        self.undone = None;
         self.landed = Some(landed);
     }
 

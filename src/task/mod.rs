@@ -34,5 +34,5 @@ pub use order::{Kind, LaneMode, LaneOrder, Order, Pane, SandboxLevel, Soldier, S
 pub use phase::Phase;
 pub use rules::{Here, WhyNot, allows};
 pub use setback::{Cause, Setback};
-pub use state::{Message, Run, Status, TASK_BRANCHES, Task};
+pub use state::{Message, Move, Run, Status, TASK_BRANCHES, Task};
 pub use step::{Action, Flag, Step};

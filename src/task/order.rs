@@ -209,9 +209,20 @@ impl Order {
         }
     }
 
+    pub fn stack_on(&mut self, parent: TaskId) {
+        self.base = Branch::of_mission(parent);
+        self.on = Some(parent);
+        self.from = None;
+    }
+
     /// The task whose branch is this one's base.
     pub fn parent(&self) -> Option<TaskId> {
         TaskId::of_branch(&self.base)
+    }
+
+    /// Those of `after`, and the one that it is stacked on.
+    pub fn waits_for(&self) -> impl DoubleEndedIterator<Item = TaskId> {
+        self.after.iter().copied().chain(self.parent())
     }
 
     /// The event that keeps a release from running it, if that release would ignore a part of it.
@@ -228,6 +239,12 @@ impl Order {
         }
         if self.branch.is_some() {
             features.push(Feature::Branch);
+        }
+        if self.on.is_some() {
+            features.push(Feature::On);
+        }
+        if self.brought.is_some() {
+            features.push(Feature::Brought);
         }
         if self.sandbox.is_some() || self.has_level_in_settings {
             features.push(Feature::Sandbox);

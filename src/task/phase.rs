@@ -80,6 +80,7 @@ impl Task {
     pub fn phase_word(&self) -> &'static str {
         let is_discarded = self.struck.as_ref().is_some_and(|struck| struck.discarded);
         match self.phase() {
+            Phase::Landed | Phase::Struck if self.undone.is_some() => "reverted",
             Phase::Struck if is_discarded => "discarded",
             Phase::Struck if self.status == Status::Shipped => Phase::Shipped.word(),
             phase => phase.word(),
@@ -89,6 +90,7 @@ impl Task {
     /// How a message describes it after "it is": its status, unless another fact matters more.
     pub fn standing(&self) -> &'static str {
         match self.phase() {
+            _ if self.undone.is_some() => "reverted",
             phase @ (Phase::Landed | Phase::Struck | Phase::Queued) => phase.word(),
             _ => self.status.word(),
         }

@@ -18,6 +18,8 @@ pub struct Here {
     pub is_home: bool,
     /// This clone's own user asked for its commands.
     pub is_trusted: bool,
+    /// It is another person's, who alone should be advised to accept or end it.
+    pub is_anothers: bool,
     /// The commits that its events name are in this clone.
     pub has_commits: bool,
     pub has_transcript: bool,
@@ -113,8 +115,7 @@ struct Rules<'a> {
 impl Rules<'_> {
     /// It has neither landed nor been struck.
     fn is_in_play(&self) -> Ruling {
-        let has_ended = matches!(self.task.phase(), Phase::Landed | Phase::Struck);
-        require(!has_ended, WhyNot::WrongPhase)
+        require(self.task.is_in_play(), WhyNot::WrongPhase)
     }
 
     /// It is in play, and no turn is under way or due.
@@ -217,7 +218,8 @@ impl Rules<'_> {
     }
 
     fn revert(&self) -> Ruling {
-        require(self.task.landed.is_some(), WhyNot::HasNotLanded)
+        require(self.task.landed.is_some(), WhyNot::HasNotLanded)?;
+        require(self.task.undone.is_none(), WhyNot::WrongPhase)
     }
 
     fn resume(&self) -> Ruling {
@@ -348,6 +350,7 @@ mod tests {
     const AT_HOME: Here = Here {
         is_home: true,
         is_trusted: true,
+        is_anothers: false,
         has_commits: true,
         has_transcript: true,
         has_leftovers: false,
@@ -431,11 +434,12 @@ mod tests {
 
     #[test]
     fn whatever_is_known_here_an_open_task_has_a_way_on() {
-        for bits in 0..1 << 9 {
+        for bits in 0..1 << 10 {
             let bit = |at: u32| bits >> at & 1 == 1;
             let here = Here {
                 is_home: bit(0),
                 is_trusted: bit(1),
+                is_anothers: bit(9),
                 has_commits: bit(2),
                 has_transcript: bit(3),
                 has_leftovers: bit(4),

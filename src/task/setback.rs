@@ -33,6 +33,8 @@ pub enum Cause {
     Setup,
     /// The checkout that has the base cannot be updated.
     Checkout,
+    /// The task that it is stacked on must land, or be shipped, first.
+    Parent,
     /// A word from a later release.
     #[serde(other)]
     Unknown,

@@ -9,7 +9,7 @@ use super::{
     event::{
         CheckRun, Checked, Ended, Gate, Landed, Landing, LaneRecord, LaneResult, Outcome, Pause,
         Prompted, PullChecks, PullRequest, PullReview, PullState, PullWait, Question, Queued,
-        Reason, Remark, Review, Severity, Struck, Usage, Waiver, Watch, Work,
+        Reason, Remark, Review, Severity, Struck, Undone, Usage, Waiver, Watch, Work,
     },
     following::{Exchange, Following},
 };
@@ -40,6 +40,14 @@ pub struct Run {
     pub clock: u32,
     /// Set while a worker's claim stands.
     pub lease: Option<Limit>,
+}
+
+/// What a landing did to the base.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Move {
+    /// Not known of one that was made with plain git, or on a forge.
+    pub from: Option<Sha>,
+    pub to: Sha,
 }
 
 /// Something that the soldier is told after its brief.
@@ -73,6 +81,8 @@ pub struct Task {
     pub edits: Option<Box<Edits>>,
     /// The clone that made it.
     pub origin: CloneId,
+    /// The name of whoever made it.
+    pub owner: String,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     /// The highest clock among its events.
@@ -123,6 +133,8 @@ pub struct Task {
 
     /// Where its first turn started.
     pub base_commit: Option<Sha>,
+    /// The later states of its parent's work that it has followed, oldest first.
+    pub footings: Vec<Sha>,
     pub work: Option<Work>,
     /// For a lane, its commits when a turn last ended, before anything that `finish` took in afterwards.
     pub commits_by_soldier: Vec<Sha>,
@@ -156,6 +168,10 @@ pub struct Task {
     /// A move of the base that was announced, and is not yet known to have happened.
     pub landing: Option<Box<Landing>>,
     pub landed: Option<Landed>,
+    /// One for each part that has landed, oldest first.
+    pub moves: Vec<Move>,
+    /// With the clone that noticed.
+    pub undone: Option<Box<(Undone, CloneId)>>,
     pub lane: LaneRecord,
 }
 
@@ -174,6 +190,7 @@ impl Task {
             order,
             edits: None,
             origin,
+            owner: String::new(),
             created_at: at,
             updated_at: at,
             clock,
@@ -205,6 +222,7 @@ impl Task {
             pauses_in_a_row: 0,
             idle_since_pause: false,
             base_commit: None,
+            footings: Vec::new(),
             work: None,
             commits_by_soldier: Vec::new(),
             head_before_turn: None,
@@ -227,6 +245,8 @@ impl Task {
             earlier_pull_heads: Vec::new(),
             landing: None,
             landed: None,
+            moves: Vec::new(),
+            undone: None,
             lane: LaneRecord::default(),
         }
     }
@@ -237,6 +257,33 @@ impl Task {
 
     pub fn is_wholly_landed(&self) -> bool {
         self.landed.as_ref().is_some_and(Landed::is_whole)
+    }
+
+    /// It has neither landed nor been struck.
+    pub fn is_in_play(&self) -> bool {
+        self.is_open() && !self.is_wholly_landed()
+    }
+
+    /// It has proof, and no turn is under way or due that could change its work.
+    pub fn is_finished(&self) -> bool {
+        let has_proof =
+            matches!(self.status, Status::Done | Status::Shipped) || self.can_be_overruled();
+        has_proof && !self.is_active()
+    }
+
+    /// The commit with which all its work reached its base, here or on the forge.
+    pub fn commit_on_base(&self) -> Option<Sha> {
+        match &self.landed {
+            Some(landed) if landed.is_whole() => Some(landed.commit),
+            _ if self.is_pull_merged() => self.pr.as_ref()?.merge_commit,
+            _ => None,
+        }
+    }
+
+    pub fn is_pull_merged(&self) -> bool {
+        self.pr
+            .as_ref()
+            .is_some_and(|pr| pr.state == PullState::Merged)
     }
 
     /// An outside board decides what becomes of its work and its camp, so nothing is done with
@@ -374,6 +421,7 @@ impl Task {
             .into_iter()
             .chain(self.work.as_ref().map(|work| work.base))
             .chain(merged)
+            .chain(self.footings.iter().copied())
             .collect()
     }
 

@@ -41,6 +41,11 @@ impl Body {
                 words.join(", ")
             }
             Self::Read(read) => read.head.short(),
+            Self::Stacked(stacked) => format!("on {}", stacked.onto.short()),
+            Self::Undone(undone) => match undone.commit {
+                Some(commit) => format!("as of {}", commit.short()),
+                None => "no longer".to_owned(),
+            },
             Self::Noticed(notice) => notice.text.clone(),
             Self::Waived(waiver) => format!("{}, {}", waiver.gate, waiver.reason),
             Self::Checked(checked) => match &checked.problem {

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::{Tone, page::Piece};
 use crate::{
     api::TaskView,
     task::{
@@ -28,6 +29,18 @@ pub fn gist(view: &TaskView) -> String {
     }
     parts.retain(|part| !part.is_empty());
     parts.join(" ")
+}
+
+/// The word that people are shown for a task.
+pub fn phase(task: &Task) -> Piece {
+    let tone = match task.phase() {
+        _ if task.undone.is_some() => Tone::Warn,
+        Phase::Held => Tone::Warn,
+        Phase::Red | Phase::Conflict => Tone::Bad,
+        Phase::Queued | Phase::Struck => Tone::Faint,
+        _ => Tone::of(task.status),
+    };
+    (tone, task.phase_word().to_owned())
 }
 
 /// The gist without the notices.
@@ -90,6 +103,12 @@ pub fn hold(view: &TaskView) -> Option<String> {
 fn landing(task: &Task) -> Option<String> {
     let landed = task.landed.as_ref()?;
     let place = format!("on {} as {}", landed.into, landed.commit.short());
+    if let Some((undone, _)) = task.undone.as_deref() {
+        return Some(match undone.task {
+            Some(by) => format!("landed {place}, and reverted by {}", by.short()),
+            None => format!("landed {place}, and reverted since"),
+        });
+    }
     if landed.is_whole() {
         return Some(format!("landed {place}"));
     }

@@ -29,8 +29,8 @@ pub fn graph(views: &[TaskView], width: usize) -> Page {
     // The tree is walked with a stack, since a chain of thousands would overflow a recursion.
     let mut to_draw = Vec::new();
     for view in views {
-        match view.task.order.after.iter().rfind(|id| shown.contains(id)) {
-            Some(parent) => children.entry(*parent).or_default().push(view),
+        match view.task.order.waits_for().rfind(|id| shown.contains(id)) {
+            Some(parent) => children.entry(parent).or_default().push(view),
             None => to_draw.push(Node {
                 view,
                 position: Position::Root,
@@ -82,7 +82,7 @@ impl Node<'_> {
                 Tone::Strong,
                 format!("{}{joint}{}", self.rails, task.id.short()),
             ),
-            (Tone::of(task.status), task.status.to_string()),
+            gist::phase(task),
             (Tone::Plain, task.order.title.clone()),
             (Tone::Faint, note),
         ]

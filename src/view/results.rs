@@ -30,6 +30,9 @@ pub fn would_add(rehearsal: &WouldAdd, width: usize) -> Page {
         if !task.after.is_empty() {
             after = format!("after {}", task.after.join(", "));
         }
+        if let Some(parent) = &task.on {
+            after = format!("on {parent} {after}").trim_end().to_owned();
+        }
         rows.push(vec![
             (Tone::Strong, format!("  {}", task.name)),
             (Tone::Plain, soldier.join(" ")),

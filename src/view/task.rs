@@ -80,6 +80,13 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
         ("allow", advance_waivers(task)),
         ("after", Some(parents.join(", "))),
         ("on", order.parent().map(|id| id.short())),
+        ("reverts", order.reverts.map(|id| id.short())),
+        (
+            "brought",
+            order
+                .brought
+                .map(|tip| format!("your work up to {}", tip.short())),
+        ),
         (
             "priority",
             (order.priority != 0).then(|| order.priority.to_string()),

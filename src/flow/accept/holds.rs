@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::parents;
 use crate::{
     flow::project::Project,
     ledger::Transaction,
@@ -16,7 +17,7 @@ use crate::{
 pub fn can_go_on(project: &Project, task: &Task) -> bool {
     matches!(
         task.hold(),
-        Some(Cause::RedBase | Cause::Setup | Cause::Checkout)
+        Some(Cause::RedBase | Cause::Setup | Cause::Checkout | Cause::Parent)
     ) && task.setback.is_some()
         && !task.read_only
         && !task.order.remote
@@ -29,7 +30,19 @@ pub fn is_due(project: &Project, task: &Task) -> bool {
     if !can_go_on(project, task) {
         return false;
     }
-    let now = base_in_question(project, task).or_trace("find a held task's base");
+    let now = if task.hold() == Some(Cause::Parent) {
+        if project
+            .unlanded_below(task)
+            .is_ok_and(|below| below.is_empty())
+        {
+            return true;
+        }
+        parents::head_if_ready(project, task)
+            .or_trace("look at a held task's parent")
+            .flatten()
+    } else {
+        base_in_question(project, task).or_trace("find a held task's base")
+    };
     now.is_some() && now != task.setback.and_then(|setback| setback.base)
 }
 
@@ -65,7 +78,8 @@ pub fn release_due(project: &Project, tx: &mut Transaction, open: &[Task]) -> Re
 /// tried again only once it has moved, since that costs a run of the checks.
 pub fn release_after_commit(project: &Project, tx: &mut Transaction) -> Result<()> {
     for task in tx.open_tasks()? {
-        if can_go_on(project, &task) && task.hold() != Some(Cause::RedBase) {
+        if can_go_on(project, &task) && !matches!(task.hold(), Some(Cause::RedBase | Cause::Parent))
+        {
             release(project, tx, &task)?;
         }
     }

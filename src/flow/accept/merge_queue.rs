@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::{
     conflict_line::Place,
     land::{Camps, LandOptions, Rehearsal},
+    parents,
     recording::{self, Arrived, Host},
     stack::Turn,
     tickets,
@@ -151,6 +152,18 @@ impl<'a> Queue<'a> {
         Ok(())
     }
 
+    /// Nothing lands on a task's branch. A dry run goes on as if that task had landed, if it would.
+    fn branch_to_move(&self, target: Branch, options: &LandOptions) -> Result<Branch> {
+        let Some(parent) = TaskId::of_branch(&target) else {
+            return Ok(target);
+        };
+        let would_have_landed = self.report.rehearsals.iter().any(|it| it.id == parent);
+        if options.dry_run && would_have_landed {
+            return self.project.below_the_stack(&target);
+        }
+        Err(parents::refuse_before(parent).into())
+    }
+
     /// Lands the first of the remaining tasks, and every other that has the same target.
     fn land_on_one_base(&mut self) -> Result<()> {
         let project = self.project;
@@ -167,6 +180,13 @@ impl<'a> Queue<'a> {
             let target = project.target_of(&entry.task);
             target.is_ok_and(|target| target == base)
         }));
+        let base = match self.branch_to_move(base, &host.options) {
+            Ok(base) => base,
+            Err(error) => {
+                self.report.refuse_all(&group, &error);
+                return Ok(());
+            }
+        };
         let settings = match project.settings_on(Some(&base)) {
             Ok(settings) => settings,
             Err(error) => {

@@ -6,6 +6,7 @@ pub mod feedback;
 pub mod holds;
 pub mod land;
 mod merge_queue;
+pub mod parents;
 pub mod post_merge;
 pub mod pull_request;
 mod pull_text;

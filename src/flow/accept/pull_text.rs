@@ -7,7 +7,7 @@ use super::ship::ShipOptions;
 use crate::{
     brief::bullets,
     flow::{examine::privacy::Privacy, project::Project},
-    git::{Lines, Repo},
+    git::Lines,
     task::{Sha, Task, event::Remark},
     text::{count, headline},
 };
@@ -51,7 +51,7 @@ impl PullText {
         let mut description = clean(&privacy, &description.unwrap_or_else(|| bullets(&subjects)));
         description.truncate(description.floor_char_boundary(MOST_DESCRIPTION));
         let mut facts = vec![
-            changed_files(&project.repo, task, base)?,
+            changed_files(project, task, base)?,
             passed_checks(task),
             notices(task),
             remarks(project, task, &privacy),
@@ -95,11 +95,11 @@ fn untouched_facts(body: &str) -> Option<&str> {
     (marked(facts) == block).then_some(block)
 }
 
-fn changed_files(repo: &Repo, task: &Task, base: Sha) -> Result<String> {
+fn changed_files(project: &Project, task: &Task, base: Sha) -> Result<String> {
     let head = task.head().context("it has no commits")?;
-    let fork = repo.merge_base(base, head)?.unwrap_or(base);
+    let fork = project.fork_of(task, base, head)?.unwrap_or(base);
     let mut lines = Vec::new();
-    for (path, counts) in repo.line_counts(fork, head)? {
+    for (path, counts) in project.repo.line_counts(fork, head)? {
         lines.push(match counts {
             Some(Lines { added, removed }) => format!("{path} +{added} -{removed}"),
             None => format!("{path} (binary)"),

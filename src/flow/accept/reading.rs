@@ -28,6 +28,7 @@ pub struct Reading {
 /// How the task's pull request stands now. The ledger gets an event if that has changed.
 pub fn read(project: &Project, connection: &Connection, task: &Task, ci: Ci) -> Result<Reading> {
     let known = task.pr.as_deref().context("it has no pull request")?;
+    notice_merged_parents(project, connection, task)?;
     let pull = connection.forge.pull(known.number)?;
     let mut reader = Reader {
         project,
@@ -50,6 +51,31 @@ pub fn read(project: &Project, connection: &Connection, task: &Task, ci: Ci) -> 
         pull: reader.pull,
         statuses: reader.statuses,
     })
+}
+
+/// Where a stacked task's pull request should point depends on which of those below it are merged.
+pub(super) fn notice_merged_parents(
+    project: &Project,
+    connection: &Connection,
+    task: &Task,
+) -> Result<()> {
+    for parent in project.unlanded_below(task)? {
+        let Some(known) = parent.pr.as_deref().filter(|_| !parent.is_pull_merged()) else {
+            continue;
+        };
+        let pull = connection.forge.pull(known.number)?;
+        if pull.state != PullState::Merged {
+            break;
+        }
+        let merged = PullRequest {
+            state: pull.state,
+            merge_commit: pull.merge_commit,
+            obstacle: None,
+            ..known.clone()
+        };
+        project.record(parent.id, merged)?;
+    }
+    Ok(())
 }
 
 struct Reader<'a> {
@@ -79,6 +105,10 @@ impl Reader<'_> {
             PullState::Open | PullState::Draft => {}
         }
         let target = self.project.target_on_remote(self.task)?;
+        if self.pull.base != target.as_str() && self.points_at_a_merged_parent()? {
+            self.connection.forge.retarget(self.pull.number, &target)?;
+            return Ok(Standing::Settling(Settling::Computing));
+        }
         if self.pull.base != target.as_str() {
             let to = self.pull.base.clone();
             return Ok(Standing::NeedsPerson(ForPerson::Retargeted {
@@ -97,6 +127,18 @@ impl Reader<'_> {
         }
         self.standing_by_rules(ci)
             .or_else(|error| cannot_read("rules for merging", error).map(Standing::Unreadable))
+    }
+
+    fn points_at_a_merged_parent(&self) -> Result<bool> {
+        let is_its_target = |parent: &Task| {
+            parent
+                .pushed_as()
+                .is_some_and(|name| name.as_str() == self.pull.base)
+        };
+        let ancestors = self.project.ancestors_of(self.task)?;
+        Ok(ancestors
+            .iter()
+            .any(|parent| is_its_target(parent) && parent.commit_on_base().is_some()))
     }
 
     /// Whether the branch is at the commit that was pushed, and the pull request not yet.
@@ -148,6 +190,14 @@ impl Reader<'_> {
             standing,
             Standing::Mergeable | Standing::Settling(Settling::NoChecks)
         ) {
+            let below = self.project.unlanded_below(self.task)?;
+            if let Some(parent) = below.iter().find(|parent| !parent.is_pull_merged()) {
+                let why = format!(
+                    "is stacked on {}, which must be merged first",
+                    parent.id.short()
+                );
+                return Ok(Standing::NeedsPerson(ForPerson::Blocked(why)));
+            }
             // A fast check can be green before a slow one, which failed last time, has even begun.
             let earlier = self.earlier_heads();
             let awaited = forge.unanswered_failures(&self.pull, &earlier, &self.statuses)?;

@@ -183,7 +183,7 @@ impl<'a> Session<'a> {
     fn open(context: TaskContext<'a>, base: Sha, head: Sha) -> Result<Self> {
         let TaskContext { project, task, .. } = context;
         let reviewer = reviewer(context)?;
-        let fork = project.repo.merge_base(base, head)?;
+        let fork = project.fork_of(task, base, head)?;
         let fork = fork.context("it shares no history with its base")?;
         let changed = review_diff::changed_files(&project.repo, fork, head)?;
         let borrowed = provision::borrow(context, Purpose::Reviews, head)?;

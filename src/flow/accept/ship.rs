@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{connection::Connection, pull_text::PullText, pushed_name, review};
+use super::{connection::Connection, parents, pull_text::PullText, pushed_name, reading, review};
 use crate::{
     config::Strategy,
     flow::{
@@ -16,7 +16,7 @@ use crate::{
     git::{Push, PushHooks},
     refusal::{Code, Hint},
     task::{
-        Action, Branch, Kind, Phase, Sha, Status, Step, Task,
+        Action, Branch, Kind, Phase, Sha, Status, Step, Task, TaskId,
         event::{Ended, Outcome, PullRequest},
     },
     text::quoted,
@@ -61,6 +61,11 @@ pub struct Proposed {
 
 /// Returns what it would propose in a dry run, and otherwise nothing.
 pub fn ship(held: &mut Held, options: &ShipOptions) -> Result<Option<Proposed>, Failure> {
+    if !options.dry_run
+        && let Some(ended) = parents::move_to_base(held)?
+    {
+        held.record(ended)?;
+    }
     let shipped = match ship_unrecorded(held, options)? {
         Shipping::Rehearsed(proposed) => return Ok(Some(proposed)),
         Shipping::Pushed(shipped) => shipped,
@@ -94,6 +99,7 @@ pub fn ship_unrecorded(held: &mut Held, options: &ShipOptions) -> Result<Shippin
     if options.no_review.is_none() {
         review::reviewer(held.context()?)?;
     }
+    reading::notice_merged_parents(project, &connection, held.task())?;
     let target = project.target_on_remote(held.task())?;
     let shipment = Shipment {
         project,
@@ -102,7 +108,7 @@ pub fn ship_unrecorded(held: &mut Held, options: &ShipOptions) -> Result<Shippin
         target,
         head,
     };
-    let base = shipment.fetch_base()?;
+    let base = shipment.fetch_base(held.task())?;
     shipment.refuse_wrong_push(held.task(), base)?;
 
     tribunal(held, base, head, options)?;
@@ -154,10 +160,30 @@ struct Shipment<'a> {
 
 impl Shipment<'_> {
     /// The tip of the target on the remote.
-    fn fetch_base(&self) -> Result<Sha> {
+    fn fetch_base(&self, task: &Task) -> Result<Sha> {
         let remote = &self.connection.remote;
         self.project.progress.step(&format!("fetching {remote}"));
-        self.project.repo.fetch_branch(remote, &self.target)
+        let Some(parent) = self.unmerged_parent(task)? else {
+            return self.project.repo.fetch_branch(remote, &self.target);
+        };
+        let tip = self.project.repo.try_fetch_branch(remote, &self.target)?;
+        tip.ok_or_else(|| {
+            Code::WrongState
+                .because(format!(
+                    "it is stacked on {}, which has not been shipped",
+                    parent.short()
+                ))
+                .hint(Step::On(parent, Action::Ship))
+                .into()
+        })
+    }
+
+    fn unmerged_parent(&self, task: &Task) -> Result<Option<TaskId>> {
+        let below = self.project.unlanded_below(task)?;
+        Ok(below
+            .iter()
+            .find(|parent| !parent.is_pull_merged())
+            .map(|parent| parent.id))
     }
 
     /// Refuses a push that would have to overwrite commits, or that would publish other people's.
@@ -169,6 +195,9 @@ impl Shipment<'_> {
             ..
         } = &self.connection;
         let mut public = vec![base];
+        let ancestors = self.project.ancestors_of(task)?;
+        let merged = ancestors.iter().filter(|parent| parent.is_pull_merged());
+        public.extend(merged.filter_map(|parent| Some(parent.pr.as_ref()?.pushed)));
         if let Some(theirs) = repo.try_fetch_branch(push_remote, &self.branch)? {
             if !pushed_name::is_tasks_own(task, &self.branch, theirs) {
                 return Err(Code::Refused
@@ -195,11 +224,14 @@ impl Shipment<'_> {
             return Ok(());
         }
         let target = &self.target;
-        let push = Step::shell(format!(
-            "git push {} {}",
-            quoted(remote),
-            quoted(&self.project.refspec_of_target(task)?)
-        ));
+        let push = match self.unmerged_parent(task)? {
+            Some(parent) => Step::On(parent, Action::Ship),
+            None => Step::shell(format!(
+                "git push {} {}",
+                quoted(remote),
+                quoted(&self.project.refspec_of_target(task)?)
+            )),
+        };
         Err(Code::Refused
             .because(format!(
                 "it would publish commits that are neither its own nor on {remote}/{target}"

@@ -1,18 +1,14 @@
-//! What a soldier finds in its camp: its variables, and any commit that was merged in for it.
+//! What a soldier finds in its camp: its variables, and the folder in which it starts.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{overwrites, provision, scripts::SetupFailed};
 use crate::{
-    brief::news,
-    camp::{Camp, MergeResult, Stage, outdates_setup},
-    flow::project::{Held, Project, TaskContext},
-    git::Change,
+    camp::Camp,
+    flow::project::Project,
     hook,
     process::{self, Environment, Invocation, Job, OrTrace, Role},
-    refusal::Refusal,
     task::{Kind, Task},
 };
 
@@ -87,71 +83,5 @@ fn folders_in(environment: &Environment, variable: &str) -> Vec<PathBuf> {
     match environment.get(variable) {
         Some(value) => std::env::split_paths(value).collect(),
         None => Vec::new(),
-    }
-}
-
-/// Merges into the camp the commit that the newest unheard message asks for. Returns what to tell
-/// the soldier of that.
-pub fn merge_in(held: &Held, camp: &Camp) -> Result<Option<String>> {
-    let repo = &held.project.repo;
-    let mut newest_first = held.task().unheard_messages().iter().rev();
-    let Some(commit) = newest_first.find_map(|message| message.merge) else {
-        return Ok(None);
-    };
-    let Some(head) = camp.head()? else {
-        return Ok(None);
-    };
-    if !repo.has(commit) || repo.contains(head, commit)? {
-        return Ok(None);
-    }
-    let arriving = repo.changes(repo.merge_base(head, commit)?, commit)?;
-    let has_undone_setup = camp.undo_setup_output(&arriving.iter().map(|it| &it.path).collect())?;
-    let (mut told, conflicts) = match camp.merge(commit)? {
-        MergeResult::Merged => (news::merged(commit), Some(Vec::new())),
-        MergeResult::Conflicts(files) => (news::merge_has_conflicts(commit, &files), Some(files)),
-        MergeResult::NotStarted(said) => (news::merge_by_hand(commit, &said), None),
-    };
-
-    let context = held.context()?;
-    let Some(setup) = &context.settings.camp.setup else {
-        return Ok(Some(told));
-    };
-    let inputs: Vec<&Change> = arriving
-        .iter()
-        .filter(|it| outdates_setup(it, setup))
-        .collect();
-    if inputs.is_empty() && !has_undone_setup {
-        return Ok(Some(told));
-    }
-    // The setup must wait for the soldier if its files are not merged yet.
-    let are_inputs_merged = conflicts.is_some_and(|conflicts| {
-        !inputs
-            .iter()
-            .any(|input| conflicts.iter().any(|file| input.path == *file))
-    });
-    told += "\n\n";
-    if are_inputs_merged {
-        let backup = camp.back_up(&camp.contents()?)?;
-        told += &set_up_again(context, camp, setup)?;
-        if let Some(overwritten) = overwrites::tell_of(context, camp, &backup)? {
-            told += &format!("\n\n{overwritten}");
-        }
-    } else {
-        told += &news::set_up_after_merging(setup);
-    }
-    Ok(Some(told))
-}
-
-/// Returns what to tell the soldier. It may well be able to mend a setup that fails.
-fn set_up_again(context: TaskContext, camp: &Camp, setup: &str) -> Result<String> {
-    match provision::set_up_again(context, camp) {
-        Ok(()) => Ok(news::has_been_set_up_again(setup)),
-        Err(error) if error.is::<SetupFailed>() => {
-            // The setup is the soldier's now. The next turn would otherwise run it, and fail the task.
-            camp.update_record(|record| record.stage = Stage::Ready)?;
-            let why = Refusal::of(&error).in_full();
-            Ok(news::setup_has_failed(setup, &why))
-        }
-        Err(error) => Err(error),
     }
 }

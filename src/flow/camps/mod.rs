@@ -3,6 +3,7 @@
 pub mod causes;
 pub mod confine;
 pub mod equip;
+pub mod merging;
 mod overwrites;
 pub mod provision;
 pub mod replace;

@@ -12,7 +12,7 @@ use crate::{
     hook,
     process::{Lock, OrTrace, Role},
     refusal::Refusal,
-    task::{Sha, Task},
+    task::{Sha, Task, TaskId},
 };
 
 /// The task's camp, leased, checked out and set up. Whatever of that was done before is not done
@@ -127,10 +127,23 @@ fn first_checkout(project: &Project, task: &Task) -> Result<Sha> {
     {
         return Ok(tip);
     }
+    if let Some(tip) = task.order.brought {
+        anyhow::ensure!(
+            project.repo.has(tip),
+            "the work that it begins with, {}, is not in this clone",
+            tip.short()
+        );
+        return Ok(tip);
+    }
     match task.base_commit {
         Some(start) if project.repo.has(start) => Ok(start),
         _ => project.base_of(task),
     }
+}
+
+/// Keeps what `--from` or `--wip` gave a task for as long as that is open, since it may start over.
+pub fn ref_of_brought(id: TaskId) -> String {
+    format!("refs/vexillum-local/brought/{id}")
 }
 
 /// A camp that no soldier has ever had. It is the caller's alone until this is dropped.

@@ -37,6 +37,7 @@ pub struct Freed {
     struck: Struck,
     /// The branch to delete.
     branch: Option<BranchTip>,
+    brought: Option<Sha>,
     /// The branch's tip stays under a ref although its work has landed.
     pub keeps_tip: bool,
     pub salvage: Salvage,
@@ -290,6 +291,7 @@ impl<'a> Striking<'a> {
                     .as_ref()
                     .is_some_and(|branch| !self.is_on_base(branch.tip)),
             branch,
+            brought: task.order.brought,
             salvage,
         })
     }
@@ -414,6 +416,10 @@ fn safe_tips(repo: &Repo, task: &Task, base: Option<Sha>) -> Result<Vec<Sha>> {
     {
         safe.push(landed.head);
     }
+    safe.extend(&task.footings);
+    if task.order.kind == Kind::Scout {
+        safe.extend(task.order.brought);
+    }
     // `sync` pushes it under its own name, and `ship` perhaps under another.
     for branch in task.branch().into_iter().chain(task.pushed_as()) {
         safe.extend(repo.remote_tips(&branch)?);
@@ -435,6 +441,7 @@ impl Freed {
                 ..Struck::default()
             },
             branch: None,
+            brought: task.order.brought,
             keeps_tip: false,
             salvage: Salvage::default(),
         }
@@ -482,6 +489,13 @@ impl Freed {
     pub fn tidy(self, project: &Project) -> Salvage {
         for file in project.paths.while_open(self.id) {
             process::remove(&file).or_trace("remove a struck task's file");
+        }
+        if let Some(old) = self.brought {
+            let name = provision::ref_of_brought(self.id);
+            project
+                .repo
+                .update_refs(&[RefUpdate::Delete { name, old }])
+                .or_trace("let go of what it began with");
         }
         self.salvage
     }

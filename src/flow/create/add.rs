@@ -7,10 +7,12 @@ use super::draft::{self, Draft};
 use crate::{
     config::Request,
     flow::{
+        camps::provision,
         project::Project,
         run::queue::{self, Place},
         steer::vet,
     },
+    git::RefUpdate,
     ledger::Transaction,
     refusal::{Code, Refusal},
     task::{Action, AgentName, Branch, Harness, Kind, Order, Status, Step, Task, TaskId},
@@ -35,6 +37,7 @@ pub struct Planned {
     pub base: Branch,
     /// The names of tasks in the same plan, and the ids of others.
     pub after: Vec<String>,
+    pub on: Option<String>,
     pub checks: Vec<String>,
     pub verify: bool,
     pub review: bool,
@@ -54,7 +57,11 @@ pub fn rehearse(project: &Project, requests: &[Request]) -> Result<Vec<Planned>>
             .map(|position| drafts[*position].order.agent.to_string())
             .collect();
         after.extend(order.after.iter().map(TaskId::to_string));
+        let on_in_plan = draft
+            .on_in_plan
+            .map(|position| drafts[position].order.agent.to_string());
         all.push(Planned {
+            on: on_in_plan.or(order.on.map(|id| id.to_string())),
             name: order.agent,
             title: order.title,
             kind: order.kind,
@@ -78,14 +85,14 @@ pub fn dispatch(project: &Project, request: &Request) -> Result<TaskId> {
     let order = draft::one(project, request)?;
     warn_of_loose_limit(project, &order);
     let id = queue::write(project, |tx| create_and_queue(project, tx, order.clone()))?;
-    vet::warn_of_surroundings(project, &order.base)?;
+    vet::warn_of_surroundings(project, &order)?;
     Ok(id)
 }
 
 pub fn create_and_queue(project: &Project, tx: &mut Transaction, order: Order) -> Result<TaskId> {
     let id = tx.reserve(&order.title)?;
     let place = Place::of(&order);
-    tx.create(id, order)?;
+    create_one(tx, id, order)?;
     queue::enqueue(project, tx, id, place)?;
     Ok(id)
 }
@@ -128,7 +135,21 @@ fn create(tx: &mut Transaction, drafts: &[Draft]) -> Result<Vec<TaskId>> {
         order
             .after
             .extend(draft.parents_in_plan.iter().map(|position| ids[*position]));
-        tx.create(*id, order)?;
+        if let Some(position) = draft.on_in_plan {
+            order.stack_on(ids[position]);
+        }
+        create_one(tx, *id, order)?;
     }
     Ok(ids)
+}
+
+fn create_one(tx: &mut Transaction, id: TaskId, order: Order) -> Result<()> {
+    if let Some(tip) = order.brought {
+        tx.update_ref(RefUpdate::Put {
+            name: provision::ref_of_brought(id),
+            new: tip,
+        });
+    }
+    tx.create(id, order)?;
+    Ok(())
 }

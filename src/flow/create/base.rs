@@ -17,7 +17,7 @@ pub(super) struct Base {
 }
 
 impl Base {
-    fn at_tip_of(target: Branch) -> Self {
+    pub fn at_tip_of(target: Branch) -> Self {
         Self { target, from: None }
     }
 
@@ -106,7 +106,7 @@ fn branch_tracked_by(repo: &Repo, name: &str) -> Option<Branch> {
     rests.min_by_key(|rest| rest.len())?.parse().ok()
 }
 
-fn refuse_unknown(repo: &Repo, name: &str) -> Result<Refusal> {
+pub(super) fn refuse_unknown(repo: &Repo, name: &str) -> Result<Refusal> {
     let refs = repo.refs_under("refs/heads/")?;
     let branches: Vec<Branch> = refs
         .iter()

@@ -8,20 +8,23 @@ use std::{
 
 use anyhow::Result;
 
-use super::base::{self, Base};
+use super::{
+    base::{self, Base},
+    brought::{self, Brought, Wanted},
+};
 use crate::{
     config::{Budget, Choice, Request, Settings, plan},
     flow::{
         accept::{connection::Connection, pushed_name, review},
         camps::confine,
-        project::Project,
+        project::{DEEPEST_STACK, Project},
         run::queue::Place,
         steer::vet,
     },
     ledger::Snapshot,
     refusal::{Code, Refusal},
     task::{
-        AgentName, Branch, Harness, Kind, Order, SandboxLevel, Soldier, TaskId, line::INLINE_LIMIT,
+        AgentName, Branch, Harness, Kind, Order, SandboxLevel, Soldier, Task, line::INLINE_LIMIT,
     },
     text::{Globs, headline, secret},
 };
@@ -33,6 +36,8 @@ pub struct Draft {
     pub order: Order,
     /// Its parents in the same plan have no ids yet, so they are known by their positions.
     pub parents_in_plan: Vec<usize>,
+    /// The same for the task that it is stacked on.
+    pub on_in_plan: Option<usize>,
 }
 
 pub fn one(project: &Project, request: &Request) -> Result<Order> {
@@ -42,6 +47,8 @@ pub fn one(project: &Project, request: &Request) -> Result<Order> {
 pub fn all(project: &Project, requests: &[Request]) -> Result<Vec<Draft>> {
     let mut drafter = Drafter {
         project,
+        requests,
+        brought: HashMap::new(),
         positions: plan::names(requests)?,
         ledger: OnceCell::new(),
         bases: HashMap::new(),
@@ -52,7 +59,11 @@ pub fn all(project: &Project, requests: &[Request]) -> Result<Vec<Draft>> {
     let mut drafts = Vec::new();
     for (request, position) in requests.iter().zip(0..) {
         let drafted = drafter.draft(request);
-        let mut draft = drafted.map_err(|error| request.blame(Refusal::of(&error)))?;
+        let mut draft = drafted.map_err(|error| match Refusal::of(&error) {
+            // It names the file that is at fault.
+            refusal if refusal.code == Code::Settings => refusal,
+            refusal => request.blame(refusal),
+        })?;
         if request.place.is_some() {
             // The tasks of a plan are all made at one instant, and are to start in the plan's order.
             draft.order.position = Some(position);
@@ -65,6 +76,8 @@ pub fn all(project: &Project, requests: &[Request]) -> Result<Vec<Draft>> {
 /// Remembers what it has looked up, so that each task of a plan costs no more than its own text.
 struct Drafter<'a> {
     project: &'a Project,
+    requests: &'a [Request],
+    brought: HashMap<(Option<&'a str>, Wanted<'a>), Option<Brought>>,
     /// The position of each named task in the plan.
     positions: HashMap<&'a str, usize>,
     ledger: OnceCell<Snapshot>,
@@ -82,7 +95,8 @@ impl<'a> Drafter<'a> {
             Some(criteria) => Some(vet::checked_text(project, "the criteria", criteria)?),
             None => None,
         };
-        let (base, settings) = &*self.base(request.base.as_deref())?;
+        let (base, settings) = &*self.base_below(request)?;
+        let brought = self.brought(request, base)?;
         let soldier = self.soldier(request, &base.target)?;
         let title = title(request);
         let order = Order {
@@ -90,7 +104,8 @@ impl<'a> Drafter<'a> {
             titled: request.has_title(),
             kind: request.kind.unwrap_or(Kind::Mission),
             criteria,
-            from: base.from,
+            from: brought.map(|it| it.from).or(base.from),
+            brought: brought.map(|it| it.tip),
             branch: request.branch.clone(),
             folder: base.folder_of_caller(&project.repo)?,
             scope: request.scope.clone(),
@@ -124,14 +139,80 @@ impl<'a> Drafter<'a> {
         let mut draft = Draft {
             order,
             parents_in_plan: Vec::new(),
+            on_in_plan: None,
         };
+        self.link(request, &mut draft)?;
+        Ok(draft)
+    }
+
+    fn link(&self, request: &Request, draft: &mut Draft) -> Result<()> {
         for name in &request.after {
             match self.positions.get(name.as_str()) {
                 Some(position) => draft.parents_in_plan.push(*position),
-                None => draft.order.after.push(self.existing_task(name)?),
+                None => draft.order.after.push(self.existing_task(name)?.id),
             }
         }
-        Ok(draft)
+        if let Some(name) = &request.on {
+            match self.positions.get(name.as_str()) {
+                Some(position) => draft.on_in_plan = Some(*position),
+                None => draft.order.stack_on(self.existing_task(name)?.id),
+            }
+        }
+        Ok(())
+    }
+
+    /// For a stacked task, that is the base of the lowest in its stack.
+    fn base_below(&mut self, request: &'a Request) -> Result<Rc<(Base, Settings)>> {
+        let too_deep =
+            || Code::Refused.because(format!("a stack can be at most {DEEPEST_STACK} tasks deep"));
+        let mut lowest = request;
+        for depth in 1..=DEEPEST_STACK {
+            let Some(name) = &lowest.on else {
+                return self.base(lowest.base.as_deref());
+            };
+            if lowest.base.is_some() || lowest.from.is_some() || lowest.wip {
+                return Err(Code::Usage
+                    .because("`on` cannot go with `base`, `from` or `wip`")
+                    .into());
+            }
+            let Some(position) = self.positions.get(name.as_str()) else {
+                let parent = self.existing_task(name)?;
+                refuse_as_a_parent(&parent)?;
+                if depth + self.project.ancestors_of(&parent)?.len() >= DEEPEST_STACK {
+                    return Err(too_deep().into());
+                }
+                let target = self
+                    .project
+                    .below_the_stack(&Branch::of_mission(parent.id))?;
+                let settings = self.project.settings_on(Some(&target))?;
+                return Ok(Rc::new((Base::at_tip_of(target), settings)));
+            };
+            lowest = &self.requests[*position];
+            if lowest.kind == Some(Kind::Scout) {
+                return Err(refuse_scout(name).into());
+            }
+        }
+        Err(too_deep().into())
+    }
+
+    fn brought(&mut self, request: &'a Request, base: &Base) -> Result<Option<Brought>> {
+        if request.from.is_none() && !request.wip {
+            return Ok(None);
+        }
+        if request.remote {
+            return Err(Code::Usage.because("a worker would not have your work, so --from and --wip cannot go with --remote").into());
+        }
+        let wanted = Wanted {
+            branch: request.from.as_deref(),
+            uncommitted: request.wip,
+        };
+        let key = (request.base.as_deref(), wanted);
+        if let Some(known) = self.brought.get(&key) {
+            return Ok(*known);
+        }
+        let brought = brought::gather(self.project, base, wanted)?;
+        self.brought.insert(key, brought);
+        Ok(brought)
     }
 
     fn base(&mut self, given: Option<&'a str>) -> Result<Rc<(Base, Settings)>> {
@@ -178,7 +259,7 @@ impl<'a> Drafter<'a> {
                 "reports no cost, so budget.usd_per_day does not count it; budget.tokens_per_day does"
             }
             None if *harness != Harness::MANUAL && budget != Budget::default() => {
-                "reports no cost and no tokens, so the budget does not count it"
+                "reports no cost and no tokens, so the budget does not count it, though a spent one holds it too"
             }
             _ => return,
         };
@@ -187,7 +268,7 @@ impl<'a> Drafter<'a> {
         }
     }
 
-    fn existing_task(&self, name: &str) -> Result<TaskId> {
+    fn existing_task(&self, name: &str) -> Result<Task> {
         let ledger = match self.ledger.get() {
             Some(ledger) => ledger,
             None => {
@@ -196,7 +277,7 @@ impl<'a> Drafter<'a> {
             }
         };
         match ledger.find(name) {
-            Ok(task) => Ok(task.id),
+            Ok(task) => Ok(task),
             Err(error) => {
                 // Comparing with every name of a very large plan would be slow.
                 let names = self.positions.keys().copied().take(1000);
@@ -204,6 +285,28 @@ impl<'a> Drafter<'a> {
             }
         }
     }
+}
+
+fn refuse_as_a_parent(parent: &Task) -> Result<(), Refusal> {
+    let id = parent.id.short();
+    if parent.order.kind == Kind::Scout {
+        return Err(refuse_scout(&id));
+    }
+    if parent.is_lane() {
+        return Err(Code::Refused.because(format!("{id} is a lane, which its board decides on")));
+    }
+    if !parent.is_open() && parent.landed.is_none() {
+        return Err(Code::WrongState.because(format!(
+            "{id} has been struck, so nothing can be stacked on it"
+        )));
+    }
+    Ok(())
+}
+
+fn refuse_scout(name: &str) -> Refusal {
+    Code::Usage
+        .because(format!("{name} is a scout, and has no work to build on"))
+        .hint("wait for its report with --after")
 }
 
 /// The title that was given, or else the first line of the prompt. It is never empty.

@@ -141,7 +141,7 @@ fn refuse_cycle(open: &[Task], edited: TaskId) -> Result<(), Refusal> {
         .collect();
     let mut waits_for = Vec::new();
     for task in open {
-        let parents = task.order.after.iter().copied().chain(task.order.parent());
+        let parents = task.order.waits_for();
         waits_for.push(
             parents
                 .filter_map(|id| positions.get(&id).copied())

@@ -2,5 +2,7 @@
 
 pub mod add;
 mod base;
+mod brought;
 pub mod draft;
 pub mod edit;
+pub mod revert;

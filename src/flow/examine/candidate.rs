@@ -54,15 +54,23 @@ impl Builder<'_> {
     /// The result of landing the whole task.
     pub fn build(&self, strategy: Strategy) -> Result<Candidate, Failure> {
         let repo = &self.project.repo;
-        let arriving = repo.range(self.head, &[self.onto])?;
+        let base = self.project.stand_in_for(self.task, self.head, self.onto)?;
+        let arriving = repo.range(self.head, &[base])?;
         let own = ownership::work_among(self.project, self.task, &arriving)?;
         let commit = match strategy {
+            // A merge would bring in the commits of its parent that the base has replaced.
+            Strategy::Merge if base != self.onto => self.rebase(base, &arriving, &own)?,
             Strategy::Merge => self.merge(&arriving, &own)?,
             Strategy::Squash => {
-                let tree = self.without_foreign(self.merged_tree(&arriving)?, &arriving, &own)?;
+                let tree = self.without_foreign(
+                    base,
+                    self.merged_tree(base, &arriving)?,
+                    &arriving,
+                    &own,
+                )?;
                 self.squash(tree, &own, &[Flag::Squash])?
             }
-            Strategy::Rebase => self.rebase(&arriving, &own)?,
+            Strategy::Rebase => self.rebase(base, &arriving, &own)?,
         };
         self.refuse_if_empty(commit)
     }
@@ -112,11 +120,11 @@ impl Builder<'_> {
         let is_fast_forward = is_on_first_parent_line(arriving, self.head, self.onto)
             && self.fast_forward != FastForward::Never;
         if is_fast_forward {
-            self.refuse_dropped(arriving)?;
+            self.refuse_dropped(self.onto, arriving)?;
             self.note_unused_message("a fast-forward");
             return Ok(self.head);
         }
-        let tree = self.merged_tree(arriving)?;
+        let tree = self.merged_tree(self.onto, arriving)?;
         if self.fast_forward == FastForward::Only {
             let rebase = Step::With(self.task.id, Action::Land, Flag::Rebase);
             return Err(Code::Refused
@@ -150,9 +158,12 @@ impl Builder<'_> {
         }
     }
 
-    fn rebase(&self, arriving: &[Commit], own: &[&Commit]) -> Result<Sha, Failure> {
+    /// Here and below, `base` is `onto` or its stand-in.
+    fn rebase(&self, base: Sha, arriving: &[Commit], own: &[&Commit]) -> Result<Sha, Failure> {
         let replayed = self.replay(own);
-        if let Some(tree) = self.tree_that_copies_miss(arriving, own, replayed.as_ref().ok())? {
+        if let Some(tree) =
+            self.tree_that_copies_miss(base, arriving, own, replayed.as_ref().ok())?
+        {
             self.project.progress.note(&format!(
                 "{} is squashed: its merges hold changes that a rebase would lose",
                 self.task.id.short()
@@ -167,6 +178,7 @@ impl Builder<'_> {
     /// commits would keep. So the copies must give the same tree as a squash would.
     fn tree_that_copies_miss(
         &self,
+        base: Sha,
         arriving: &[Commit],
         own: &[&Commit],
         copies: Option<&Sha>,
@@ -175,10 +187,10 @@ impl Builder<'_> {
             return Ok(None);
         }
         // With no merge to be had, the copies stand or fall by themselves.
-        let Ok(merged_tree) = self.merged_tree(arriving) else {
+        let Ok(merged_tree) = self.merged_tree(base, arriving) else {
             return Ok(None);
         };
-        let tree = self.without_foreign(merged_tree, arriving, own)?;
+        let tree = self.without_foreign(base, merged_tree, arriving, own)?;
         match copies {
             Some(copies) if self.project.repo.tree_of(*copies)? == tree => Ok(None),
             _ => Ok(Some(tree)),
@@ -227,6 +239,7 @@ impl Builder<'_> {
     /// was rebased onto.
     fn without_foreign(
         &self,
+        base: Sha,
         merged_tree: Sha,
         arriving: &[Commit],
         own: &[&Commit],
@@ -243,7 +256,7 @@ impl Builder<'_> {
         if apart.iter().copied().filter(is_foreign).count() == foreign.len() {
             // A stand-in for the base claims to have merged them already, so a merge into it brings
             // only the rest. Unlike copies, that keeps how the soldier resolved conflicts.
-            let mut parents = vec![self.onto];
+            let mut parents = vec![base];
             parents.extend(tips_of(&apart));
             let stand_in = repo.scratch_commit(repo.tree_of(self.onto)?, &parents)?;
             if let Merge::Clean(tree) = repo.merge(stand_in, self.head)? {
@@ -272,9 +285,9 @@ impl Builder<'_> {
             .into())
     }
 
-    fn merged_tree(&self, arriving: &[Commit]) -> Result<Sha, Failure> {
-        self.refuse_dropped(arriving)?;
-        self.without_conflict(self.project.repo.merge(self.onto, self.head)?)
+    fn merged_tree(&self, base: Sha, arriving: &[Commit]) -> Result<Sha, Failure> {
+        self.refuse_dropped(base, arriving)?;
+        self.without_conflict(self.project.repo.merge(base, self.head)?)
     }
 
     fn without_conflict(&self, merge: Merge) -> Result<Sha, Failure> {
@@ -292,7 +305,7 @@ impl Builder<'_> {
 
     /// The task may have started from commits that the target no longer has, or never had: the user
     /// has taken them off, or they were those of a parent task. A merge would bring them in.
-    fn refuse_dropped(&self, arriving: &[Commit]) -> Result<()> {
+    fn refuse_dropped(&self, base: Sha, arriving: &[Commit]) -> Result<()> {
         let repo = &self.project.repo;
         let task = self.task;
         if !arriving
@@ -301,13 +314,13 @@ impl Builder<'_> {
         {
             return Ok(());
         }
-        let mut wanted = vec![self.onto];
+        let mut wanted = vec![base];
         // What other people added to its pull request is meant to come along.
         wanted.extend(task.pr.as_ref().map(|pr| pr.head));
         let mut former_bases = task.known_bases();
         former_bases.extend(repo.former_tips(self.target)?);
-        for base in among(arriving, &former_bases) {
-            let dropped = ownership::foreign_commits(repo, task, base.id, &wanted)?;
+        for former in among(arriving, &former_bases) {
+            let dropped = ownership::foreign_commits(repo, task, former.id, &wanted)?;
             if dropped.is_empty() {
                 continue;
             }

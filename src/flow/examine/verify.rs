@@ -37,7 +37,8 @@ pub fn verify(
         task,
         target,
         head,
-        onto,
+        // So the gates read each of its own commits as it is, and none of its parent's.
+        onto: project.stand_in_for(task, head, onto)?,
         fate: Fate::Trial,
         // The work is as good whichever shape its landing may take.
         fast_forward: FastForward::configured(&project.repo, target).allowing_a_merge_commit(),
@@ -48,7 +49,11 @@ pub fn verify(
     match result.map_err(|failure| blame::assign(context, failure, onto, adjustments, began)) {
         Ok(examined) => {
             examined.warn(project, task.id);
-            Ok(project.record(task.id, examined.as_checked(task.id)?)?)
+            let checked = Checked {
+                base: onto,
+                ..examined.as_checked(task.id)?
+            };
+            Ok(project.record(task.id, checked)?)
         }
         Err(Failure::Work(problem)) => {
             project.record(task.id, problem.as_checked(head, onto))?;

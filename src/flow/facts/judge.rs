@@ -33,7 +33,7 @@ pub fn judge(project: &Project, task: &Task, ending: &Ending, past: Past) -> Res
     let mut work = None;
     if let Some(head) = head {
         let proof = proof::examine(project, task, head)?;
-        evidence.commits = proof.work.commits.len();
+        evidence.commits = proof.made;
         evidence.changes_base = proof.changes_base;
         evidence.added = Some(head) != task.head_before_turn;
         work = Some(proof.work);

@@ -7,3 +7,4 @@ pub mod judge;
 pub mod ownership;
 pub mod proof;
 pub mod reconcile;
+pub mod undoing;

@@ -21,7 +21,8 @@ pub fn own_commits(repo: &Repo, task: &Task, head: Sha, base: Sha) -> Result<Vec
     let mut bases = task.known_bases();
     bases.push(base);
     let mut beyond_bases = repo.range(head, &bases)?;
-    let unsigned = own_without_trailer(repo, task, &beyond_bases, head, base)?;
+    let mut unsigned = own_without_trailer(repo, task, &beyond_bases, head, base)?;
+    unsigned.extend(brought_commits(repo, task)?);
     beyond_bases.retain(|commit| is_surely_own(task, commit) || unsigned.contains(&commit.id));
 
     // A commit that was recorded earlier stays its own after the base has come to hold it.
@@ -34,6 +35,19 @@ pub fn own_commits(repo: &Repo, task: &Task, head: Sha, base: Sha) -> Result<Vec
     }
     own.extend(beyond_bases);
     Ok(own)
+}
+
+/// What `--from` or `--wip` has given it. They land with it, and so count as its own.
+pub fn brought_commits(repo: &Repo, task: &Task) -> Result<HashSet<Sha>> {
+    let Some(tip) = task.order.brought.filter(|tip| repo.has(*tip)) else {
+        return Ok(HashSet::new());
+    };
+    let commits = repo.range(tip, task.order.from.as_slice())?;
+    Ok(commits
+        .iter()
+        .filter(|it| !it.is_merge())
+        .map(|it| it.id)
+        .collect())
 }
 
 fn is_surely_own(task: &Task, commit: &Commit) -> bool {

@@ -15,6 +15,8 @@ use crate::{
 
 pub struct Proof {
     pub work: Work,
+    /// How many of its commits its soldier has made. The others were brought along.
+    pub made: usize,
     /// Merging the work would change the base, or conflict with it, in a file that it touched.
     pub changes_base: bool,
 }
@@ -28,7 +30,12 @@ pub fn examine(project: &Project, task: &Task, head: Sha) -> Result<Proof> {
         .or_trace("find the base to judge against");
     let base = base.or(task.base_commit).unwrap_or(head);
     let own = ownership::own_commits(repo, task, head, base)?;
+    let brought = ownership::brought_commits(repo, task)?;
     let mut proof = Proof {
+        made: own
+            .iter()
+            .filter(|commit| !brought.contains(&commit.id))
+            .count(),
         work: Work {
             head,
             base,
@@ -42,21 +49,21 @@ pub fn examine(project: &Project, task: &Task, head: Sha) -> Result<Proof> {
     if own.is_empty() {
         return Ok(proof);
     }
-    let Some(fork) = repo.merge_base(base, head)? else {
+    let Some(fork) = project.fork_of(task, base, head)? else {
         return Ok(proof);
     };
     let lines = repo.line_totals(fork, head)?;
     proof.work.added = lines.added;
     proof.work.removed = lines.removed;
-    proof.changes_base =
-        !has_its_starting_tree(repo, task, head)? && would_change(repo, base, head, &own)?;
+    proof.changes_base = !has_its_starting_tree(repo, task, head)?
+        && would_change(repo, project.stand_in_for(task, head, base)?, head, &own)?;
     Ok(proof)
 }
 
 /// Rewording a commit of the base makes a new commit with no new work. That can even conflict with
 /// a base that has moved on, and must not pass for a change.
 fn has_its_starting_tree(repo: &Repo, task: &Task, head: Sha) -> Result<bool> {
-    match task.base_commit {
+    match task.order.brought.or(task.base_commit) {
         Some(start) if repo.has(start) => Ok(repo.tree_of(start)? == repo.tree_of(head)?),
         _ => Ok(false),
     }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::{arrival::Search, proof};
+use super::{arrival::Search, proof, undoing::Undoings};
 use crate::{
     config::Check,
     flow::project::{Held, Project},
@@ -17,14 +17,18 @@ use crate::{
     process::{Lock, OrTrace},
     task::{
         Branch, Kind, Notice, Sha, Status, Task, TaskId,
-        event::{CheckRun, Followed, Landed, Outcome, Watch},
+        event::{CheckRun, Followed, Landed, Outcome, Undone, Watch},
     },
 };
+
+/// In a long list only so many of the latest landings are looked at again. `show` looks at any.
+const MOST_LANDINGS_REVISITED: usize = 20;
 
 enum Fact {
     RunnerLost,
     FollowerLost,
     Landed(Box<NoticedLanding>),
+    Undone(Undone),
 }
 
 struct NoticedLanding {
@@ -119,6 +123,7 @@ impl<'a> Finder<'a> {
                 facts.push((position, fact));
             }
         }
+        facts.extend(undoings_among(project, tasks));
         Ok(facts)
     }
 
@@ -202,6 +207,27 @@ impl<'a> Finder<'a> {
     }
 }
 
+fn undoings_among(project: &Project, tasks: &[Task]) -> Vec<(usize, Fact)> {
+    let is_in_question = |(_, task): &(usize, &Task)| task.landed.is_some() && !task.read_only;
+    let mut landed: Vec<(usize, &Task)> = tasks.iter().enumerate().filter(is_in_question).collect();
+    landed.sort_by_key(|(_, task)| task.updated_at);
+    let mut undoings = Undoings::new(project);
+    let mut facts = Vec::new();
+    for (position, task) in &landed[landed.len().saturating_sub(MOST_LANDINGS_REVISITED)..] {
+        let Some(found) = undoings.of(task).or_trace("look for a revert") else {
+            continue;
+        };
+        if found.as_ref() != task.undone.as_deref().map(|(undone, _)| undone) {
+            let no_longer = Undone {
+                commit: None,
+                task: None,
+            };
+            facts.push((*position, Fact::Undone(found.unwrap_or(no_longer))));
+        }
+    }
+    facts
+}
+
 /// A runner holds its task's lock from before the start is recorded until it exits.
 fn has_lost_its_runner(project: &Project, task: &Task) -> bool {
     task.status == Status::Running
@@ -283,7 +309,10 @@ fn record(project: &Project, tx: &mut Transaction, seen: &Task, fact: &Fact) -> 
             }
             tx.task(task.id).cloned()
         }
-        Fact::RunnerLost | Fact::FollowerLost | Fact::Landed(_) => Ok(task),
+        Fact::Undone(undone) if task.clock == seen.clock => {
+            tx.append(task.id, undone.clone()).cloned()
+        }
+        Fact::RunnerLost | Fact::FollowerLost | Fact::Landed(_) | Fact::Undone(_) => Ok(task),
     }
 }
 

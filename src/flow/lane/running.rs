@@ -120,7 +120,7 @@ pub fn start(project: &Project, options: &LaneOptions) -> Result<Task> {
         });
         add::create_and_queue(project, tx, order)
     })?;
-    vet::warn_of_surroundings(project, &order.base)?;
+    vet::warn_of_surroundings(project, &order)?;
     project.task(id)
 }
 

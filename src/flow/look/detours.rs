@@ -20,6 +20,9 @@ pub(super) fn apply(project: &Project, task: &Task, next: &mut Vec<Step>) {
 
 fn detour(project: &Project, task: &Task) -> Result<Option<Vec<Step>>> {
     let diff = Step::On(task.id, Action::Diff);
+    if !project.unlanded_below(task)?.is_empty() {
+        return Ok(None);
+    }
     let target = project.target_of(task)?;
     let Some(tip) = project.repo.tip(&target)? else {
         return Ok(Some(vec![project.step_to_make(&target, task), diff]));
@@ -28,6 +31,7 @@ fn detour(project: &Project, task: &Task) -> Result<Option<Vec<Step>>> {
     let (true, Some(head)) = (began_on_other_work, task.head()) else {
         return Ok(None);
     };
+    let tip = project.stand_in_for(task, head, tip)?;
     // That work was squashed or discarded, so a merge would bring its commits along.
     if !ownership::foreign_commits(&project.repo, task, head, &[tip])?.is_empty() {
         return Ok(Some(vec![

@@ -229,7 +229,7 @@ fn fork_point(project: &Project, task: &Task, tip: Sha) -> Result<Sha> {
         }
         _ => project.base_of(task)?,
     };
-    match project.repo.merge_base(base, tip)? {
+    match project.fork_of(task, base, tip)? {
         Some(fork) if fork != tip => Ok(fork),
         _ => Ok(task.base_commit.unwrap_or(base)),
     }

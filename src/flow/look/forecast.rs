@@ -84,7 +84,7 @@ impl Forecaster<'_> {
             conflicts: Vec::new(),
             collisions: Vec::new(),
         };
-        match repo.merge(base, tip)? {
+        match repo.merge(self.project.stand_in_for(task, tip, base)?, tip)? {
             Merge::Clean(tree) => forecast.collisions = self.collide(task, base, tree)?,
             Merge::Conflict(files) => forecast.conflicts = files,
         }

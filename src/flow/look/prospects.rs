@@ -51,7 +51,7 @@ impl<'a> Prospects<'a> {
                 && let Some(obstacle) = obstacles.of(task, || project.start_of(task))
                 && obstacle.way_on.is_none()
             {
-                to_visit.extend(&task.order.after);
+                to_visit.extend(task.order.waits_for());
                 to_visit.extend(obstacle.behind);
             }
         }

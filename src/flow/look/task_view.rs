@@ -12,7 +12,7 @@ use super::detours;
 use crate::{
     camp::Camp,
     flow::{
-        project::{Project, Successor, Surroundings},
+        project::{Project, Surroundings},
         run::{obstacles::Obstacles, queue},
     },
     process::OrTrace,
@@ -26,7 +26,9 @@ pub struct TaskView {
     pub task: Task,
     /// When it was looked at. Ages are counted from here.
     pub seen_at: Timestamp,
-    /// The branch that has taken the place of its base, which was renamed, or merged and deleted.
+    pub is_mine: bool,
+    /// The branch that has taken the place of its base, which was renamed, has landed, or was merged
+    /// and deleted.
     pub new_base: Option<Branch>,
     pub camp: Option<PathBuf>,
     /// The first of its camp's ten ports.
@@ -173,7 +175,8 @@ fn build(
         let read_activity = || std::fs::read_to_string(project.paths.activity(task.id)).ok();
         views.push(TaskView {
             seen_at,
-            new_base: if lacks_base {
+            is_mine: project.is_mine(&task),
+            new_base: if lacks_base || task.order.parent().is_some() {
                 new_base(project, &task)
             } else {
                 None
@@ -205,10 +208,8 @@ fn build(
 }
 
 fn new_base(project: &Project, task: &Task) -> Option<Branch> {
-    let successor = project
-        .successor_of_base(task)
-        .or_trace("follow the base")?;
-    successor.map(Successor::into_branch)
+    let target = project.target_of(task).or_trace("follow the base")?;
+    (target != task.order.base).then_some(target)
 }
 
 /// A text that another clone's event names may be missing. That must not hide the task.
@@ -220,7 +221,8 @@ fn readable(project: &Project, text: &Text) -> String {
 }
 
 fn is_waiting(task: &Task) -> bool {
-    let waits_for_parents = task.status == Status::Pending && !task.order.after.is_empty();
+    let waits_for_parents =
+        task.status == Status::Pending && task.order.waits_for().next().is_some();
     !task.read_only && (task.queued.is_some() || waits_for_parents)
 }
 

@@ -245,7 +245,7 @@ fn has_person_at_work(project: &Project, awaited: &[Task], open: &[Task]) -> boo
 fn refuse_unstarted(awaited: &[Task]) -> Option<Refusal> {
     let task = awaited.iter().find(|task| task.phase() == Phase::Pending)?;
     // Its parents may not have been started either.
-    let start = if task.order.after.is_empty() {
+    let start = if task.order.waits_for().next().is_none() {
         Step::On(task.id, Action::Start)
     } else {
         Step::StartAll

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Project, Successor};
+use super::{Project, Successor, parents::DEEPEST_STACK};
 use crate::{
     camp::Camp,
     git::Worktree,
@@ -16,9 +16,6 @@ use crate::{
 
 /// Where a worker keeps the remote's version of each base. It never moves a local branch.
 pub const WORKERS_BASES: &str = "refs/vexillum-local/bases/";
-
-/// Tasks are based on one another no deeper than this. Only a damaged ledger could hold a circle.
-const DEEPEST_STACK: usize = 64;
 
 /// A base on which one verb has landed tasks, in one move or several.
 pub struct MovedBase {
@@ -57,14 +54,18 @@ impl Project {
     /// What the remote calls the task's target. A parent task may have been shipped under another
     /// name, and a branch that was renamed only here still tracks its old one.
     pub fn target_on_remote(&self, task: &Task) -> Result<Branch> {
+        // A parent that was merged on the forge is in play here until the next pull.
+        let below = self.unlanded_below(task)?;
+        if let Some(branch) = below
+            .iter()
+            .find(|it| !it.is_pull_merged())
+            .and_then(Task::pushed_as)
+        {
+            return Ok(branch);
+        }
+        let task = below.last().unwrap_or(task);
         let named = self.named_target(task)?;
         let target = self.target_of(task)?;
-        if let Some(id) = TaskId::of_branch(&target)
-            && let Some(parent) = self.ledger.read()?.try_get(id)?
-            && parent.pr.is_some()
-        {
-            return Ok(parent.pushed_as().unwrap_or(target));
-        }
         if self.repo.upstream_of(&target).as_ref() == Some(&named) {
             return Ok(named);
         }
@@ -96,7 +97,7 @@ impl Project {
             let Some(parent) = self.ledger.read()?.try_get(id)? else {
                 break;
             };
-            if parent.is_open() && !parent.is_wholly_landed() {
+            if parent.is_in_play() {
                 break;
             }
             target = match &parent.landed {

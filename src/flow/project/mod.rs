@@ -4,6 +4,7 @@ mod base;
 mod checkout_hook;
 mod held;
 mod here;
+mod parents;
 mod paths;
 mod settings;
 mod successor;
@@ -32,6 +33,7 @@ pub use base::{MovedBase, WORKERS_BASES};
 pub use checkout_hook::CheckoutHook;
 pub use held::{Held, TaskContext};
 pub use here::Surroundings;
+pub use parents::DEEPEST_STACK;
 pub use paths::Paths;
 pub use successor::Successor;
 
@@ -94,6 +96,20 @@ impl Project {
     /// Whether this clone's own user asked for the task's commands.
     pub fn trusts(&self, task: &Task) -> bool {
         self.ledger.identity().trusts(task)
+    }
+
+    /// Whether the user made the task, here or on another clone, or has taken it over with `start`.
+    pub fn is_mine(&self, task: &Task) -> bool {
+        if task.origin == *self.me() {
+            return true;
+        }
+        let user = self.repo.user();
+        let is_same_person = match &task.order.email {
+            Some(email) => email.eq_ignore_ascii_case(&user.email),
+            // The first release recorded only the name.
+            None => task.owner == user.name,
+        };
+        is_same_person || !task.is_leased() && self.trusts(task)
     }
 
     pub fn task(&self, id: TaskId) -> Result<Task> {

@@ -56,12 +56,16 @@ impl Project {
     /// None where the task's base has no such file committed.
     pub fn committed_file(&self, task: &Task, file: &str) -> Result<Option<Layer>> {
         match self
-            .base_of(task)
+            .base_below_the_stack(task)
             .or_trace("find the base for its settings")
         {
             Some(tip) => self.committed_layer(tip, &format!("{}/{file}", config::FOLDER)),
             None => Ok(None),
         }
+    }
+
+    fn base_below_the_stack(&self, task: &Task) -> Result<Sha> {
+        self.base_of(self.unlanded_below(task)?.last().unwrap_or(task))
     }
 
     /// The file of that name in git vx's home folder.
@@ -79,7 +83,7 @@ impl Project {
         }
         // A task whose base is gone can still be looked at and struck.
         let commit = self
-            .base_of(task)
+            .base_below_the_stack(task)
             .or_trace("find the base for its settings");
         Ok(Source {
             commit,
@@ -96,6 +100,8 @@ impl Project {
                 checkout,
             });
         };
+        // A stack is judged by the rules of the branch that it lands on.
+        let base = &self.below_the_stack(base)?;
         Ok(Source {
             commit: self.repo.tip(base)?,
             checkout: self.worktree_of(base)?,
@@ -152,7 +158,7 @@ impl Project {
     /// The task's camps get their included files from the checkout that has its base, or else from the
     /// primary one.
     pub fn checkout_to_include_from(&self, task: &Task) -> Result<Option<PathBuf>> {
-        let of_base = self.checkout_of(&self.target_of(task)?)?;
+        let of_base = self.checkout_of(&self.below_the_stack(&self.target_of(task)?)?)?;
         Ok(of_base.or(self.repo.primary.clone()))
     }
 
@@ -168,7 +174,7 @@ impl Project {
 
     pub fn committed_patterns(&self, task: &Task) -> Result<Vec<String>> {
         let Some(tip) = self
-            .base_of(task)
+            .base_below_the_stack(task)
             .or_trace("find the base for its included files")
         else {
             return Ok(Vec::new());

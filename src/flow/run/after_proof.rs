@@ -11,7 +11,7 @@ use crate::{
     brief::news,
     config::Via,
     flow::{
-        accept::{conflict_line::Place, holds, land, required_review},
+        accept::{conflict_line::Place, holds, land, parents, required_review},
         examine::{Adjustments, Failure, Problem, Remedy, verify},
         project::{Held, Project, TaskContext},
     },
@@ -104,6 +104,12 @@ impl Examiner {
                     base: base_before,
                     ..cause.into()
                 });
+                if ended.setback.is_none() && !project.unlanded_below(held.task())?.is_empty() {
+                    ended.setback = Some(Setback {
+                        base: parents::head_if_ready(project, held.task())?,
+                        ..Cause::Parent.into()
+                    });
+                }
                 Ok(ended.into())
             }
             Err(Failure::Work(problem)) => {

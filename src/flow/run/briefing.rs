@@ -109,7 +109,11 @@ fn as_told<'a>(
 
 fn parents(project: &Project, task: &Task) -> Result<Vec<Parent>> {
     let mut parents = Vec::new();
-    for task in project.ledger.read()?.get_each(&task.order.after)? {
+    let ledger = project.ledger.read()?;
+    for id in task.order.waits_for() {
+        let Some(task) = ledger.try_get(id)? else {
+            continue;
+        };
         let report = project.optional_text(task.report.as_ref())?;
         parents.push(Parent { task, report });
     }

@@ -8,7 +8,7 @@ use super::queue;
 use crate::{
     config,
     flow::{
-        camps::{equip, provision, strike},
+        camps::{merging, provision, strike},
         project::{Held, Project},
     },
     process::{
@@ -139,7 +139,7 @@ pub fn hand_over(held: &Held) -> Result<()> {
         held.id().short(),
         camp.path.display()
     ));
-    if let Some(merged) = equip::merge_in(held, &camp)? {
+    if let Some(merged) = merging::merge_in(held, &camp)? {
         project.progress.note(&merged);
     }
     Ok(())

@@ -3,12 +3,12 @@
 use std::{borrow::Cow, cell::RefCell, collections::HashMap, rc::Rc};
 
 use anyhow::Result;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, tz::TimeZone};
 
 use super::budget::{self, Overrun};
 use crate::{
     config::Settings,
-    flow::project::Project,
+    flow::{facts::undoing::Undoings, project::Project},
     ledger::Snapshot,
     process::OrTrace,
     task::{
@@ -50,6 +50,7 @@ pub struct Obstacles<'a> {
     /// Each is looked up once for each base.
     settings: RefCell<HashMap<Branch, Option<Rc<Settings>>>>,
     overruns: RefCell<HashMap<Branch, Option<Overrun>>>,
+    undoings: RefCell<Undoings<'a>>,
 }
 
 impl<'a> Obstacles<'a> {
@@ -78,6 +79,7 @@ impl<'a> Obstacles<'a> {
             unrecorded: Usage::default(),
             settings: RefCell::default(),
             overruns: RefCell::default(),
+            undoings: RefCell::new(Undoings::new(project)),
         }
     }
 
@@ -158,8 +160,16 @@ impl<'a> Obstacles<'a> {
         };
         let mut known = self.overruns.borrow_mut();
         let overrun = known.entry(task.order.base.clone()).or_insert_with(weigh);
+        let Overrun { why, until } = overrun.as_ref()?;
+        let way_out = match until {
+            Some(time) => format!(
+                "raise it, or wait until {}",
+                TimeZone::system().to_datetime(*time).strftime("%a %H:%M")
+            ),
+            None => "raise it".to_owned(),
+        };
         Some(Obstacle::new(
-            overrun.as_ref()?.why.clone(),
+            format!("{why}; {way_out}"),
             Some(Step::ResumeAll),
         ))
     }
@@ -177,9 +187,26 @@ impl<'a> Obstacles<'a> {
             .order
             .after
             .iter()
-            .filter_map(|id| self.parent_in_the_way(task, *id, base));
+            .copied()
+            .chain(task.order.on.filter(|id| !self.can_be_built_on(*id)))
+            .filter_map(|id| self.parent_in_the_way(task, id, base));
         // One that needs the commander matters more than one that will pass by itself.
         obstacles.max_by_key(|obstacle| obstacle.way_on.is_some())
+    }
+
+    fn can_be_built_on(&self, id: TaskId) -> bool {
+        self.open
+            .get(&id)
+            .is_some_and(|parent| parent.is_in_play() && parent.is_finished())
+    }
+
+    fn is_reverted(&self, parent: &Task) -> bool {
+        let mut undoings = self.undoings.borrow_mut();
+        undoings
+            .of(parent)
+            .or_trace("look for a revert")
+            .flatten()
+            .is_some()
     }
 
     fn find(&self, id: TaskId) -> Option<Cow<'a, Task>> {
@@ -209,6 +236,9 @@ impl<'a> Obstacles<'a> {
         if let Some(landed) = &parent.landed
             && (landed.is_whole() || !parent.is_open())
         {
+            if self.is_reverted(&parent) {
+                return after("which was reverted", Step::On(task.id, Action::Edit));
+            }
             let is_on_base =
                 base().and_then(|base| self.project.repo.contains(base, landed.commit));
             if is_on_base.or_trace("look for a parent's work") == Some(true) {

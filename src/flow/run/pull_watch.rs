@@ -17,7 +17,7 @@ use crate::{
             connection::Connection,
             feedback::Feedback,
             land::LandOptions,
-            pull_request,
+            parents, pull_request,
             reading::{self, Reading},
             standing::{Ci, ForPerson, Settling, Standing},
         },
@@ -32,7 +32,7 @@ use crate::{
     refusal::{Code, Refusal},
     task::{
         Limit, Task, TaskId, Text,
-        event::{Followed, Round, Watch},
+        event::{Followed, Queued, Round, Watch},
     },
     text::secret,
 };
@@ -181,6 +181,7 @@ impl Watcher {
             Standing::Unreadable(refusal) => return Err(refusal.clone().into()),
             // A push would take it out of the merge queue.
             Standing::Settling(Settling::InQueue) => {}
+            _ if self.move_to_base(project, task)? => return Ok(Sequel::Leave),
             _ => {
                 if let Some(sequel) = self.pass_on_news(project, &connection, task, &reading)? {
                     return Ok(sequel);
@@ -198,6 +199,37 @@ impl Watcher {
             watch_for(project, task, &reading.standing, quiet),
             None,
         ))
+    }
+
+    /// Returns whether it has been moved, and queued for a runner that ships it again.
+    fn move_to_base(&self, project: &Project, task: &Task) -> Result<bool> {
+        if project
+            .parent_of(task)?
+            .is_none_or(|parent| parent.commit_on_base().is_none())
+        {
+            return Ok(false);
+        }
+        queue::changing(project, || {
+            let Some(held) = project
+                .try_hold(task.id)?
+                .filter(|held| self.is_current(held.task()))
+            else {
+                return Ok(false);
+            };
+            let Some(ended) = parents::move_to_base(&held)? else {
+                return Ok(false);
+            };
+            let queued = Queued {
+                on: Some(project.me().clone()),
+                only_checks: true,
+                ..Queued::default()
+            };
+            project.ledger.write(|tx| {
+                tx.append(task.id, ended.clone())?;
+                tx.append(task.id, queued.clone())?;
+                Ok(true)
+            })
+        })
     }
 
     fn post_answers(

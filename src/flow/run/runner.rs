@@ -18,7 +18,7 @@ use crate::{
     brief::news,
     camp::Camp,
     flow::{
-        accept::post_merge,
+        accept::{parents, post_merge},
         camps::{confine, provision},
         facts::judge,
         project::{Held, Project, TaskContext},
@@ -54,6 +54,7 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
 
     let result = Held::with_lock(project, id, lock, control.clone())
         .and_then(|held| run_held(held, oversight, &scheduler_lock));
+    parents::pass_up(project, id).or_trace("pass the work up its stack");
     // The task's lock has been dropped, so its place in the queue is free.
     let advanced = queue::advance(project);
     drop(scheduler_lock);

@@ -8,7 +8,7 @@ use crate::{
     camp::Camp,
     config::Settings,
     flow::{
-        camps::equip,
+        camps::{equip, merging},
         project::{Held, TaskContext},
     },
     process::{Limits, OrTrace, Role},
@@ -22,7 +22,7 @@ use crate::{
 
 pub(super) fn take(held: &Held, camp: &Camp, oversight: &dyn Oversight) -> Result<Finished> {
     let context = held.context()?;
-    let merged = equip::merge_in(held, camp)?;
+    let merged = merging::merge_in(held, camp)?;
     let builder = TurnBuilder {
         context,
         camp,

@@ -138,7 +138,10 @@ fn conflict(project: &Project, task: &Task) -> Result<Option<Prompted>> {
         return Ok(None);
     }
     let base = project.base_of(task)?;
-    let Merge::Conflict(files) = project.repo.merge(base, head)? else {
+    let Merge::Conflict(files) = project
+        .repo
+        .merge(project.stand_in_for(task, head, base)?, head)?
+    else {
         return Ok(None);
     };
     Ok(Some(Prompted {

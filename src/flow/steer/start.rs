@@ -53,7 +53,7 @@ pub fn start(project: &Project, tasks: &[Task], asked: Place, urgency: Urgency) 
     let starts_here =
         |(task, place): &&(&Task, Place)| *place == Place::Here && task.status != Status::Running;
     if let Some((task, _)) = to_queue.iter().find(starts_here) {
-        vet::warn_of_surroundings(project, &task.order.base)?;
+        vet::warn_of_surroundings(project, &task.order)?;
     }
     Ok(batch)
 }

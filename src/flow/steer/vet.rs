@@ -15,7 +15,7 @@ use crate::{
     process::{self, OrTrace},
     refusal::{Code, Refusal},
     soldier::probe,
-    task::{Branch, Harness, Soldier, Text, line::INLINE_LIMIT},
+    task::{Harness, Order, Soldier, Text, line::INLINE_LIMIT},
     text::{PROMPT_LIMIT, count, secret},
 };
 
@@ -95,7 +95,8 @@ pub fn fallback(
 
 /// Tells of what the commander may wrongly expect a soldier to see. It is called after the start,
 /// which it must not delay.
-pub fn warn_of_surroundings(project: &Project, base: &Branch) -> Result<()> {
+pub fn warn_of_surroundings(project: &Project, order: &Order) -> Result<()> {
+    let base = &order.base;
     for lead in camp::variable_leads(&project.repo) {
         // Shells and editors set many variables that nobody thinks of. `doctor` lists them all.
         if lead.way == Way::CargoFolder || ["NODE_PATH", "PYTHONPATH"].contains(&lead.by.as_str()) {
@@ -120,10 +121,10 @@ pub fn warn_of_surroundings(project: &Project, base: &Branch) -> Result<()> {
     let mut changes = changes.unwrap_or_default();
     // Settings apply whether or not they are committed.
     changes.retain(|path| !path.starts_with(format!("{}/", config::FOLDER).as_bytes()));
-    if !changes.is_empty() {
+    if !changes.is_empty() && order.brought.is_none() {
         let changes = count(changes.len(), "uncommitted change");
         project.progress.note(&format!(
-            "the soldier will not see {changes} in your checkout"
+            "the soldier will not see {changes} in your checkout; --wip would bring them along"
         ));
     }
     Ok(())

@@ -148,6 +148,12 @@ impl Forge for Gitea {
         self.api.send(&Request::new(Method::Patch, &path, fields))
     }
 
+    fn retarget(&self, number: u64, base: &Branch) -> Result<()> {
+        let path = self.pull_path(number);
+        self.api
+            .send(&Request::new(Method::Patch, &path, json!({"base": base})))
+    }
+
     fn pull(&self, number: u64) -> Result<Pull> {
         let pull: PullRequest = self.api.get(&self.pull_path(number))?;
         pull.into_pull()

@@ -189,6 +189,15 @@ impl Forge for Gitlab {
         self.api.send(&Request::new(Method::Put, &path, fields))
     }
 
+    fn retarget(&self, number: u64, base: &Branch) -> Result<()> {
+        let path = self.pull_path(number);
+        self.api.send(&Request::new(
+            Method::Put,
+            &path,
+            json!({"target_branch": base}),
+        ))
+    }
+
     fn pull(&self, number: u64) -> Result<Pull> {
         let request = Request::get(&self.pull_path(number));
         let answer = self.api.answer_to(&request)?;
