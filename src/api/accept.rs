@@ -81,6 +81,9 @@ impl Commander {
         options.refuse_unfit_message()?;
         let project = &self.project;
         let tasks = self.select(which, land::is_due)?;
+        if options.takes_all {
+            land::name_other_owners(project, &tasks);
+        }
         let landings = queue::changing(project, || land::land(project, &tasks, options))?;
         if !options.dry_run {
             upkeep::start_if_due(project);

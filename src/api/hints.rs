@@ -9,7 +9,7 @@ use super::Commander;
 use crate::{
     process::OrTrace,
     refusal::{Hint, Refusal},
-    task::Step,
+    task::{Action, Step},
 };
 
 impl Commander {
@@ -40,7 +40,14 @@ impl Commander {
             _ => return Some(hint),
         };
         let view = self.view(id).or_trace("read a task for its hint")?;
-        if action.is_some_and(|action| view.allows(action).is_ok()) {
+        let accepts = matches!(
+            hint.step,
+            Some(Step::On(
+                _,
+                Action::Land | Action::Ship | Action::AcceptLane
+            ))
+        );
+        if action.is_some_and(|action| view.allows(action).is_ok()) && (view.is_mine || !accepts) {
             return Some(hint);
         }
         view.next.into_iter().next().map(Hint::from)

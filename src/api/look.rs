@@ -18,6 +18,7 @@ use crate::{
         look::{
             diff::{self, Diff, DiffOptions},
             forecast::{self, Forecast},
+            group::Whose,
             log::{self, LogOptions, LogReader, LogSink},
             recent::{self, Since, Summary},
             results,
@@ -34,9 +35,12 @@ use crate::{
 pub struct StatusOptions {
     /// Include the tasks that have been struck.
     pub all: bool,
+    pub whose: Whose,
     /// Include those that have ended since then, and sum up what has happened.
     pub since: Option<Since>,
     pub forecast: bool,
+    /// Forecast only where that is cheap, and keep only what would not land cleanly.
+    pub with_collisions: bool,
     /// First ask the forge how each pull request stands.
     pub fetch: bool,
     /// Find each task's camp, which costs more than all the rest.
@@ -53,6 +57,8 @@ pub struct Listing {
     pub unpriced: BTreeSet<Harness>,
     pub since: Option<Summary>,
     pub forecast: Option<Vec<Forecast>>,
+    #[serde(skip)]
+    pub collisions: Vec<Forecast>,
     /// Struck tasks that have lately landed unattended with a notice. Scripts get them with `all`.
     #[serde(skip)]
     pub landed_with_notices: Vec<TaskView>,
@@ -62,7 +68,7 @@ pub enum WaitFor<'a> {
     /// Until all of these have settled, or one is blocked.
     Tasks(&'a [String]),
     /// Until any task needs the commander that did not at this cursor.
-    News(Option<Sha>),
+    News(Option<Sha>, Whose),
 }
 
 #[derive(Serialize)]
@@ -100,18 +106,32 @@ impl Commander {
             reconcile::open_tasks(project)?
         };
         let mut forecast = None;
+        let mut collisions = Vec::new();
         if options.forecast {
             forecast = Some(forecast::forecast(project, &tasks));
+        } else if options.with_collisions {
+            collisions = forecast::cheap_collisions(project, &tasks);
+        }
+        if options.whose == Whose::Mine {
+            tasks.retain(|task| project.is_mine(task));
+            let is_listed = |it: &Forecast| tasks.iter().any(|task| task.id == it.id);
+            collisions.retain(is_listed);
+            if let Some(all) = &mut forecast {
+                all.retain(is_listed);
+            }
         }
         let mut since = None;
         if let Some(time) = options.since {
-            since = Some(recent::summarise(project, time, &mut tasks)?);
+            since = Some(recent::summarise(project, time, options.whose, &mut tasks)?);
         }
         let (usage, unpriced) = match &since {
             Some(summary) => (summary.total.usage, summary.total.unpriced.clone()),
             None => spending_of(&tasks),
         };
-        let mut tasks = task_view::listing(project, tasks)?;
+        let mut tasks = match options.whose {
+            Whose::Everyones => task_view::listing(project, tasks)?,
+            Whose::Mine => task_view::of_each(project, tasks)?,
+        };
         if options.with_camps {
             task_view::add_camps(project, &mut tasks);
         }
@@ -127,6 +147,7 @@ impl Commander {
             unpriced,
             since,
             forecast,
+            collisions,
         })
     }
 
@@ -204,7 +225,12 @@ impl Commander {
         let project = &self.project;
         let _looking = self.only_look();
         let waited = match what {
-            WaitFor::News(since) => wait::for_news(project, *since, timeout, ByHand::Awaited)?,
+            WaitFor::News(since, whose) => {
+                let is_mine = |task: &Task| project.is_mine(task);
+                let only: Option<&dyn Fn(&Task) -> bool> =
+                    (*whose == Whose::Mine).then_some(&is_mine);
+                wait::for_news(project, *since, only, timeout, ByHand::Awaited)?
+            }
             WaitFor::Tasks(names) => {
                 let tasks = reconcile::find_each(project, names)?;
                 let ids: Vec<TaskId> = tasks.iter().map(|task| task.id).collect();

@@ -62,6 +62,7 @@ pub use crate::flow::{
     look::{
         diff::{Diff, DiffDetail, DiffOptions, DiffStart, FileDiff, Uncommitted},
         forecast::Forecast,
+        group::{Group, Whose},
         log::{LogEntry, LogOptions, LogReader},
         recent::{Effort, Since, Summary},
         task_view::TaskView,
@@ -93,6 +94,8 @@ pub enum Which<'a> {
     Named(&'a [String]),
     /// Every open task that is waiting for that verb.
     AllDue,
+    /// Those of them that are the user's own.
+    MineDue,
 }
 
 impl Commander {
@@ -165,6 +168,9 @@ impl Commander {
         }
         let mut open = reconcile::open_tasks(&self.project)?;
         open.retain(is_due);
+        if matches!(which, Which::MineDue) {
+            open.retain(|task| self.project.is_mine(task));
+        }
         Ok(open)
     }
 

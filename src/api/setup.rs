@@ -168,7 +168,7 @@ impl Commander {
     }
 
     /// For a commanding agent's Stop hook: the tasks that have come to need it since it was last told.
-    pub fn news_for_stop_hook(&self) -> Result<Vec<TaskView>> {
-        task_view::of_each(&self.project, stop_hook::news(&self.project)?)
+    pub fn news_for_stop_hook(&self, session: Option<&str>) -> Result<Vec<TaskView>> {
+        task_view::of_each(&self.project, stop_hook::news(&self.project, session)?)
     }
 }

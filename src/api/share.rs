@@ -4,13 +4,16 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Commander, answer::Tasks};
-use crate::flow::{
-    run::queue,
-    share::{
-        remote::Remote,
-        sync,
-        worker::{self, WorkOptions},
+use crate::{
+    flow::{
+        run::queue,
+        share::{
+            remote::Remote,
+            sync,
+            worker::{self, WorkOptions},
+        },
     },
+    task::TaskId,
 };
 
 pub struct SyncOptions {
@@ -27,6 +30,9 @@ pub struct SyncResult {
     pub sent: bool,
     pub branches: Vec<String>,
     pub dry_run: bool,
+    /// The tasks of which news has come in, and gone out.
+    pub came: Vec<TaskId>,
+    pub went: Vec<TaskId>,
 }
 
 impl Commander {
@@ -40,6 +46,8 @@ impl Commander {
             queue::changing(project, || sync::sync(&remote))?
         };
         Ok(SyncResult {
+            came: Vec::from_iter(remote.came.take()),
+            went: Vec::from_iter(synced.went),
             remote: remote.name,
             received: synced.received,
             sent: synced.sent,

@@ -51,11 +51,14 @@ impl Commander {
         let tasks = self.select(which, |task| resume::is_stranded(project, task))?;
         let chosen = match which {
             Which::Named(_) => Chosen::ByName,
-            Which::AllDue => Chosen::AllStranded,
+            Which::AllDue | Which::MineDue => Chosen::AllStranded,
         };
-        self.answer_batch(&queue::changing(project, || {
-            Ok(resume::resume(project, &tasks, chosen))
-        })?)
+        let queued = resume::queued_here(project)?;
+        let mut batch = queue::changing(project, || Ok(resume::resume(project, &tasks, chosen)))?;
+        if chosen == Chosen::AllStranded {
+            batch.tasks.extend(resume::started_among(project, &queued)?);
+        }
+        self.answer_batch(&batch)
     }
 
     pub fn decide(&self, name: &str, answer: &str) -> Result<Answer<TaskView>> {

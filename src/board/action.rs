@@ -4,28 +4,83 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::input::{Input, Inputs};
+use super::{
+    comments::Commenting,
+    input::{Input, Inputs},
+};
 use crate::{
-    api::{Commander, LandOptions, ShipOptions, Unlanded, Urgency, VerifyOptions, Which},
+    api::{Commander, LandOptions, ShipOptions, TaskView, Unlanded, Urgency, VerifyOptions, Which},
+    config::Request,
     process::{Environment, thread},
     refusal::Refusal,
-    task::{Action, TaskId},
+    task::{Action, TaskId, WhyNot},
     view::{Tone, step},
 };
 
-/// The key for each action.
-pub(super) const KEYS: [(char, Action); 8] = [
-    ('d', Action::Decide),
-    ('p', Action::Prompt),
-    ('r', Action::Resume),
-    ('v', Action::Verify),
-    ('l', Action::Land),
-    ('s', Action::Ship),
-    ('x', Action::Stop),
-    ('K', Action::Strike),
+/// The key for each action, and its name on the screen.
+pub(super) const KEYS: [(char, Action, &str); 11] = [
+    ('d', Action::Decide, "decide"),
+    ('l', Action::Land, "land"),
+    ('p', Action::Prompt, "prompt"),
+    ('c', Action::Review, "comment"),
+    ('r', Action::Resume, "resume"),
+    ('v', Action::Verify, "verify"),
+    ('s', Action::Ship, "ship"),
+    ('x', Action::Stop, "stop"),
+    ('K', Action::Strike, "strike"),
+    ('a', Action::Attach, "attach"),
+    ('!', Action::Exec, "shell"),
 ];
 
-/// An action that waits for its text, or for a yes.
+/// Whether its key is offered.
+pub(super) fn applies(view: &TaskView, action: Action) -> Result<(), WhyNot> {
+    match action {
+        // The verb finds its job done, which is no reason to offer it.
+        Action::Stop if !view.task.is_active() && !view.task.is_awaited_on_forge() => {
+            Err(WhyNot::WrongPhase)
+        }
+        _ => view.allows(action),
+    }
+}
+
+/// What the board asks of the commander.
+pub(super) enum Job {
+    On(Pending),
+    Dispatch(String),
+    Review(Box<Commenting>),
+}
+
+impl Job {
+    /// Returns what to say of it.
+    fn carry_out(self, commander: &Commander) -> Result<String> {
+        let (verb, id) = match self {
+            Self::On(pending) => {
+                pending.carry_out(commander)?;
+                (step::verb(pending.action), pending.id)
+            }
+            Self::Dispatch(prompt) => {
+                let request = Request {
+                    prompt,
+                    ..Request::default()
+                };
+                (
+                    "dispatch",
+                    commander.dispatch(&request)?.into_result()?.task.id,
+                )
+            }
+            Self::Review(review) => {
+                commander
+                    .review(&review.id.to_string(), review.head, &review.comments)?
+                    .into_result()?;
+                (step::verb(Action::Review), review.id)
+            }
+        };
+        let standing = commander.show(&id.to_string())?.task.standing();
+        Ok(format!("{verb}: {} is {standing}", id.short()))
+    }
+}
+
+/// An action on one task, with any text that it takes.
 pub(super) struct Pending {
     pub action: Action,
     pub id: TaskId,
@@ -33,12 +88,7 @@ pub(super) struct Pending {
 }
 
 impl Pending {
-    pub fn takes_text(&self) -> bool {
-        matches!(self.action, Action::Decide | Action::Prompt)
-    }
-
-    /// Returns the task's standing afterwards.
-    fn carry_out(&self, commander: &Commander) -> Result<&'static str> {
+    fn carry_out(&self, commander: &Commander) -> Result<()> {
         let name = self.id.to_string();
         let names = std::slice::from_ref(&name);
         let refusal = match self.action {
@@ -62,7 +112,7 @@ impl Pending {
         };
         match refusal {
             Some(refusal) => Err(refusal.into()),
-            None => Ok(commander.show(&name)?.task.standing()),
+            None => Ok(()),
         }
     }
 }
@@ -76,17 +126,11 @@ pub(super) struct Launcher {
 }
 
 impl Launcher {
-    pub fn launch(&self, pending: Pending) {
+    pub fn launch(&self, job: Job) {
         let launcher = self.clone();
         let started = thread::start(move || {
-            let said = match launcher.carry_out(&pending) {
-                Ok(standing) => {
-                    let verb = step::verb(pending.action);
-                    Input::Said(
-                        Tone::Good,
-                        format!("{verb}: {} is {standing}", pending.id.short()),
-                    )
-                }
+            let said = match launcher.carry_out(job) {
+                Ok(outcome) => Input::Said(Tone::Good, outcome),
                 Err(error) => Input::Said(Tone::Bad, Refusal::of(&error).message),
             };
             launcher.inputs.send(said);
@@ -97,8 +141,8 @@ impl Launcher {
         }
     }
 
-    fn carry_out(&self, pending: &Pending) -> Result<&'static str> {
+    fn carry_out(&self, job: Job) -> Result<String> {
         let progress = Box::new(self.inputs.clone());
-        pending.carry_out(&Commander::open(&self.folder, &self.environment, progress)?)
+        job.carry_out(&Commander::open(&self.folder, &self.environment, progress)?)
     }
 }

@@ -1,34 +1,43 @@
-//! The board's layout. The selected task is beside the columns where there is room, and below them
-//! where there is not.
+//! The board's layout: the cards, the selected task below them, and two lines at the bottom.
 
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
     style::{Color, Style},
     text::{Line, Span},
-    widgets::{Block, List, ListItem, ListState, Paragraph, Wrap},
+    widgets::{Block, Paragraph, Wrap},
 };
 
 use super::{
-    action::KEYS,
-    state::{Board, Column, Tab},
+    action::{self, KEYS},
+    cards,
+    comments::Commenting,
+    state::{Board, Question, Tab},
 };
 use crate::{
     api::TaskView,
-    task::{Phase, Status, Step, Task},
-    text::{headline, printable},
-    view::{
-        self, Colors, Page, Tone, gist,
-        page::{Piece, fit},
-        step,
-    },
+    task::Status,
+    text::{count, printable},
+    view::{self, Colors, Page, Tone, gist, page::Piece, step},
 };
 
-/// From this width on, the selected task is beside the columns.
-const WIDE_SCREEN: u16 = 140;
-const MOST_TASKS_IN_A_COLUMN: usize = 1000;
-/// The room that the verb and the id take before the text that is being typed.
-const WIDTH_OF_PROMPT: usize = 20;
+const HELP: &str = "\
+arrows, j, k   choose a task
+tab            its transcript, diff, checks or details
+pgup, pgdn     scroll that
+n              dispatch a new task, with the default agent
+/              show only the tasks with these words; esc shows all again
+d              decide: answer its question
+p              prompt: tell its agent something more
+c              comment on lines of its diff, and send that to its agent
+r, x           resume it; stop it
+v, l, s        verify it; land it; ship it as a pull request
+K              strike: end it, if no work would be lost
+a              attach: open the agent's own interface on it
+!              open a shell in its worktree
+q              quit; the agents work on
+
+The last line offers only the keys that apply to the chosen task.";
 
 pub(super) fn draw(frame: &mut Frame, board: &Board) {
     let rows = [
@@ -37,21 +46,24 @@ pub(super) fn draw(frame: &mut Frame, board: &Board) {
         Constraint::Length(1),
     ];
     let [main, message, keys] = Layout::vertical(rows).areas(frame.area());
-    let [columns, selected] = if main.width >= WIDE_SCREEN {
-        Layout::horizontal([Constraint::Length(80), Constraint::Fill(1)]).areas(main)
+    if board.shows_help {
+        frame.render_widget(
+            Paragraph::new(HELP).block(Block::bordered().title(" keys ")),
+            main,
+        );
+    } else if let Some(review) = &board.commenting {
+        draw_review(frame, board, review, main);
     } else {
-        Layout::vertical([Constraint::Ratio(2, 5), Constraint::Fill(1)]).areas(main)
-    };
-    let column_areas = Layout::horizontal(Column::ALL.map(|_| Constraint::Fill(1))).split(columns);
-    for (column, area) in Column::ALL.into_iter().zip(column_areas.iter()) {
-        draw_column(frame, board, column, *area);
+        let [tasks, selected] =
+            Layout::vertical([Constraint::Ratio(1, 2), Constraint::Fill(1)]).areas(main);
+        cards::draw(frame, board, tasks);
+        draw_selected(frame, board, selected);
     }
-    draw_selected(frame, board, selected);
     frame.render_widget(message_line(board, message.width), message);
-    frame.render_widget(key_line(board), keys);
+    frame.render_widget(key_line(board, keys.width), keys);
 }
 
-fn span(board: &Board, tone: Tone, text: &str) -> Span<'static> {
+pub(super) fn span(board: &Board, tone: Tone, text: &str) -> Span<'static> {
     let colored = |color| match board.colors {
         Colors::On => Style::new().fg(color),
         Colors::Off => Style::new(),
@@ -91,73 +103,106 @@ fn written_lines(page: &Page) -> &[Vec<Piece>] {
 }
 
 fn message_line(board: &Board, width: u16) -> Span<'static> {
-    let Some(pending) = &board.pending else {
+    let Some((question, text)) = &board.asking else {
+        if !board.search.is_empty() {
+            return span(
+                board,
+                Tone::Hint,
+                &format!("only those with: {} (esc shows all)", board.search),
+            );
+        }
         let (tone, text) = &board.message;
         return span(board, *tone, text);
     };
-    let subject = format!("{} {}", step::verb(pending.action), pending.id.short());
-    if !pending.takes_text() {
+    let subject = match question {
+        Question::Confirm(action, id) | Question::Text(action, id) => {
+            format!("{} {}", step::verb(*action), id.short())
+        }
+        Question::NewTask => "new task".to_owned(),
+        Question::Search => "search".to_owned(),
+        Question::Comment => "comment".to_owned(),
+        Question::DropComments => "drop your comments".to_owned(),
+    };
+    if !question.takes_text() {
         return span(board, Tone::Strong, &format!("{subject}? y/n"));
     }
     // Of a long text it is the end that is shown, where the typing is.
-    let room = usize::from(width).saturating_sub(WIDTH_OF_PROMPT);
-    let hidden = pending.text.chars().count().saturating_sub(room);
-    let shown: String = pending.text.chars().skip(hidden).collect();
+    let room = usize::from(width).saturating_sub(subject.len() + ": _".len());
+    let hidden = text.chars().count().saturating_sub(room);
+    let shown: String = text.chars().skip(hidden).collect();
     span(board, Tone::Strong, &format!("{subject}: {shown}_"))
 }
 
-/// Only the keys that apply to the selected task are offered.
-fn key_line(board: &Board) -> Line<'static> {
-    let mut line = Line::default();
-    let mut offer = |key: char, verb: &str| {
-        line.push_span(span(board, Tone::Strong, &key.to_string()));
-        line.push_span(span(board, Tone::Faint, &format!(" {verb} ")));
+/// Only the keys that apply are offered. Those that there is no room for are left to the help.
+fn key_line(board: &Board, width: u16) -> Line<'static> {
+    let line_of = |keys: &[(String, &str)]| -> Line<'static> {
+        let spans = keys.iter().flat_map(|(key, name)| {
+            [
+                span(board, Tone::Strong, key),
+                span(board, Tone::Faint, &format!(" {name} ")),
+            ]
+        });
+        spans.collect()
     };
-    for (key, action) in KEYS {
+    let named = |keys: &[(&str, &'static str)]| {
+        Vec::from_iter(keys.iter().map(|(key, name)| ((*key).to_owned(), *name)))
+    };
+    if board
+        .asking
+        .as_ref()
+        .is_some_and(|(question, _)| question.takes_text())
+    {
+        return line_of(&named(&[("enter", "done"), ("esc", "cancel")]));
+    }
+    if board.shows_help {
+        return line_of(&named(&[("any key", "back")]));
+    }
+    if board.commenting.is_some() {
+        return line_of(&named(&[
+            ("arrows", "choose a line"),
+            ("enter", "comment"),
+            ("s", "send"),
+            ("esc", "leave"),
+        ]));
+    }
+    let mut keys = Vec::new();
+    for (key, action, name) in KEYS {
         if board
             .selected()
-            .is_some_and(|view| view.allows(action).is_ok())
+            .is_some_and(|view| action::applies(view, action).is_ok())
         {
-            offer(key, step::verb(action));
+            keys.push((key.to_string(), name));
         }
     }
-    offer('q', "quit");
-    line
+    keys.extend(named(&[("n", "new"), ("/", "search")]));
+    let always = named(&[("?", "help"), ("q", "quit")]);
+    loop {
+        let line = line_of(&[keys.as_slice(), &always].concat());
+        if line.width() <= usize::from(width) + 1 || keys.pop().is_none() {
+            return line;
+        }
+    }
 }
 
-fn draw_column(frame: &mut Frame, board: &Board, column: Column, area: Rect) {
-    let tasks: Vec<&TaskView> = board
-        .tasks
-        .iter()
-        .filter(|view| Column::of(view) == column)
-        .collect();
-    let block = Block::bordered().title(format!(" {column} {} ", tasks.len()));
-    let width = usize::from(block.inner(area).width);
-    let items = tasks.iter().take(MOST_TASKS_IN_A_COLUMN);
-    let list = List::new(items.map(|view| item(board, &view.task, width)))
-        .block(block)
-        .highlight_style(Style::new().reversed());
-    let selected = tasks
-        .iter()
-        .position(|view| Some(view.task.id) == board.selected);
-    frame.render_stateful_widget(
-        list,
-        area,
-        &mut ListState::default().with_selected(selected),
+fn draw_review(frame: &mut Frame, board: &Board, review: &Commenting, area: Rect) {
+    let title = format!(
+        " review of {}: {} ",
+        review.id.short(),
+        count(review.comments.len(), "comment")
     );
-}
-
-fn item(board: &Board, task: &Task, width: usize) -> ListItem<'static> {
-    let standing = match task.phase() {
-        Phase::Paused => "paused",
-        _ => task.standing(),
-    };
-    let first = Line::from_iter([
-        span(board, Tone::Strong, &format!("{:.6} ", task.id.short())),
-        span(board, Tone::of(task.status), standing),
-    ]);
-    let title = fit(&headline(&task.order.title, 200), width);
-    ListItem::new(vec![first, span(board, Tone::Plain, &title).into()])
+    let block = Block::bordered().title(title);
+    let inner = block.inner(area);
+    frame.render_widget(block, area);
+    let lines = written_lines(&review.page);
+    let height = usize::from(inner.height).min(lines.len());
+    let first = review
+        .cursor
+        .saturating_sub(height / 2)
+        .min(lines.len() - height);
+    draw_lines(frame, board, &lines[first..first + height], inner);
+    if let Some(row) = inner.rows().nth(review.cursor - first) {
+        frame.buffer_mut().set_style(row, Style::new().reversed());
+    }
 }
 
 fn draw_selected(frame: &mut Frame, board: &Board, area: Rect) {
@@ -166,10 +211,12 @@ fn draw_selected(frame: &mut Frame, board: &Board, area: Rect) {
     let inner = block.inner(area);
     frame.render_widget(block, area);
     let Some(view) = board.selected() else {
-        frame.render_widget(
-            format!("No open tasks. Start one: {}", Step::Dispatch),
-            inner,
-        );
+        let text = if board.search.is_empty() {
+            "No open tasks. Press n for a new one."
+        } else {
+            "No task has those words."
+        };
+        frame.render_widget(text, inner);
         return;
     };
 
@@ -190,10 +237,14 @@ fn draw_selected(frame: &mut Frame, board: &Board, area: Rect) {
         Tab::Transcript => furthest.saturating_sub(board.scroll),
         _ => furthest.min(board.scroll),
     };
-    let shown = styled_lines(board, &lines[first..first + height]);
-    frame.render_widget(Paragraph::new(shown.clone()), rest);
+    draw_lines(frame, board, &lines[first..first + height], rest);
+}
+
+fn draw_lines(frame: &mut Frame, board: &Board, lines: &[Vec<Piece>], area: Rect) {
+    let shown = styled_lines(board, lines);
+    frame.render_widget(Paragraph::new(shown.clone()), area);
     // A line that the edge cuts off must not look whole.
-    for (line, row) in shown.iter().zip(rest.rows()) {
+    for (line, row) in shown.iter().zip(area.rows()) {
         if line.width() > usize::from(row.width) {
             frame.render_widget(Line::from("…").right_aligned(), row);
         }

@@ -1,9 +1,12 @@
 //! What other threads tell the board: keys, signals, and how its actions are going.
 
-use std::sync::{Arc, mpsc::Sender};
+use std::sync::{
+    Arc,
+    mpsc::{Sender, channel},
+};
 
 use anyhow::Result;
-use ratatui::crossterm::event::{self, KeyEvent};
+use ratatui::crossterm::event::{self, KeyCode, KeyEvent};
 use rustix::event::{PollFd, PollFlags, poll};
 
 use crate::{
@@ -14,7 +17,12 @@ use crate::{
 };
 
 pub(super) enum Input {
-    Key(KeyEvent),
+    /// After a key that may hand the terminal to another program, no more is read until this sender
+    /// is dropped.
+    Key {
+        key: KeyEvent,
+        _reader: Sender<()>,
+    },
     Resized,
     /// A line to show at the bottom.
     Said(Tone, String),
@@ -62,10 +70,18 @@ impl Inputs {
     pub fn listen_to_keyboard(self) -> Result<()> {
         thread::start(move || {
             while let Ok(event) = event::read() {
-                self.send(match event.as_key_press_event() {
-                    Some(key) => Input::Key(key),
-                    None => Input::Resized,
+                let Some(key) = event.as_key_press_event() else {
+                    self.send(Input::Resized);
+                    continue;
+                };
+                let (sender, taken) = channel();
+                self.send(Input::Key {
+                    key,
+                    _reader: sender,
                 });
+                if matches!(key.code, KeyCode::Char('a' | '!')) {
+                    while taken.recv().is_ok() {}
+                }
             }
             self.send(Input::Quit);
         })?;

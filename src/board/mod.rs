@@ -2,6 +2,8 @@
 //! keyboard has something new.
 
 mod action;
+mod cards;
+mod comments;
 mod draw;
 mod input;
 mod keys;
@@ -10,11 +12,18 @@ mod state;
 use std::{
     io::IsTerminal,
     path::Path,
+    process::Stdio,
     sync::mpsc::{Receiver, channel},
 };
 
 use anyhow::Result;
-use ratatui::DefaultTerminal;
+use ratatui::{
+    DefaultTerminal,
+    crossterm::{
+        execute,
+        terminal::{EnterAlternateScreen, enable_raw_mode},
+    },
+};
 
 use self::{
     action::Launcher,
@@ -25,9 +34,9 @@ use self::{
 use crate::{
     api::Commander,
     process::{Environment, OrTrace},
-    refusal::Code,
-    task::Step,
-    view::Colors,
+    refusal::{Code, Refusal},
+    task::{Action, Step, TaskId},
+    view::{Colors, Tone},
 };
 
 /// Each action opens the repository anew, on a thread of its own, from `folder` with `environment`.
@@ -74,9 +83,37 @@ fn show(board: &mut Board, terminal: &mut DefaultTerminal, inputs: &Receiver<Inp
         terminal.draw(|frame| draw::draw(frame, board))?;
         board.sleep();
         for input in inputs.try_iter() {
-            if keys::take(board, input) == Then::Quit {
-                return Ok(());
+            match keys::take(board, &input) {
+                Then::GoOn => {}
+                Then::HandOver(action, id) => hand_over(board, terminal, action, id)?,
+                Then::Quit => return Ok(()),
             }
         }
     }
+}
+
+/// Gives the terminal to the agent's own interface, or to a shell, until that ends.
+fn hand_over(
+    board: &mut Board,
+    terminal: &mut DefaultTerminal,
+    action: Action,
+    id: TaskId,
+) -> Result<()> {
+    terminal.show_cursor()?;
+    ratatui::try_restore()?;
+    let name = id.to_string();
+    let result = match action {
+        Action::Attach => board
+            .commander
+            .attach(&name, &[], Stdio::inherit())
+            .and_then(|answer| answer.into_result().map(drop)),
+        _ => board.commander.exec(&name, &[], Stdio::inherit()).map(drop),
+    };
+    board.message = match result {
+        Ok(()) => (Tone::Plain, format!("back from {}", id.short())),
+        Err(error) => (Tone::Bad, Refusal::of(&error).message),
+    };
+    enable_raw_mode()?;
+    execute!(std::io::stdout(), EnterAlternateScreen)?;
+    Ok(terminal.clear()?)
 }

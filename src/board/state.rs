@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::action::{Launcher, Pending};
+use super::{action::Launcher, comments::Commenting};
 use crate::{
     api::{Commander, DiffDetail, DiffOptions, LogReader, StatusOptions, TaskView, Watcher},
-    task::{Status, TaskId},
+    task::{Action, TaskId},
     text::words,
     view::{self, Colors, Page, Tone, diff::Marks},
 };
@@ -15,11 +15,22 @@ const KEPT_LINES: usize = 2000;
 /// A stream with no line breaks would otherwise grow one line for ever.
 const KEPT_PIECES_OF_A_LINE: usize = 4;
 
-words!(Column {
-    Waiting = "waiting",
-    Running = "running",
-    NeedsYou = "needs you",
-});
+/// What the line at the bottom asks for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Question {
+    Confirm(Action, TaskId),
+    Text(Action, TaskId),
+    NewTask,
+    Search,
+    Comment,
+    DropComments,
+}
+
+impl Question {
+    pub fn takes_text(self) -> bool {
+        !matches!(self, Self::Confirm(..) | Self::DropComments)
+    }
+}
 
 words!(Tab {
     Transcript = "transcript",
@@ -27,21 +38,6 @@ words!(Tab {
     Checks = "checks",
     Task = "task",
 });
-
-impl Column {
-    pub const ALL: [Self; 3] = [Self::Waiting, Self::Running, Self::NeedsYou];
-
-    /// "Needs you" has the same tasks as that heading has in `status`.
-    pub fn of(view: &TaskView) -> Self {
-        if view.task.needs_commander() {
-            Self::NeedsYou
-        } else if view.task.status == Status::Running {
-            Self::Running
-        } else {
-            Self::Waiting
-        }
-    }
-}
 
 impl Tab {
     pub const ALL: [Self; 4] = [Self::Transcript, Self::Diff, Self::Checks, Self::Task];
@@ -59,11 +55,11 @@ struct Transcript {
 }
 
 pub(super) struct Board<'a> {
-    commander: &'a Commander,
+    pub commander: &'a Commander,
     watcher: Watcher<'a>,
     pub launcher: Launcher,
     pub colors: Colors,
-    /// Column by column.
+    /// Those that the search finds, group by group.
     pub tasks: Vec<TaskView>,
     pub selected: Option<TaskId>,
     pub tab: Tab,
@@ -72,7 +68,11 @@ pub(super) struct Board<'a> {
     transcript: Option<Transcript>,
     /// The page of any tab but the transcript.
     other_page: Page,
-    pub pending: Option<Pending>,
+    /// With what has been typed so far.
+    pub asking: Option<(Question, String)>,
+    pub commenting: Option<Commenting>,
+    pub search: String,
+    pub shows_help: bool,
     pub message: (Tone, String),
 }
 
@@ -94,9 +94,16 @@ impl<'a> Board<'a> {
             scroll: 0,
             transcript: None,
             other_page: Page::default(),
-            pending: None,
+            asking: None,
+            commenting: None,
+            search: String::new(),
+            shows_help: false,
             message: (Tone::Plain, String::new()),
         }
+    }
+
+    pub fn ask(&mut self, question: Question) {
+        self.asking = Some((question, String::new()));
     }
 
     pub fn selected(&self) -> Option<&TaskView> {
@@ -120,12 +127,13 @@ impl<'a> Board<'a> {
 
     pub fn refresh(&mut self) -> Result<()> {
         self.tasks = self.commander.status(&StatusOptions::default())?.tasks;
-        self.tasks.sort_by_key(Column::of);
+        self.tasks.sort_by_key(TaskView::group);
         self.watcher
             .follow_runners(self.tasks.iter().map(|view| &view.task))?;
+        let search = self.search.to_lowercase();
+        self.tasks.retain(|view| is_found(view, &search));
         if self.selected().is_none() {
-            let needy = self.tasks.iter().find(|view| view.task.needs_commander());
-            self.selected = needy.or(self.tasks.first()).map(|view| view.task.id);
+            self.selected = self.tasks.first().map(|view| view.task.id);
         }
         self.read_transcript()?;
         self.other_page = match self.selected() {
@@ -183,4 +191,23 @@ impl<'a> Board<'a> {
         }
         Ok(page)
     }
+}
+
+/// `search` is in lower case. Each of its words must be in what the task's card shows.
+fn is_found(view: &TaskView, search: &str) -> bool {
+    let task = &view.task;
+    let card = || {
+        let (id, order) = (task.id, &task.order);
+        let gist = view::gist::gist(view);
+        format!(
+            "{id} {} {} {} {} {gist}",
+            task.phase_word(),
+            order.title,
+            order.soldier.harness,
+            task.owner
+        )
+    };
+    search
+        .split_whitespace()
+        .all(|word| card().to_lowercase().contains(word))
 }

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::context::Context;
 use crate::{
-    api::{Adjustments, Which},
+    api::{Adjustments, Which, Whose},
     config::{Choice, Request},
     process,
     refusal::Code,
@@ -68,6 +68,23 @@ pub fn named_or_due(ids: &[String]) -> Which<'_> {
         Which::AllDue
     } else {
         Which::Named(ids)
+    }
+}
+
+#[derive(Args, Default)]
+pub struct Mine {
+    /// Only your own tasks, and none that a sync has brought from other people
+    #[arg(long)]
+    mine: bool,
+}
+
+impl Mine {
+    pub fn whose(&self) -> Whose {
+        if self.mine {
+            Whose::Mine
+        } else {
+            Whose::Everyones
+        }
     }
 }
 

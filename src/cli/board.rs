@@ -6,7 +6,8 @@ use super::context::Context;
 
 /// Watch and steer every task on one screen
 ///
-/// Arrows choose a task, and Tab its transcript, diff, checks or details. The keys that apply to it are on the last line.
+/// Arrows choose a task, and Tab its transcript, diff, checks or details. The keys that apply to it are on the last line,
+/// and ? explains them all.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:

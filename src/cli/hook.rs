@@ -1,5 +1,7 @@
+use std::io::IsTerminal;
+
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::context::Context;
 use crate::{
@@ -44,7 +46,7 @@ impl Hook {
 /// An agent that is about to stop goes on if its hook answers "block", and is told the reason.
 fn answer_stop_hook(context: &Context, commander: &Commander) -> Result<()> {
     let news = commander
-        .news_for_stop_hook()
+        .news_for_stop_hook(calling_session().as_deref())
         .or_trace("wait for news")
         .unwrap_or_default();
     if news.is_empty() {
@@ -52,4 +54,14 @@ fn answer_stop_hook(context: &Context, commander: &Commander) -> Result<()> {
     }
     let reply = json!({"decision": "block", "reason": inbox::news_for_agent(&news)});
     context.ui.stream(|output| output.json(&reply))
+}
+
+/// An agent describes its conversation on stdin.
+fn calling_session() -> Option<String> {
+    let stdin = std::io::stdin();
+    if stdin.is_terminal() {
+        return None;
+    }
+    let mut values = serde_json::Deserializer::from_reader(stdin.lock()).into_iter::<Value>();
+    Some(values.next()?.ok()?["session_id"].as_str()?.to_owned())
 }

@@ -19,13 +19,16 @@ use crate::{
 #[command(after_long_help = "\
 Examples:
   git vx land 3f2a
-  git vx land --all --strategy squash
+  git vx land --mine --strategy squash
   git vx land 3f2a --strategy squash -m 'fix: allow for clock skew'
   git vx land 3f2a --commit 9c1e77a")]
 pub struct Land {
     #[arg(value_name = "ID", help = ID_OR_HERE)]
     ids: Vec<String>,
-    /// Every mission that is done, oldest first
+    /// Every mission of yours that is done, oldest first
+    #[arg(long, conflicts_with_all = ["ids", "commits", "allow", "message", "no_review"])]
+    mine: bool,
+    /// Every mission that is done, also other people's
     #[arg(long, conflicts_with_all = ["ids", "commits", "allow"])]
     all: bool,
     /// How the commits join the base [default: land.strategy, or merge]
@@ -58,7 +61,7 @@ pub struct Land {
 impl Land {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut options = LandOptions {
-            takes_all: self.all,
+            takes_all: self.all || self.mine,
             strategy: self.strategy,
             commits: self.commits,
             message: None,
@@ -75,7 +78,9 @@ impl Land {
             options.no_review = options.adjustments.reason.clone();
         }
         let names;
-        let which = if self.all {
+        let which = if self.mine {
+            Which::MineDue
+        } else if self.all {
             Which::AllDue
         } else {
             names = named_or_here(context, &self.ids)?;

@@ -2,13 +2,14 @@
 
 mod arguments;
 mod context;
+mod help;
 mod internal;
 mod manual;
 
 use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use context::Context;
 
 use crate::{
@@ -55,7 +56,7 @@ struct Cli {
     verb: Option<Verb>,
 }
 
-/// Declares the verbs, in the order of the help. Each is the type of that name in the module of that name.
+/// Declares the verbs. Each is the type of that name in the module of that name.
 macro_rules! verbs {
     ($($module:ident::$verb:ident),* $(,)?) => {
         #[derive(Subcommand)]
@@ -134,7 +135,7 @@ verbs! {
 pub fn run(words: Vec<OsString>, environment: &Environment) -> ExitCode {
     let cli = match parse(&words) {
         Ok(cli) => cli,
-        Err(error) => exit_without_verb(&error, &words, environment),
+        Err(error) => exit_without_verb(error, &words, environment),
     };
     let format = if cli.json { Format::Json } else { Format::Text };
     let ui = Ui::new(format, environment);
@@ -187,7 +188,14 @@ pub fn report_outcome(ui: &Ui, result: Result<()>) -> ExitCode {
 
 /// Prints the help, the version or the mistake. A script that asked for JSON gets the mistake as that
 /// too.
-fn exit_without_verb(error: &clap::Error, words: &[OsString], environment: &Environment) -> ! {
+fn exit_without_verb(mut error: clap::Error, words: &[OsString], environment: &Environment) -> ! {
+    // Only now is the help worth laying out.
+    if !error.use_stderr()
+        && let Err(help) = help::grouped(Cli::command()).try_get_matches_from(words)
+    {
+        error = help;
+    }
+    help::suggest_verb(&mut error);
     let mut options = words.iter().take_while(|word| *word != "--");
     if error.use_stderr() && options.any(|word| word == "--json") {
         // The first paragraph says what is wrong, and the rest is usage.

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::context::Context;
+use super::{arguments::Mine, context::Context};
 use crate::{
     api::{Since, StatusOptions},
     view::{graph, inbox, recent},
@@ -20,6 +20,8 @@ pub struct Status {
     /// Include the tasks that have been struck
     #[arg(long)]
     all: bool,
+    #[command(flatten)]
+    mine: Mine,
     /// Sum up what has happened since then: a length of time such as 12h, or a date and time
     #[arg(long, value_name = "TIME", conflicts_with_all = ["all", "forecast", "graph"])]
     since: Option<Since>,
@@ -38,6 +40,8 @@ impl Status {
     pub fn run(self, context: &Context) -> Result<()> {
         let options = StatusOptions {
             all: self.all,
+            whose: self.mine.whose(),
+            with_collisions: !context.ui.is_json() && !self.graph && self.since.is_none(),
             since: self.since,
             forecast: self.forecast,
             fetch: self.fetch,

@@ -1,7 +1,10 @@
 use anyhow::Result;
 
 use super::context::Context;
-use crate::{api::SyncOptions, view::results};
+use crate::{api::SyncOptions, task::TaskId, view::results};
+
+/// So many tasks are named for each direction.
+const MOST_LISTED: usize = 20;
 
 /// Share the ledger through a remote
 ///
@@ -26,6 +29,12 @@ impl Sync {
             remote: self.remote,
             dry_run: self.dry_run,
         };
-        context.print(&context.commander()?.sync(&options)?, results::synced)
+        let commander = context.commander()?;
+        let synced = commander.sync(&options)?;
+        let first_of = |ids: &[TaskId]| commander.views(&ids[..ids.len().min(MOST_LISTED)]);
+        let (came, went) = (first_of(&synced.came)?, first_of(&synced.went)?);
+        context.print(&synced, |synced| {
+            results::synced(synced, &came.tasks, &went.tasks, context.ui.width())
+        })
     }
 }

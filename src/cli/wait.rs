@@ -2,7 +2,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{arguments::ID, context::Context};
+use super::{
+    arguments::{ID, Mine},
+    context::Context,
+};
 use crate::{
     api::WaitFor,
     task::{Limit, Sha},
@@ -20,7 +23,7 @@ Examples:
   git vx wait 3f2a 7be0 --timeout 30m
   git vx wait --json --since \"$cursor\"")]
 pub struct Wait {
-    #[arg(value_name = "ID", help = ID)]
+    #[arg(value_name = "ID", help = ID, conflicts_with = "mine")]
     ids: Vec<String>,
     /// Give up after this long, such as 90s or 2h; a bare number is seconds
     #[arg(long, value_name = "TIME", value_parser = timeout)]
@@ -28,12 +31,14 @@ pub struct Wait {
     /// Leave out what an earlier wait, which gave this cursor, has already returned
     #[arg(long, value_name = "CURSOR", conflicts_with = "ids")]
     since: Option<Sha>,
+    #[command(flatten)]
+    mine: Mine,
 }
 
 impl Wait {
     pub fn run(self, context: &Context) -> Result<()> {
         let what = if self.ids.is_empty() {
-            WaitFor::News(self.since)
+            WaitFor::News(self.since, self.mine.whose())
         } else {
             WaitFor::Tasks(&self.ids)
         };

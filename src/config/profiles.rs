@@ -146,7 +146,8 @@ impl Profiles {
     }
 
     fn find(&self, name: &str) -> Result<&Profile, Refusal> {
-        self.profiles.get(name).ok_or_else(|| {
+        let unnamed = (name == "default").then_some(&self.default);
+        self.profiles.get(name).or(unnamed).ok_or_else(|| {
             Code::NotFound
                 .because(format!("there is no profile named `{name}`"))
                 .hint(Hint::new("list them", Step::Models))

@@ -24,14 +24,17 @@ impl Snapshot {
         })
     }
 
+    /// The tasks whose notes differ from those in the ledger as it was at `earlier`.
+    pub fn changed_since(&self, earlier: Option<Sha>) -> Result<Vec<TaskId>> {
+        let anchors = self.anchors_changed(earlier)?;
+        Ok(anchors.into_iter().map(TaskId::of).collect())
+    }
+
     /// No commit holds an event that is later than itself. So every note with such an event differs
     /// between the tip and any commit from before `since`.
     fn anchors_changed_since(&self, since: Timestamp) -> Result<BTreeSet<Sha>> {
         let repo = &self.repo;
-        let Some(tip) = self.tip else {
-            return Ok(BTreeSet::new());
-        };
-        let mut earlier = Some(tip);
+        let mut earlier = self.tip;
         while let Some(commit) = earlier
             && repo.commit_time(commit)? >= since.as_second()
         {
@@ -39,6 +42,14 @@ impl Snapshot {
             // A shallow fetch leaves the oldest commits out.
             earlier = parent.filter(|parent| repo.has(*parent));
         }
+        self.anchors_changed(earlier)
+    }
+
+    fn anchors_changed(&self, earlier: Option<Sha>) -> Result<BTreeSet<Sha>> {
+        let repo = &self.repo;
+        let Some(tip) = self.tip else {
+            return Ok(BTreeSet::new());
+        };
         let changes = repo.changes(earlier, tip)?;
         let paths = changes.iter().map(|change| change.path.as_bstr());
         Ok(paths

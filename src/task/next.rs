@@ -52,6 +52,9 @@ impl Ranking<'_> {
         }
         match task.phase() {
             Phase::Struck => self.each(&[Report]),
+            _ if self.here.is_anothers && task.is_in_play() && !task.is_active() => {
+                self.for_an_onlooker()
+            }
             Phase::Landed if !task.is_open() => Vec::new(),
             Phase::Landed => self.each(&[self.end()]),
             Phase::Queued | Phase::Working | Phase::Checking | Phase::Paused => self.while_active(),
@@ -85,10 +88,22 @@ impl Ranking<'_> {
         }
     }
 
+    /// What becomes of a task is for its owner to say.
+    fn for_an_onlooker(&self) -> Vec<Step> {
+        let mut steps = self.each(&[Action::Report, Action::Diff, Action::Show]);
+        if !self.here.has_commits && !self.task.commits().is_empty() {
+            steps.insert(0, Step::Sync);
+        }
+        steps
+    }
+
     fn while_active(&self) -> Vec<Step> {
         use Action::*;
         let task = self.task;
         let is_queued = task.phase() == Phase::Queued;
+        if self.here.is_anothers && !self.here.is_home {
+            return vec![Step::Sync, self.on(Show)];
+        }
         // Waiting here would never see what happens on another clone.
         if is_queued && (task.order.remote || !self.here.is_home) {
             return vec![Step::Sync, self.on(Start)];

@@ -87,12 +87,14 @@ impl Task {
         }
     }
 
-    /// How a message describes it after "it is": its status, unless another fact matters more.
+    /// How a message describes it after "it is".
     pub fn standing(&self) -> &'static str {
         match self.phase() {
             _ if self.undone.is_some() => "reverted",
-            phase @ (Phase::Landed | Phase::Struck | Phase::Queued) => phase.word(),
-            _ => self.status.word(),
+            Phase::Conflict => "in conflict",
+            Phase::Checking => "being checked",
+            Phase::Working => "running",
+            phase => phase.word(),
         }
     }
 }

@@ -56,7 +56,7 @@ pub fn standing(view: &TaskView) -> String {
         return landing;
     }
     let parts = match task.phase() {
-        Phase::Queued => vec![view.waiting.clone().or(Some("queued".to_owned()))],
+        Phase::Queued => vec![view.waiting.clone()],
         Phase::Held => vec![hold(view)],
         Phase::Paused => vec![pause(view)],
         Phase::Working | Phase::Checking => vec![
@@ -71,7 +71,7 @@ pub fn standing(view: &TaskView) -> String {
         Phase::Pending | Phase::Unconfirmed | Phase::Landed => vec![detail],
         Phase::Struck => match task.status {
             Status::Done if task.order.kind == Kind::Scout => when_done(view),
-            Status::Done => vec![Some("discarded".to_owned())],
+            Status::Done => vec![work(task)],
             Status::Shipped => vec![pull_request(task)],
             _ => vec![failure(task, detail)],
         },
@@ -95,6 +95,15 @@ pub fn hold(view: &TaskView) -> Option<String> {
             format!("{base} is red, as {what} fails on {}", checked.base.short())
         }
         (Cause::Login, Some(agent)) => format!("{harness} has no login; run `{}`", agent.login),
+        (Cause::Checkout, _) => {
+            let lines: Vec<&str> = task
+                .detail
+                .iter()
+                .flat_map(|it| it.lines())
+                .map(str::trim)
+                .collect();
+            headline(&lines.join(": "), LONGEST_DETAIL)
+        }
         (Cause::Credit, _) => format!("{harness} has no credit left"),
         _ => detail,
     })
@@ -131,7 +140,7 @@ fn pause(view: &TaskView) -> Option<String> {
         return Some(format!("paused: {}", pause.reason));
     }
     Some(format!(
-        "paused for {}: {}",
+        "paused for {} more: {}",
         time_between(view.seen_at, pause.until),
         pause.reason
     ))

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Colors, Page, Tone, forecast, gist, page::Piece};
 use crate::{
-    api::{Listing, TaskView},
-    task::{Phase, Status, Step, Task},
+    api::{Group, Listing, TaskView},
+    task::{Status, Step},
 };
 
 /// So many of the tasks that have landed with notices are shown.
@@ -18,41 +18,13 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
         page.labelled(Tone::Hint, "\nnext: ", Step::Dispatch.to_string());
         return page;
     }
-    let mut needy = Vec::new();
-    let mut held: BTreeMap<String, Vec<&TaskView>> = BTreeMap::new();
-    let mut working = Vec::new();
-    let mut ended = Vec::new();
-    for view in &listing.tasks {
-        if let Some(why) = gist::hold(view) {
-            held.entry(why).or_default().push(view);
-        } else if view.task.needs_commander() {
-            needy.push(view);
-        } else if view.task.is_open() {
-            working.push(view);
-        } else {
-            ended.push(view);
-        }
-    }
-    // A question holds a soldier up, so it comes first. Within each rank the oldest stays first.
-    needy.sort_by_key(|view| match view.task.status {
-        Status::Blocked => 0,
-        Status::Done => 1,
-        _ => 2,
-    });
-    working.sort_by_key(|view| view.task.status != Status::Running);
-
+    let groups = Groups::of(&listing.tasks);
     let landed: Vec<&TaskView> = listing
         .landed_with_notices
         .iter()
         .take(MOST_LANDED)
         .collect();
-
-    let mut rows = section("Needs you", &needy);
-    for (why, group) in &held {
-        rows.extend(held_section(why, group));
-    }
-    rows.extend(section("Working", &working));
-    rows.extend(section("Ended", &ended));
+    let mut rows = groups.rows();
     rows.extend(section("Landed with notices", &landed));
     page.table(rows, width);
     if let left_out @ 1.. = listing.landed_with_notices.len() - landed.len() {
@@ -63,15 +35,23 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
     }
     if let Some(forecasts) = &listing.forecast {
         forecast::add(&mut page, forecasts);
+    } else if !listing.collisions.is_empty() {
+        forecast::add(&mut page, &listing.collisions);
     }
     if let Some(spent) = gist::spending_with_gaps(listing.usage, &listing.unpriced) {
-        let whose = if ended.is_empty() { "open" } else { "all" };
+        let whose = if groups.ended.is_empty() {
+            "open"
+        } else {
+            "all"
+        };
         page.line(Tone::Faint, format!("\nspent by {whose} tasks: {spent}"));
     }
-    if let Some(command) = needy
+    if let Some(command) = groups
+        .needy
         .iter()
-        .chain(held.values().flatten())
-        .chain(&working)
+        .chain(groups.held.values().flatten())
+        .chain(&groups.working)
+        .chain(&groups.waiting)
         .find_map(|view| next_command(view))
     {
         page.labelled(Tone::Hint, "\nnext: ", command);
@@ -79,9 +59,61 @@ pub fn inbox(listing: &Listing, width: usize) -> Page {
     page
 }
 
+#[derive(Default)]
+struct Groups<'a> {
+    needy: Vec<&'a TaskView>,
+    /// These need you too. They are kept by what holds them.
+    held: BTreeMap<String, Vec<&'a TaskView>>,
+    working: Vec<&'a TaskView>,
+    waiting: Vec<&'a TaskView>,
+    by_owner: BTreeMap<&'a str, Vec<&'a TaskView>>,
+    ended: Vec<&'a TaskView>,
+}
+
+impl<'a> Groups<'a> {
+    fn of(views: &'a [TaskView]) -> Self {
+        let mut groups = Self::default();
+        for view in views {
+            let group = match (view.group(), gist::hold(view)) {
+                (Group::NeedsYou, Some(why)) => groups.held.entry(why).or_default(),
+                (Group::NeedsYou, None) => &mut groups.needy,
+                (Group::Working, _) => &mut groups.working,
+                (Group::Waiting, _) => &mut groups.waiting,
+                (Group::Others, _) => groups.by_owner.entry(&view.task.owner).or_default(),
+                (Group::Ended, _) => &mut groups.ended,
+            };
+            group.push(view);
+        }
+        // A question holds a soldier up, so it comes first. Within each rank the oldest stays first.
+        groups.needy.sort_by_key(|view| match view.task.status {
+            Status::Blocked => 0,
+            Status::Done => 1,
+            _ => 2,
+        });
+        groups
+    }
+
+    fn rows(&self) -> Vec<Vec<Piece>> {
+        let mut rows = section("Needs you", &self.needy);
+        if rows.is_empty() && !self.held.is_empty() {
+            rows.push(vec![(Tone::Strong, "Needs you".to_owned())]);
+        }
+        for (why, group) in &self.held {
+            rows.extend(held_section(why, group));
+        }
+        rows.extend(section("Working", &self.working));
+        rows.extend(section("Waiting", &self.waiting));
+        for (owner, group) in &self.by_owner {
+            rows.extend(section(&format!("Tasks of {owner}"), group));
+        }
+        rows.extend(section("Ended", &self.ended));
+        rows
+    }
+}
+
 /// The heading says once what holds them all.
 fn held_section(why: &str, group: &[&TaskView]) -> Vec<Vec<Piece>> {
-    let mut rows = vec![vec![(Tone::Strong, format!("Held: {why}"))]];
+    let mut rows = vec![vec![(Tone::Warn, format!("  Held: {why}"))]];
     for view in group {
         rows.push(row_saying(
             view,
@@ -168,17 +200,10 @@ fn row_saying(view: &TaskView, indent: &str, gist: String) -> Vec<Piece> {
     let age = gist::time_between(task.updated_at, view.seen_at);
     vec![
         (Tone::Strong, format!("{indent}{}", task.id.short())),
-        state(task),
+        gist::phase(task),
         (Tone::Faint, format!("{age:>3}")),
         (Tone::Plain, task.order.soldier.harness.to_string()),
         (Tone::Plain, task.order.title.clone()),
         (Tone::Faint, gist),
     ]
-}
-
-pub(super) fn state(task: &Task) -> Piece {
-    match task.phase() {
-        Phase::Held => (Tone::Warn, Phase::Held.to_string()),
-        _ => (Tone::of(task.status), task.status.to_string()),
-    }
 }

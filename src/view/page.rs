@@ -7,6 +7,7 @@ use crate::{task::Status, text::printable};
 
 /// The room between two columns of a table.
 const GAP: usize = 2;
+const MOST_WRAPPED_LINES: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Colors {
@@ -122,15 +123,31 @@ impl Page {
     }
 
     /// Adds aligned rows that fit `width`. A row of one cell is a heading, and belongs to no column.
+    /// The last column often has a reason, so what does not fit there goes on lines of its own.
     pub fn table(&mut self, mut rows: Vec<Vec<Piece>>, width: usize) {
         for (_, text) in rows.iter_mut().flatten() {
             *text = printable(text).replace(['\n', '\t'], " ");
         }
-        let column_widths = column_widths(&rows, width);
-        for row in &rows {
+        let widths = column_widths(&rows, width);
+        let mut spread = Vec::new();
+        for mut row in rows {
+            let is_full = row.len() == widths.len() && row.len() > 2;
+            let overflow = row.pop_if(|(_, text)| {
+                is_full && widths.last().is_some_and(|room| text.width() > *room)
+            });
+            if let Some((tone, text)) = overflow {
+                let indent = " ".repeat(indent_of(&row[0].1) + GAP);
+                row.push((tone, String::new()));
+                spread.extend([row, vec![(tone, indent + &text)]]);
+            } else {
+                spread.push(row);
+            }
+        }
+        let widths = column_widths(&spread, width);
+        for row in &spread {
             match row.as_slice() {
-                [(tone, heading)] => self.line(*tone, fit(heading, width)),
-                cells => self.row(cells, &column_widths, width),
+                [(tone, text)] => self.line(*tone, wrap(text, width).join("\n")),
+                cells => self.row(cells, &widths, width),
             }
         }
     }
@@ -143,7 +160,16 @@ impl Page {
             .unwrap_or(0);
         let mut room = width;
         for (column, (tone, text)) in cells.iter().enumerate().take(last + 1) {
-            let text = fit(text, column_widths[column].min(room));
+            // A title may use the room of an empty cell after it.
+            let is_title_alone = column == last && column + 2 == column_widths.len();
+            let text = fit(
+                text,
+                if is_title_alone {
+                    room
+                } else {
+                    column_widths[column].min(room)
+                },
+            );
             self.put(*tone, &text);
             if column < last {
                 let taken = (column_widths[column] + GAP).min(room);
@@ -190,6 +216,33 @@ fn column_widths(rows: &[Vec<Piece>], width: usize) -> Vec<usize> {
     widths
 }
 
+fn indent_of(text: &str) -> usize {
+    text.len() - text.trim_start_matches(' ').len()
+}
+
+/// Breaks at spaces. Every line keeps the indent of the first.
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    let indent = &text[..indent_of(text)];
+    let mut lines = Vec::new();
+    let mut line = text.to_owned();
+    while line.width() > width && lines.len() + 1 < MOST_WRAPPED_LINES {
+        let fitting = fit(&line, width + 1);
+        let fitting = fitting.trim_end_matches('…');
+        // A word that is longer than a line, such as a path, is broken anywhere.
+        let end = fitting
+            .rfind(' ')
+            .filter(|end| *end > indent.len())
+            .unwrap_or(fitting.len());
+        if end <= indent.len() || line[..end].width() > width {
+            break;
+        }
+        lines.push(line[..end].to_owned());
+        line = format!("{indent}{}", line[end..].trim_start());
+    }
+    lines.push(fit(&line, width));
+    lines
+}
+
 /// At most `width` columns of the terminal, with an ellipsis where the text was cut.
 pub fn fit(text: &str, width: usize) -> String {
     if text.width() <= width {
@@ -228,7 +281,7 @@ mod tests {
     fn a_table_fits_any_width_with_wide_characters() {
         assert_eq!(
             table(26),
-            "id  修复登录…   a long no…\nid  a b         a long no…\n"
+            "id  修复登录令牌刷新\n  a long note about it\nid  a b\n  a long note about it\n"
         );
         for width in 0..60 {
             assert!(

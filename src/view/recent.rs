@@ -17,12 +17,13 @@ pub fn summary(listing: &Listing, summary: &Summary, width: usize) -> Page {
     page.line(
         Tone::Strong,
         format!(
-            "Since {}: {} landed, {} failed, {} for you, {} at work",
+            "Since {}: {} landed, {} failed, {} for you, {} at work, {} waiting",
             from.strftime("%Y-%m-%d %H:%M"),
             summary.landed.len(),
             summary.failed.len(),
             summary.needs_you.len(),
-            summary.working.len()
+            summary.working.len(),
+            summary.waiting.len()
         ),
     );
 
@@ -36,6 +37,7 @@ pub fn summary(listing: &Listing, summary: &Summary, width: usize) -> Page {
     };
     let (failed, landed) = (take(&summary.failed), take(&summary.landed));
     let (waiting, working) = (take(&summary.needs_you), take(&summary.working));
+    let (unstarted, of_others) = (take(&summary.waiting), take(&summary.others));
     let others = listing
         .tasks
         .iter()
@@ -56,6 +58,8 @@ pub fn summary(listing: &Listing, summary: &Summary, width: usize) -> Page {
     sections.extend([
         ("Failed".to_owned(), failed.clone()),
         ("Working".to_owned(), working),
+        ("Waiting".to_owned(), unstarted.clone()),
+        ("Other people's".to_owned(), of_others),
         ("Landed".to_owned(), landed),
         ("Ended otherwise".to_owned(), others.collect()),
     ]);
@@ -75,6 +79,7 @@ pub fn summary(listing: &Listing, summary: &Summary, width: usize) -> Page {
     if let Some(command) = waiting
         .iter()
         .chain(&failed)
+        .chain(&unstarted)
         .find_map(|view| inbox::next_command(view))
     {
         page.labelled(Tone::Hint, "\nnext: ", command);
@@ -87,13 +92,10 @@ fn add_rows(rows: &mut Vec<Vec<Piece>>, view: &TaskView, effort: Option<&Effort>
     let task = &view.task;
     let nothing = Effort::default();
     let effort = effort.unwrap_or(&nothing);
-    let state = match task.phase() {
-        Phase::Landed => (Tone::Good, Phase::Landed.to_string()),
-        _ => inbox::state(task),
-    };
+
     rows.push(vec![
         (Tone::Strong, format!("  {}", task.id.short())),
-        state,
+        gist::phase(task),
         (Tone::Faint, length(effort.seconds)),
         (Tone::Faint, cost(effort)),
         (Tone::Plain, task.order.title.clone()),

@@ -1,6 +1,6 @@
 //! What `add`, `land`, `ship`, `strike` and `sync` have to say beyond the tasks themselves.
 
-use super::{Page, Tone, inbox};
+use super::{Page, Tone, gist, inbox};
 use crate::{
     api::{Proposed, Rehearsal, Shipped, SyncResult, TaskAnd, TaskView, WouldAdd},
     text::count,
@@ -104,7 +104,8 @@ pub fn add_proposal(page: &mut Page, proposal: &Proposed) {
     page.line(Tone::Plain, format!("\n{}", proposal.body));
 }
 
-pub fn synced(synced: &SyncResult) -> Page {
+/// `came` and `went` are the first of those that `synced` lists.
+pub fn synced(synced: &SyncResult, came: &[TaskView], went: &[TaskView], width: usize) -> Page {
     let received = if synced.received { "news" } else { "nothing" };
     let sent = if synced.sent { "news" } else { "nothing" };
     let verb = if synced.dry_run { "would send" } else { "sent" };
@@ -112,6 +113,22 @@ pub fn synced(synced: &SyncResult) -> Page {
         "{}: received {received}, {verb} {sent}",
         synced.remote
     ));
+    let mut rows = Vec::new();
+    for (way, views, all) in [("received", came, &synced.came), (verb, went, &synced.went)] {
+        for TaskView { task, .. } in views {
+            rows.push(vec![
+                (Tone::Faint, format!("  {way}")),
+                (Tone::Strong, task.id.short()),
+                gist::phase(task),
+                (Tone::Plain, task.order.title.clone()),
+                (Tone::Faint, task.owner.clone()),
+            ]);
+        }
+        if let more @ 1.. = all.len() - views.len() {
+            rows.push(vec![(Tone::Faint, format!("  {way} {more} more"))]);
+        }
+    }
+    page.table(rows, width);
     for branch in &synced.branches {
         page.indented(Tone::Plain, branch);
     }

@@ -6,7 +6,7 @@ use super::{Page, Tone, gist};
 use crate::{
     api::TaskView,
     task::{
-        Notice, SandboxLevel, Status, Task,
+        Action, Notice, SandboxLevel, Status, Step, Task,
         edit::Field,
         event::{CheckRun, Checked, Review, TestProof},
     },
@@ -19,7 +19,8 @@ pub fn show(view: &TaskView) -> Page {
     let task = &view.task;
     let mut page = Page::default();
     page.put(Tone::Strong, format!("{}  ", task.id));
-    page.put(Tone::of(task.status), task.status.word());
+    let (tone, phase) = gist::phase(task);
+    page.put(tone, phase);
     page.line(Tone::Plain, format!("  {}", task.order.title));
     for (name, value) in facts(view) {
         if let Some(value) = value.filter(|value| !value.is_empty()) {
@@ -42,7 +43,11 @@ pub fn show(view: &TaskView) -> Page {
     );
     add_text(&mut page, "Said since", &view.said.join("\n\n"));
     let mut label = "\nnext: ";
-    for step in &view.next {
+    for step in view
+        .next
+        .iter()
+        .filter(|step| **step != Step::On(task.id, Action::Show))
+    {
         page.labelled(Tone::Hint, label, step.to_string());
         label = "  or: ";
     }
@@ -62,6 +67,8 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
     }
     let pull_request = gist::pull_request(task).zip(task.pr.as_ref());
     vec![
+        ("state", Some(task.status.to_string())),
+        ("owner", (!view.is_mine).then(|| task.owner.clone())),
         ("now", has_news.then(|| gist::gist(view))),
         ("held", gist::hold(view)),
         ("reason", task.reason.as_ref().map(ToString::to_string)),

@@ -253,7 +253,8 @@ fn a_squash_or_a_rebase_takes_what_has_landed_on_the_tasks_branch() {
         let parent = r.done("save parent");
         let child = r.ended(f!("--base vexillum/{parent}"), "save child");
         r.ok(f!(
-            "git vx land {child}; git vx finish {parent}; save moved
+            "git -C \"$(git vx path {parent})\" merge -q vexillum/{child}; git vx show {child}
+            git vx finish {parent}; save moved
             git vx land {parent} --strategy {strategy}; cat parent child"
         ));
         assert_has!(r.ok("git log --format=%B"), "Save child");

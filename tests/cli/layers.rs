@@ -240,6 +240,7 @@ fn lanes_are_known_to_few() {
         "flow/lane/",
         "flow/mod.rs",
         "api/",
+        "cli/help.rs",
         "cli/lane.rs",
         "cli/mod.rs",
         "view/lane.rs",

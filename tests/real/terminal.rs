@@ -101,6 +101,46 @@ fn the_board_goes_through_a_question_its_answer_and_a_landing() {
 }
 
 #[test]
+fn the_board_dispatches_searches_comments_and_opens_a_shell_at_either_size() {
+    for (columns, rows) in [(80, 24), (200, 50)] {
+        let tmux = Tmux::start("sh");
+        let r = &tmux.0;
+        r.ok(f!("tmux resize-window -t test -x {columns} -y {rows}"));
+        let soldier = "cat >$T/told-$VEXILLUM_TURN; seq 5 >lines$VEXILLUM_TURN; git add .; git commit -qm Lines";
+        r.write(
+            ".vexillum/models.json",
+            serde_json::json!({"default": {"run": soldier}}).to_string(),
+        );
+        r.ok("git vx add 'Something else' --run true");
+        tmux.types("SHELL=sh git vx board\r");
+        tmux.sees("waiting 1");
+        assert!(!tmux.screen("test").contains("l land"));
+        tmux.types("?");
+        tmux.sees("open a shell in its worktree");
+        tmux.types(" nCount to five\r");
+        tmux.sees("1 commit +5 -0");
+        tmux.types("/five\r");
+        tmux.sees("waiting 0");
+        tmux.sees("l land");
+
+        tmux.types("cj\rWhy two?\r");
+        tmux.sees("» Why two?");
+        tmux.types("s");
+        tmux.sees("2 commits");
+        assert_has!(r.ok("cat $T/told-2"), "lines1:2", "Why two?");
+
+        for key in ["!", "a"] {
+            tmux.sees("l land");
+            tmux.types(key);
+            eventually("the shell", || !tmux.screen("test").contains("l land"));
+            tmux.types("ls >$T/seen; exit\r");
+            tmux.sees("back from");
+            r.ok("grep lines2 $T/seen; rm $T/seen");
+        }
+    }
+}
+
+#[test]
 fn long_output_is_paged_and_long_work_shows_a_spinner() {
     let tmux = Tmux::start("sh");
     let id = tmux.0.done("save a");

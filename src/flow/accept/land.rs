@@ -1,6 +1,6 @@
 //! Decides what `land` does for each task. The merge queue does the landing itself.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -24,10 +24,10 @@ use crate::{
     process::{self, OrTrace},
     refusal::{Code, Hint, Refusal},
     task::{
-        Action, Branch, Cause, Kind, Phase, Sha, Status, Step, Task, TaskId,
+        Action, Branch, Cause, Kind, Notice, Phase, Sha, Status, Step, Task, TaskId,
         event::{Ended, Gate, Landed},
     },
-    text::secret,
+    text::{count, secret},
 };
 
 #[derive(Clone, Default)]
@@ -115,6 +115,23 @@ pub fn is_due(task: &Task) -> bool {
         && !task.has_outside_owner()
         && !task.order.ship
         && task.landed.as_ref().is_none_or(Landed::is_whole)
+}
+
+pub fn name_other_owners(project: &Project, tasks: &[Task]) {
+    let mut by_owner: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for task in tasks.iter().filter(|task| !project.is_mine(task)) {
+        by_owner
+            .entry(&task.owner)
+            .or_default()
+            .push(task.id.short());
+    }
+    for (owner, ids) in by_owner {
+        project.progress.warn(&format!(
+            "this takes {} of {owner} too: {}; --mine would leave those",
+            count(ids.len(), "task"),
+            Notice::list(ids)
+        ));
+    }
 }
 
 /// Refuses, for `land --all`, a task that would land on a branch that nobody has named.

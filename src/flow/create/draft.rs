@@ -292,8 +292,8 @@ fn refuse_as_a_parent(parent: &Task) -> Result<(), Refusal> {
     if parent.order.kind == Kind::Scout {
         return Err(refuse_scout(&id));
     }
-    if parent.is_lane() {
-        return Err(Code::Refused.because(format!("{id} is a lane, which its board decides on")));
+    if parent.has_outside_owner() {
+        return Err(Code::Refused.because(format!("{id} belongs to an outside board")));
     }
     if !parent.is_open() && parent.landed.is_none() {
         return Err(Code::WrongState.because(format!(

@@ -1,17 +1,21 @@
 //! Which open missions would land cleanly, and which collide. They are merged to find out, without
 //! touching any checkout.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use gix::bstr::BString;
 use serde::Serialize;
 
 use crate::{
     flow::project::Project,
     git::Merge,
     process::OrTrace,
-    task::{Branch, Sha, Task, TaskId},
+    task::{Branch, Phase, Sha, Task, TaskId},
 };
+
+/// With more ready missions than this, `status` forecasts only when it is asked to.
+const MOST_FORECAST_UNASKED: usize = 20;
 
 #[derive(Serialize)]
 pub struct Forecast {
@@ -64,6 +68,66 @@ pub fn forecast(project: &Project, tasks: &[Task]) -> Vec<Forecast> {
         }
     }
     forecaster.forecasts
+}
+
+/// Those of the ready missions that would not land cleanly. Only the ones that have a file in common
+/// with another, or with what their base has gained, are merged to find out.
+pub fn cheap_collisions(project: &Project, tasks: &[Task]) -> Vec<Forecast> {
+    let is_ready = |task: &&Task| task.phase() == Phase::Ready && task.branch().is_some();
+    let ready: Vec<&Task> = tasks.iter().filter(is_ready).collect();
+    if ready.len() > MOST_FORECAST_UNASKED {
+        return Vec::new();
+    }
+    let all_files: Vec<Files> = ready
+        .iter()
+        .map(|task| {
+            Files::of(project, task)
+                .or_trace("list a mission's files")
+                .unwrap_or_default()
+        })
+        .collect();
+    let mut suspects = Vec::new();
+    for (task, files) in ready.into_iter().zip(&all_files) {
+        let overlapping = all_files
+            .iter()
+            .filter(|other| !other.own.is_disjoint(&files.own));
+        if overlapping.count() > 1 || !files.own.is_disjoint(&files.of_base) {
+            suspects.push(task.clone());
+        }
+    }
+    let mut forecasts = forecast(project, &suspects);
+    forecasts.retain(|it| !it.conflicts.is_empty() || !it.collisions.is_empty());
+    forecasts
+}
+
+/// What a mission and its base have each changed since they parted.
+#[derive(Default)]
+struct Files {
+    own: HashSet<BString>,
+    of_base: HashSet<BString>,
+}
+
+impl Files {
+    fn of(project: &Project, task: &Task) -> Result<Self> {
+        let base = project.base_of(task)?;
+        let head = task
+            .head()
+            .filter(|head| project.repo.has(*head))
+            .context("its commits are not here")?;
+        let fork = project.fork_of(task, base, head)?;
+        let changed_in = |tip| -> Result<HashSet<BString>> {
+            Ok(project
+                .repo
+                .changes(fork, tip)?
+                .into_iter()
+                .map(|change| change.path)
+                .collect())
+        };
+        Ok(Self {
+            own: changed_in(head)?,
+            of_base: changed_in(base)?,
+        })
+    }
 }
 
 impl Forecaster<'_> {

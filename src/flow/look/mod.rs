@@ -3,6 +3,7 @@
 mod detours;
 pub mod diff;
 pub mod forecast;
+pub mod group;
 pub mod log;
 mod prospects;
 pub mod recent;

@@ -9,6 +9,7 @@ use anyhow::Result;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde::Serialize;
 
+use super::group::{Group, Whose};
 use crate::{
     flow::project::Project,
     task::{
@@ -42,15 +43,17 @@ impl FromStr for Since {
     }
 }
 
-/// Each task that is listed is in at most one of the four groups.
+/// Each task that is listed is in at most one of the groups.
 #[derive(Default, Serialize)]
 pub struct Summary {
     pub from: Timestamp,
     pub landed: Vec<TaskId>,
     pub failed: Vec<TaskId>,
-    /// These two have every open task of their kind, whenever it last changed.
+    /// These have every open task of their kind, whenever it last changed.
     pub needs_you: Vec<TaskId>,
     pub working: Vec<TaskId>,
+    pub waiting: Vec<TaskId>,
+    pub others: Vec<TaskId>,
     /// One for each task to which anything has happened.
     pub tasks: Vec<TaskSummary>,
     #[serde(flatten)]
@@ -107,7 +110,12 @@ impl Effort {
 }
 
 /// Adds to `tasks`, which are the open ones, those that have ended in that time.
-pub fn summarise(project: &Project, since: Since, tasks: &mut Vec<Task>) -> Result<Summary> {
+pub fn summarise(
+    project: &Project,
+    since: Since,
+    whose: Whose,
+    tasks: &mut Vec<Task>,
+) -> Result<Summary> {
     let now = project.now();
     let from = match since {
         Since::Ago(length) => now.checked_sub(length.0).unwrap_or(Timestamp::MIN),
@@ -117,7 +125,7 @@ pub fn summarise(project: &Project, since: Since, tasks: &mut Vec<Task>) -> Resu
     let mut tallies = HashMap::new();
     for Doings { task, tally } in project.ledger.read()?.doings_since(from)? {
         let id = task.id;
-        if tally.has_news && !open.contains(&id) {
+        if tally.has_news && !open.contains(&id) && whose.includes(project, &task) {
             tasks.push(task);
         }
         tallies.insert(id, tally);
@@ -130,7 +138,7 @@ pub fn summarise(project: &Project, since: Since, tasks: &mut Vec<Task>) -> Resu
     };
     for task in tasks {
         let tally = tallies.remove(&task.id).unwrap_or_default();
-        if let Some(group) = summary.group_of(task, &tally) {
+        if let Some(group) = summary.group_of(project, task, &tally) {
             group.push(task.id);
         }
         if tally.has_news {
@@ -147,19 +155,26 @@ pub fn summarise(project: &Project, since: Since, tasks: &mut Vec<Task>) -> Resu
 
 impl Summary {
     /// None for a task that was struck without landing or failing in that time.
-    fn group_of(&mut self, task: &Task, tally: &Tally) -> Option<&mut Vec<TaskId>> {
+    fn group_of(
+        &mut self,
+        project: &Project,
+        task: &Task,
+        tally: &Tally,
+    ) -> Option<&mut Vec<TaskId>> {
         let has_failed =
             matches!(task.phase(), Phase::Failed | Phase::Unconfirmed) && !task.awaits_person;
         if tally.has_landed && task.is_wholly_landed() {
-            Some(&mut self.landed)
-        } else if has_failed && tally.has_news {
-            Some(&mut self.failed)
-        } else if task.needs_commander() {
-            Some(&mut self.needs_you)
-        } else if task.is_open() {
-            Some(&mut self.working)
-        } else {
-            None
+            return Some(&mut self.landed);
+        }
+        if task.is_open() && !project.is_mine(task) {
+            return Some(&mut self.others);
+        }
+        match Group::of_mine(task) {
+            _ if has_failed && tally.has_news => Some(&mut self.failed),
+            Group::NeedsYou => Some(&mut self.needs_you),
+            Group::Working => Some(&mut self.working),
+            Group::Waiting => Some(&mut self.waiting),
+            Group::Others | Group::Ended => None,
         }
     }
 }

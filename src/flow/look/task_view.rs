@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::detours;
+use super::{detours, group::Group};
 use crate::{
     camp::Camp,
     flow::{
@@ -56,6 +56,13 @@ pub struct TaskView {
 impl TaskView {
     pub fn allows(&self, action: Action) -> Result<(), WhyNot> {
         allows(&self.task, action, &self.here)
+    }
+
+    pub fn group(&self) -> Group {
+        if !self.is_mine && self.task.is_open() {
+            return Group::Others;
+        }
+        Group::of_mine(&self.task)
     }
 
     pub fn is_elsewhere(&self) -> bool {

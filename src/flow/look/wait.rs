@@ -112,10 +112,12 @@ fn describe(task: &Task, code: Code) -> Refusal {
     code.because(message).hint(Step::Next(task.id))
 }
 
-/// Returns the tasks that need the commander, as soon as there is one that did not at `since`.
+/// Returns the tasks that need the commander, as soon as there is one that did not at `since`. With
+/// `only`, other tasks neither end the wait nor keep it going.
 pub fn for_news(
     project: &Project,
     since: Option<Sha>,
+    only: Option<&dyn Fn(&Task) -> bool>,
     timeout: Option<Limit>,
     by_hand: ByHand,
 ) -> Result<Waited> {
@@ -123,18 +125,29 @@ pub fn for_news(
         let refusal = Code::Usage.because("that cursor is not from this ledger");
         return Err(refusal.hint(Step::WaitForNews).into());
     };
-    until(project, timeout, by_hand, |snapshot| {
+    let mut waited = until(project, timeout, by_hand, |snapshot| {
         let mut news = Vec::new();
+        let mut may_come = only.is_none();
         for task in snapshot.open_tasks()? {
+            if only.is_some_and(|is_wanted| !is_wanted(&task)) {
+                continue;
+            }
+            let is_awaited = by_hand == ByHand::Awaited || !task.is_manual();
+            may_come |= task.is_active() && is_awaited || task.is_awaited_on_forge();
             if task.needs_commander() && !was_told(&seen, &task)? {
                 news.push(task);
             }
         }
         Ok(Look {
-            is_over: !news.is_empty(),
+            is_over: !news.is_empty() || !may_come,
             tasks: news,
         })
-    })
+    })?;
+    if waited.tasks.is_empty() && waited.refusal.is_none() {
+        let refusal = Code::Stalled.because("nothing of yours is running that could end the wait");
+        waited.refusal = Some(refusal.hint(Step::Status));
+    }
+    Ok(waited)
 }
 
 /// Whether the task already needed the commander, for the same reason, in the ledger `seen`.

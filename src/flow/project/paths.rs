@@ -139,8 +139,10 @@ impl Paths {
     }
 
     /// The files that a task no longer needs once it is struck.
-    pub fn while_open(&self, id: TaskId) -> [PathBuf; 11] {
+    pub fn while_open(&self, id: TaskId) -> [PathBuf; 13] {
         [
+            self.sessions(id),
+            self.told_to_commander(id),
             self.task_lock(id),
             self.control_pipe(id),
             self.pane_pipe(id),
@@ -164,6 +166,8 @@ impl Paths {
             "notified",
             "leftovers",
             "drafts",
+            "sessions",
+            "told",
         ];
         let mut folders = Vec::from(names.map(|name| self.state.join(name)));
         folders.extend([
@@ -268,9 +272,14 @@ impl Paths {
         self.state.join("upkeep.log")
     }
 
-    /// The ledger as it was when a commander's Stop hook was last given news.
-    pub fn commander_cursor(&self) -> PathBuf {
-        self.state.join("commander.cursor")
+    /// Names the conversations of commanding agents from which the task was sent off.
+    pub fn sessions(&self, id: TaskId) -> PathBuf {
+        self.state.join(format!("sessions/{id}"))
+    }
+
+    /// Says which of the task's news a commander's Stop hook was last given.
+    pub fn told_to_commander(&self, id: TaskId) -> PathBuf {
+        self.state.join(format!("told/{id}"))
     }
 
     /// How far each base has been searched for work that arrived by plain git.

@@ -12,6 +12,7 @@ mod provider;
 mod pull_watch;
 pub mod queue;
 pub mod runner;
+pub mod sessions;
 mod setbacks;
 pub mod shipping;
 mod straying;

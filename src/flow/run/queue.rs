@@ -10,7 +10,7 @@ use super::{
     launch::{self, Launch},
     notify,
     obstacles::Obstacles,
-    provider,
+    provider, sessions,
 };
 use crate::{
     flow::{
@@ -153,6 +153,7 @@ pub fn enqueue(project: &Project, tx: &mut Transaction, id: TaskId, place: Place
         Place::AnyWorker => None,
     };
     safeguards::remember(project, tx.task(id)?)?;
+    sessions::remember(project, id)?;
     seal_and_queue(project, tx, id, on)
 }
 

@@ -10,10 +10,10 @@ use crate::{
     flow::{
         look::wait::{self, ByHand},
         project::Project,
-        run::notify,
+        run::{notify, sessions},
     },
     process,
-    task::{Limit, Sha, Task},
+    task::{Limit, Task},
 };
 
 /// How long the agent lets the hook run.
@@ -21,37 +21,49 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(3600);
 /// The hook gives up a little earlier, so that it is not reported as having failed.
 const LONGEST_WAIT: Limit = Limit::minutes(59);
 
-/// The tasks that have come to need the commander since it was last told. If there is none, and any
-/// task is running, it waits for one.
-pub fn news(project: &Project) -> Result<Vec<Task>> {
+/// The tasks of the conversation `session` that have come to need it since it was last told. If there
+/// is none, and any of them is running, it waits for one. A caller that names no conversation is
+/// told of all the user's own tasks.
+pub fn news(project: &Project, session: Option<&str>) -> Result<Vec<Task>> {
     // A soldier reads the same project settings as its commander, and so has this hook too.
     let is_soldier =
         project.environment().has("VEXILLUM_TASK") || Camp::is_camp(&project.repo.here);
     if is_soldier || project.ledger.read()?.tip.is_none() {
         return Ok(Vec::new());
     }
-    loop {
-        let since = last_told(project);
-        let waited = wait::for_news(project, since, Some(LONGEST_WAIT), ByHand::Ignored)?;
-        let cursor = match waited.cursor {
-            Some(cursor) if !waited.tasks.is_empty() => cursor,
-            _ => return Ok(Vec::new()),
+    let is_wanted = |task: &Task| {
+        let is_its_own = match session {
+            Some(session) => sessions::has_sent(project, session, task.id),
+            None => project.is_mine(task),
         };
-        // Two sessions may be waiting. Only the first to get here is given this news.
+        is_its_own && !was_told(project, task)
+    };
+    loop {
+        let mut news = wait::for_news(
+            project,
+            None,
+            Some(&is_wanted),
+            Some(LONGEST_WAIT),
+            ByHand::Ignored,
+        )?
+        .tasks;
+        if news.is_empty() {
+            return Ok(news);
+        }
+        // Two hooks may be waiting. Only the first to get here is given this news.
         let _lock = notify::lock_news(project)?;
-        if last_told(project) == since {
-            process::write_atomically(
-                &project.paths.commander_cursor(),
-                cursor.to_string(),
-                0o666,
-            )?;
-            return Ok(waited.tasks);
+        news.retain(is_wanted);
+        for task in &news {
+            let file = project.paths.told_to_commander(task.id);
+            process::write_atomically(&file, task.news_clock.to_string(), 0o666)?;
+        }
+        if !news.is_empty() {
+            return Ok(news);
         }
     }
 }
 
-fn last_told(project: &Project) -> Option<Sha> {
-    let cursor = std::fs::read_to_string(project.paths.commander_cursor()).ok()?;
-    let cursor = cursor.parse().ok()?;
-    project.repo.has(cursor).then_some(cursor)
+fn was_told(project: &Project, task: &Task) -> bool {
+    let told = || std::fs::read_to_string(project.paths.told_to_commander(task.id));
+    task.needs_commander() && told().is_ok_and(|told| told == task.news_clock.to_string())
 }

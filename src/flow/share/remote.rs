@@ -1,6 +1,6 @@
 //! Exchanges the ledger with a remote: fetch, union, and push without force.
 
-use std::time::Duration;
+use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 
@@ -15,7 +15,7 @@ use crate::{
     ledger::NotesRef,
     process::{self, OrTrace, Tenure, Wanted, control::Stopped},
     refusal::{Code, Refusal},
-    task::{Branch, Sha, Status, Task},
+    task::{Branch, Sha, Status, Task, TaskId},
     text::count,
 };
 
@@ -29,6 +29,8 @@ pub struct Remote<'a> {
     pub name: String,
     /// It also fetches every branch, to serve as a worker's bases.
     pub(super) is_for_worker: bool,
+    /// The tasks of which news has come in so far. A worker keeps no such list.
+    pub came: RefCell<BTreeSet<TaskId>>,
 }
 
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub struct Synced {
     pub sent: bool,
     /// The branches that were pushed.
     pub branches: Vec<String>,
+    /// The tasks of which news went out.
+    pub went: BTreeSet<TaskId>,
 }
 
 /// A ref to push.
@@ -55,6 +59,7 @@ impl<'a> Remote<'a> {
             project,
             name,
             is_for_worker: false,
+            came: RefCell::default(),
         })
     }
 
@@ -114,10 +119,12 @@ impl<'a> Remote<'a> {
             if notes.is_empty() {
                 return Ok(synced);
             }
+            let went = self.unsent_tasks()?;
             match project.repo.push(&self.name, &notes, PushHooks::Skip)? {
                 Push::Accepted => {
                     return Ok(Synced {
                         sent: true,
+                        went,
                         ..synced
                     });
                 }
@@ -145,6 +152,7 @@ impl<'a> Remote<'a> {
             received,
             sent,
             branches: branch_names(&branches),
+            went: self.unsent_tasks()?,
         })
     }
 
@@ -153,6 +161,7 @@ impl<'a> Remote<'a> {
         let project = self.project;
         self.fetch()?;
         let before = project.ledger.open_tasks()?;
+        let tip_before = project.ledger.read()?.tip;
         let mut is_news = false;
         for notes in NotesRef::BOTH {
             let ours = project.repo.find_ref(notes.public())?;
@@ -161,6 +170,11 @@ impl<'a> Remote<'a> {
         let open = project.ledger.open_tasks()?;
         if is_news {
             interrupt_lost(project, &before)?;
+        }
+        if is_news && !self.is_for_worker {
+            self.came
+                .borrow_mut()
+                .extend(project.ledger.read()?.changed_since(tip_before)?);
         }
         requeue_unheard(project, &open)?;
         leases::expire(project, &open)?;
@@ -184,6 +198,13 @@ impl<'a> Remote<'a> {
             tenure: Tenure::Long,
         })?;
         self.project.repo.fetch(&self.name, &refspecs)
+    }
+
+    fn unsent_tasks(&self) -> Result<BTreeSet<TaskId>> {
+        let theirs = self.their_tip(NotesRef::Tasks)?;
+        Ok(BTreeSet::from_iter(
+            self.project.ledger.read()?.changed_since(theirs)?,
+        ))
     }
 
     fn outgoing_notes(&self) -> Result<Vec<Update>> {
@@ -211,7 +232,7 @@ impl<'a> Remote<'a> {
         self.project.progress.note(&format!(
             "sync publishes to {} the whole ledger ({}): prompts, questions, answers, summaries, \
              reports and the output of failed checks; also receipts, and the branches of finished \
-             missions. The ledger cannot be rewritten afterwards. Transcripts stay here.",
+             missions. They go for good, since the ledger cannot be rewritten. Transcripts stay here.",
             self.name,
             count(self.project.ledger.read()?.task_count()?, "task")
         ));

@@ -44,7 +44,9 @@ pub fn sync(remote: &Remote) -> Result<Synced> {
         for refusal in land::land(project, &due, &options)?.batch.refusals {
             project.progress.warn(&refusal.in_full());
         }
-        synced.sent |= remote.exchange()?.sent;
+        let afterwards = remote.exchange()?;
+        synced.sent |= afterwards.sent;
+        synced.went.extend(afterwards.went);
     }
     Ok(synced)
 }

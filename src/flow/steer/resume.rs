@@ -8,6 +8,7 @@ use crate::{
     flow::{
         accept::{holds, pull_request},
         batch::Batch,
+        look::task_view,
         project::Project,
         run::{launch, queue, shipping::Terms},
     },
@@ -45,6 +46,29 @@ pub fn resume(project: &Project, tasks: &[Task], chosen: Chosen) -> Batch {
         batch.attempt(resume_one(project, task, chosen));
     }
     batch
+}
+
+pub fn queued_here(project: &Project) -> Result<Vec<TaskId>> {
+    let open = project.ledger.open_tasks()?;
+    let queued = open
+        .iter()
+        .filter(|task| queue::is_queued_here(project, task));
+    Ok(queued.map(|task| task.id).collect())
+}
+
+/// Those of the tasks that have left the queue. Of the others it says why the first has not.
+pub fn started_among(project: &Project, queued: &[TaskId]) -> Result<Vec<TaskId>> {
+    let tasks = project.ledger.read()?.get_each(queued)?;
+    let (waiting, started): (Vec<Task>, Vec<Task>) =
+        tasks.into_iter().partition(|task| task.queued.is_some());
+    if let Some(first) = waiting.first()
+        && let Some(why) = task_view::of(project, first.clone())?.waiting
+    {
+        project
+            .progress
+            .note(&format!("{} still waits: {why}", first.id.short()));
+    }
+    Ok(started.iter().map(|task| task.id).collect())
 }
 
 /// Where the base is as red as it was, naming the task asks its soldier to see to that.

@@ -303,3 +303,84 @@ fn a_conflict_goes_to_the_soldier_and_a_dependant_starts_from_the_merge() {
     assert_eq!(r.show(&child)["commits"].as_array().unwrap().len(), 1);
     assert_eq!(site.call("GET", "pulls/2", json!({}))["state"], "open");
 }
+
+/// A parent that is changed after its children began, and then squashed.
+#[test]
+fn a_stack_of_three_is_retargeted_and_merged_one_squash_after_another() {
+    let site = Site::start("o");
+    let r = &site.r;
+    r.ended(
+        "--title one",
+        "printf \"v$VEXILLUM_TURN\\n\\n\\n\\n\" >notes; git add notes; git commit -qm One",
+    );
+    r.ended(
+        "--title two --on one",
+        "echo two >>notes; git commit -qam Two",
+    );
+    r.ended(
+        "--title three --on two",
+        "echo three >>notes; git commit -qam Three",
+    );
+    let ship = |name: &str| format!("git vx ship {name} --no-review --reason none");
+    assert_has!(r.exits(1, &ship("two")), "has not been shipped");
+    for name in ["one", "two", "three"] {
+        r.ok(&ship(name));
+    }
+    let target =
+        |number: u32| site.call("GET", f!("pulls/{number}"), json!({}))["base"]["ref"].take();
+    assert_eq!(
+        (target(2), target(3)),
+        (
+            r.show("one")["branch"].take(),
+            r.show("two")["branch"].take()
+        )
+    );
+    r.ok(f!(
+        "git vx prompt one Again; git vx wait one; {}",
+        ship("one")
+    ));
+
+    let land = |name: &str| {
+        r.run(f!("git vx land {name} --without-ci --strategy squash"))
+            .stderr
+    };
+    eventually("the first merge", || land("one").contains("is merged"));
+    r.ok("git vx status --fetch");
+    assert_eq!(target(2), "main");
+    eventually("the other merges", || {
+        land("three").contains("#3 is merged")
+    });
+    r.ok("git pull -q");
+    assert_eq!(r.ok("grep . notes"), "v2\ntwo\nthree");
+    assert_eq!(r.ok("git log --format=%s -- notes | wc -l"), "3");
+    for name in ["one", "two", "three"] {
+        assert_eq!(r.show(name)["phase"], "landed");
+    }
+}
+
+#[test]
+fn a_stack_is_shipped_and_squashed_with_nobody_attending() {
+    let site = Site::for_a_night();
+    let r = &site.r;
+    site.call("DELETE", "branch_protections/main", json!({}));
+    r.configure("ship.reviewer = 'critic'\nland.strategy = 'squash'");
+    r.ok("git push -q");
+    let parent = r.dispatch("--ship --land", "save work one");
+    let child = r.dispatch(f!("--ship --land --on {parent}"), "save work two");
+    let pass = |number: u32| {
+        let head = r.ok(f!("git ls-remote origin refs/pull/{number}/head | cut -f1"));
+        if !head.is_empty() {
+            site.set_ci(&head, "success");
+        }
+    };
+    eventually("the child to wait", || {
+        pass(2);
+        r.ok("git vx").contains("must be merged first")
+    });
+    pass(1);
+    eventually("the child's merge", || {
+        pass(2);
+        r.show(&child)["pr"]["state"] == "merged"
+    });
+    assert_eq!(r.ok("git pull -q; cat work"), "two");
+}
