@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{action::Launcher, comments::Commenting};
 use crate::{
     api::{Commander, DiffDetail, DiffOptions, LogReader, StatusOptions, TaskView, Watcher},
-    task::{Action, TaskId},
+    task::{Action, Status, TaskId},
     text::words,
     view::{self, Colors, Page, Tone, diff::Marks},
 };
@@ -127,7 +127,9 @@ impl<'a> Board<'a> {
 
     pub fn refresh(&mut self) -> Result<()> {
         self.tasks = self.commander.status(&StatusOptions::default())?.tasks;
-        self.tasks.sort_by_key(TaskView::group);
+        // A question holds a soldier up, so it comes first.
+        self.tasks
+            .sort_by_key(|view| (view.group(), view.task.status != Status::Blocked));
         self.watcher
             .follow_runners(self.tasks.iter().map(|view| &view.task))?;
         let search = self.search.to_lowercase();

@@ -54,7 +54,12 @@ pub fn task_and_text(
 ) -> Result<(String, String)> {
     match (first, second) {
         (Some(name), Some(text)) => Ok((name, text)),
-        (Some(text), None) if context.task_here().is_ok() => Ok((context.task_here()?, text)),
+        // One that names a task has most likely lost its text.
+        (Some(text), None)
+            if context.task_here().is_ok() && context.commander()?.show(&text).is_err() =>
+        {
+            Ok((context.task_here()?, text))
+        }
         _ => Err(Code::Usage
             .because("it needs a task and then a text")
             .hint(Step::Help)

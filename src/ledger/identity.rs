@@ -119,6 +119,17 @@ impl Identity {
         !self.key.is_empty() && task.seals.contains(&self.seal(task))
     }
 
+    /// Whether this clone trusted the task until another clone edited its commands.
+    pub fn was_changed_elsewhere(&self, task: &Task) -> bool {
+        let Some(edits) = &task.edits else {
+            return false;
+        };
+        !self.trusts(task)
+            && task
+                .seals
+                .contains(&edits.original.sealed_with(&self.key, task.id))
+    }
+
     /// A worker trusts a task that it has claimed, but has not created it.
     pub fn has_created(&self, task: &Task) -> bool {
         let seal = task.original_order().sealed_with(&self.key, task.id);

@@ -120,6 +120,8 @@ pub struct Undone {
     pub commit: Option<Sha>,
     /// The task that made that commit.
     pub task: Option<TaskId>,
+    /// Where the base stood when the work was found to be back.
+    pub back_at: Option<Sha>,
 }
 
 /// The task wants a turn.
@@ -135,6 +137,16 @@ pub struct Queued {
     /// It is to start although every place is taken.
     #[serde(default)]
     pub now: bool,
+}
+
+impl Queued {
+    pub fn for_checks(on: &CloneId) -> Self {
+        Self {
+            on: Some(on.clone()),
+            only_checks: true,
+            ..Self::default()
+        }
+    }
 }
 
 /// A worker took the task. Whatever earlier attempts report from here on has no effect.

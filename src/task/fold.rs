@@ -155,6 +155,7 @@ impl Task {
             }
             Body::Stacked(stacked) => self.footings.push(stacked.onto),
             Body::Undone(undone) => {
+                self.restored = undone.back_at.map(|tip| Box::new((tip, run.clone.clone())));
                 self.undone = undone
                     .commit
                     .is_some()

@@ -52,6 +52,7 @@ impl Ranking<'_> {
         }
         match task.phase() {
             Phase::Struck => self.each(&[Report]),
+            _ if self.here.was_changed_elsewhere && task.is_in_play() => self.each(&[Show, Start]),
             _ if self.here.is_anothers && task.is_in_play() && !task.is_active() => {
                 self.for_an_onlooker()
             }

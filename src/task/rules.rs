@@ -20,6 +20,8 @@ pub struct Here {
     pub is_trusted: bool,
     /// It is another person's, who alone should be advised to accept or end it.
     pub is_anothers: bool,
+    /// It was trusted until another clone edited it. `start` agrees to that.
+    pub was_changed_elsewhere: bool,
     /// The commits that its events name are in this clone.
     pub has_commits: bool,
     pub has_transcript: bool,
@@ -172,6 +174,9 @@ impl Rules<'_> {
     }
 
     fn start(&self) -> Ruling {
+        if self.here.was_changed_elsewhere {
+            return self.is_in_play();
+        }
         // A second `start` finds its job done.
         if self.runs_here() {
             return Ok(());
@@ -302,7 +307,7 @@ impl Rules<'_> {
             Kind::Mission => {
                 let is_elsewhere_too =
                     matches!(task.phase(), Phase::Landed | Phase::Shipped | Phase::Struck);
-                task.commits().is_empty() || is_elsewhere_too
+                task.commits().is_empty() && task.order.brought.is_none() || is_elsewhere_too
             }
         };
         require(is_delivered && !self.here.has_leftovers, WhyNot::HoldsWork)
@@ -351,6 +356,7 @@ mod tests {
         is_home: true,
         is_trusted: true,
         is_anothers: false,
+        was_changed_elsewhere: false,
         has_commits: true,
         has_transcript: true,
         has_leftovers: false,
@@ -440,6 +446,7 @@ mod tests {
                 is_home: bit(0),
                 is_trusted: bit(1),
                 is_anothers: bit(9),
+                was_changed_elsewhere: bit(9) && bit(1),
                 has_commits: bit(2),
                 has_transcript: bit(3),
                 has_leftovers: bit(4),

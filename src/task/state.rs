@@ -172,6 +172,8 @@ pub struct Task {
     pub moves: Vec<Move>,
     /// With the clone that noticed.
     pub undone: Option<Box<(Undone, CloneId)>>,
+    /// The same for `Undone::back_at`.
+    pub restored: Option<Box<(Sha, CloneId)>>,
     pub lane: LaneRecord,
 }
 
@@ -247,6 +249,7 @@ impl Task {
             landed: None,
             moves: Vec::new(),
             undone: None,
+            restored: None,
             lane: LaneRecord::default(),
         }
     }

@@ -49,7 +49,7 @@ pub fn standing(view: &TaskView) -> String {
     let detail = view
         .detail()
         .map(|detail| headline(&detail, LONGEST_DETAIL));
-    if task.read_only {
+    if task.read_only || view.was_changed_elsewhere() {
         return detail.unwrap_or_default();
     }
     if let Some(landing) = landing(task) {

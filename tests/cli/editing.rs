@@ -189,3 +189,44 @@ fn stopping_several_starts_none_of_them() {
     assert_eq!(r.show(&queued)["turn"], 0);
     assert_eq!(r.json(f!("stop {running}"))["id"], running);
 }
+
+#[test]
+fn what_another_clone_has_changed_lands_only_once_it_is_agreed_to() {
+    for edit in ["--prompt Other", "--check ''", "--scope ''"] {
+        let r = Repo::new().with_origin();
+        let id = r.ended("--check 'test -e $T/good' --scope a", "save a");
+        r.ok("git vx sync");
+        r.another_clone("other")
+            .ok(f!("git vx sync; git vx edit {id} {edit}; git vx sync"));
+        assert_has!(r.ok("git vx sync; git vx"), "another clone has edited it");
+        assert_has!(r.exits(1, "git vx land --mine"), "git vx start");
+        r.ok(f!("git vx start {id}; touch $T/good"));
+        let landed = r.json(f!("land {id}"))["tasks"][0].take();
+        assert_eq!(
+            (&landed["phase"], &landed["turn"]),
+            (&json!("landed"), &json!(1))
+        );
+        assert_eq!(landed["checks"][0].is_null(), edit == "--check ''");
+    }
+}
+
+#[test]
+fn a_pass_from_before_an_edit_is_not_recorded() {
+    let r = Repo::new();
+    let id = r.ended("--check 'touch $T/checking; await go'", "save a");
+    r.ok(f!(
+        "git vx verify {id} & await checking; git vx edit {id} --check false; touch $T/go; wait"
+    ));
+    assert_eq!(r.show(&id)["checks"], json!([]));
+}
+
+#[test]
+fn a_turn_that_waits_for_attach_says_so() {
+    let r = Repo::new();
+    let id = r.done("save a");
+    let said = r.ok(f!(
+        "git vx attach {id} -- sh -c 'touch $T/in; await go' >/dev/null 2>&1 &
+        await in; git vx prompt {id} More; touch $T/go; wait"
+    ));
+    assert_has!(said, "holds its camp");
+}

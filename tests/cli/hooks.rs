@@ -56,7 +56,7 @@ fn a_manual_task_goes_from_dispatch_to_struck_with_only_commit_and_merge() {
     r.ok("git vx init");
     let (id, camp) = r.manual();
     camp.ok("save a");
-    assert_has!(r.ok("git vx"), "running", "1 commit");
+    assert_has!(r.ok("git vx"), "working", "1 commit");
     assert_eq!(
         camp.ok("git log -1 --format='%(trailers:key=Vexillum-Task,valueonly)'"),
         id

@@ -208,7 +208,7 @@ fn a_repository_that_cannot_be_written_gives_a_clear_error_and_can_still_be_look
     } else {
         "chmod -R a-w .git; trap 'chmod -R u+w .git' EXIT;"
     };
-    assert_has!(r.ok(f!("{guard} git vx status")), "interrupted", "done");
+    assert_has!(r.ok(f!("{guard} git vx status")), "interrupted", "ready");
     for verb in ["add x --run true", f!("land {done}")] {
         assert_has!(r.exits(1, f!("{guard} git vx {verb}")), "error: cannot");
     }

@@ -42,3 +42,15 @@ fn uncommitted_changes_are_copied_without_secrets_and_stay_in_the_checkout() {
     assert_eq!(r.ok("git status --porcelain; git stash list"), before);
     r.exits(2, "git vx add x --run true --wip --remote");
 }
+
+#[test]
+fn the_only_copy_of_what_was_brought_is_not_struck_away() {
+    let r = Repo::new();
+    r.ok("echo more >>README.md; git vx add Go --wip --run true; git checkout -q .");
+    assert_has!(r.exits(1, "git vx strike go"), "Work in progress");
+    r.ok("git vx strike go --discard; git gc -q --prune=now");
+    assert_has!(
+        r.ok("git log -p --glob=refs/vexillum-local/salvage"),
+        "+more"
+    );
+}

@@ -90,7 +90,7 @@ fn a_variable_that_points_every_camp_at_one_tree_is_named() {
 fn a_commit_made_after_the_verdict_does_not_land_until_it_is_judged() {
     let r = Repo::new();
     let id = r.done("save a");
-    r.camp(&id).ok("save late");
+    r.camp(&id).ok("VEXILLUM_TURN=1 save late");
     assert_has!(
         r.exits(1, f!("git vx land {id}")),
         "moved since it was judged",

@@ -158,7 +158,7 @@ fn a_pause_is_shown_and_is_woken_on_time_or_by_resume() {
     eventually("the second pause", || {
         r.show(&id)["pause"]["reason"] == "the deploy"
     });
-    assert_has!(r.ok("git vx"), "running", "paused for 2h: the deploy");
+    assert_has!(r.ok("git vx"), "Working", "paused for 2h more: the deploy");
     r.ok(f!("git vx resume {id}"));
     assert_eq!(r.settle(&id), "done");
 }
@@ -211,7 +211,6 @@ fn a_prompt_waits_for_the_next_turn_unless_it_is_for_now() {
         "turn 2",
         "> The commander says: and then this"
     );
-    r.exits(1, "git vx prompt $(git vx add x --run true) early");
 }
 
 #[test]

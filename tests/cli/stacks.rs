@@ -143,3 +143,39 @@ fn what_cannot_be_built_on_is_refused() {
     );
     assert_has!(r.exits(1, "git vx add --plan $T/plan.toml"), "cycle");
 }
+
+#[test]
+fn following_a_parent_hides_no_red_check() {
+    let r = Repo::new();
+    r.configure("soldiers.verify_rounds = 0");
+    let parent = r.done("save f$VEXILLUM_TURN");
+    let red = r.ended(f!("--on {parent} --check false"), "save red");
+    r.exits(3, f!("git vx verify {red}"));
+    let verified = r.ended(
+        f!("--on {parent} --verify --check 'test ! -e f2'"),
+        "save b",
+    );
+    r.ok(f!("git vx prompt {parent} More"));
+    crate::support::eventually("the second check", || {
+        r.show(&verified)["status"] == "failed"
+    });
+    assert_eq!(r.show(&red)["phase"], "red");
+}
+
+#[test]
+fn a_stack_is_shared_in_one_sync_and_a_teammate_does_not_land_its_parent_unasked() {
+    let r = Repo::new().with_origin();
+    r.ok("git config user.email first@example.invalid");
+    let parent = r.done("save a");
+    let child = r.ended(f!("--on {parent}"), "save b");
+    assert_eq!(r.json("sync")["branches"].as_array().unwrap().len(), 2);
+
+    let mate = r.another_clone("mate");
+    mate.ok("git vx sync");
+    let top = mate.ended(f!("--on {child}"), "test -e b && save c");
+    assert!(!mate.show(&top)["next"].to_string().contains("land"));
+    assert_has!(mate.exits(1, f!("git vx land {top}")), "has not landed");
+    mate.ok(f!(
+        "git vx land {parent} {child} {top} --check true; cat a b c"
+    ));
+}

@@ -136,12 +136,3 @@ fn no_suggested_command_is_refused_in_one_half_of_the_situations() {
 fn no_suggested_command_is_refused_in_the_other_half() {
     follow_all_from(1);
 }
-
-#[test]
-fn the_commanders_guide_offers_no_prompt_before_a_task_has_started() {
-    let r = Repo::new();
-    r.ok("git vx init --agents pi; git vx add job --run true");
-    r.exits(1, "git vx prompt job More");
-    let row = r.ok("grep '^| `pending`' AGENTS.md");
-    assert!(!row.contains("prompt"), "{row}");
-}

@@ -258,7 +258,7 @@ fn a_dead_workers_task_is_claimed_again_and_its_late_result_changes_nothing() {
         "not before the lease has run out"
     );
     eventually("the second claim", || {
-        second.ok("git vx work --once").contains("done")
+        second.ok("git vx work --once").contains("ready")
     });
 
     first.ok(f!("touch $T/go; git vx wait {id}; git vx work --once"));

@@ -84,3 +84,38 @@ fn a_revert_of_the_revert_a_rebase_and_a_clone_that_lags_undo_nothing() {
     r.ok("git pull -q --rebase");
     assert_eq!(r.show(&id)["phase"], "landed");
 }
+
+#[test]
+fn what_was_merged_along_with_other_work_is_not_reverted_with_it() {
+    let r = Repo::new();
+    let parent = r.done("save a");
+    let child = r.ended(f!("--on {parent}"), "save b");
+    r.ok(f!(
+        "git merge -q --no-ff --no-edit vexillum/{child}; git vx"
+    ));
+    assert_has!(r.exits(1, f!("git vx revert {child}")), "Save a");
+}
+
+#[test]
+fn a_rename_or_a_private_reset_undoes_nothing_and_clones_do_not_quarrel() {
+    let r = Repo::new().with_origin();
+    let (renamed, id) = (r.done("save old"), r.done("save a"));
+    r.ok(f!(
+        "git vx land {renamed}; git mv old new; git commit -qm Move
+        git vx land {id} --strategy squash; git push -q; git vx sync"
+    ));
+    assert_eq!(r.show(&renamed)["phase"], "landed");
+    let mate = r.another_clone("mate");
+    mate.ok("git vx sync; git reset -q --hard HEAD^");
+    assert_eq!(mate.show(&id)["phase"], "landed");
+
+    r.ok(f!(
+        "git revert --no-edit HEAD; git push -q; git vx show {id}"
+    ));
+    mate.ok("git pull -q");
+    r.ok(f!(
+        "git revert --no-edit HEAD; git vx show {id}; git vx sync"
+    ));
+    mate.ok("git vx sync");
+    assert_eq!(mate.show(&id)["phase"], "landed");
+}

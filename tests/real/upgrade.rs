@@ -458,3 +458,24 @@ fn the_release_does_not_run_a_task_whose_review_it_would_ignore() {
     install(&r, "$TOOLS/release-b554bd9/git-vx");
     assert_has!(r.exits(1, "git vx start job"), "is read-only");
 }
+
+#[test]
+fn the_release_reads_edited_and_stacked_tasks_and_runs_none() {
+    let r = released();
+    install(&r, &quote(BINARY));
+    r.ok("git vx add edited --run 'touch $T/ran'; git vx add stacked --on edited --run 'touch $T/ran'");
+    r.ok("git vx sync");
+    let other = r.another_clone("other");
+    other.ok("git vx sync; git vx edit edited --title Theirs");
+    r.ok("git vx edit edited --prompt Mine; git vx sync");
+    other.ok("git vx sync");
+    dispatch(&r, "undone", "--wait", "save undone");
+    r.ok("git vx land undone; git vx revert undone; git vx sync");
+
+    install(&r, "$TOOLS/release-b554bd9/git-vx");
+    assert_eq!(r.json("status --all")["tasks"].as_array().unwrap().len(), 4);
+    for name in ["edited", "stacked"] {
+        assert_has!(r.exits(1, f!("git vx start {name}")), "newer");
+    }
+    r.ok("git vx start --all || true; git vx resume; git vx sync; test ! -e $T/ran");
+}

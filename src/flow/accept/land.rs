@@ -48,7 +48,7 @@ pub struct LandOptions {
 }
 
 impl LandOptions {
-    /// A message, a waiver and leave to go without a review are for the task that was named.
+    /// A message, a check, a waiver and leave to go without a review are for the task that was named.
     fn for_a_parent(&self) -> Self {
         let mut options = Self {
             message: None,
@@ -56,6 +56,7 @@ impl LandOptions {
             ..self.clone()
         };
         options.adjustments.allow.clear();
+        options.adjustments.checks.clear();
         options
     }
 
@@ -198,6 +199,10 @@ fn add_parents(project: &Project, tasks: &mut Vec<Task>) -> Result<()> {
         for parent in project.unlanded_below(&tasks[position])? {
             // It may have been merged with plain git.
             let parent = reconcile::get(project, parent.id)?;
+            // Another person's task lands only where that is asked for.
+            if !project.is_mine(&parent) && project.is_mine(&tasks[position]) {
+                break;
+            }
             if parent.is_in_play() && known.insert(parent.id) {
                 project.progress.note(&format!(
                     "{} is stacked on {}, which goes first",

@@ -11,7 +11,10 @@ use crate::{
     },
     process::OrTrace,
     refusal::{Code, Refusal},
-    task::{Phase, Sha, Step, Task, TaskId, event::Ended},
+    task::{
+        Phase, Sha, Status, Step, Task, TaskId,
+        event::{Ended, Queued},
+    },
 };
 
 pub(super) fn refuse_before(parent: TaskId) -> Refusal {
@@ -57,11 +60,12 @@ pub fn pass_up(project: &Project, parent: TaskId) -> Result<()> {
 
 /// Returns whether its branch has moved.
 fn follow(project: &Project, id: TaskId) -> Result<bool> {
-    let Some(mut held) = project.try_hold(id)? else {
+    let Some(held) = project.try_hold(id)? else {
         return Ok(false);
     };
     let task = held.task();
-    let is_at_rest = matches!(task.phase(), Phase::Ready | Phase::Red | Phase::Conflict);
+    // One that is red keeps that verdict until its soldier has seen to it.
+    let is_at_rest = matches!(task.phase(), Phase::Ready | Phase::Conflict);
     let is_free_to_move =
         is_at_rest && task.pr.is_none() && project.is_home_of(task) && project.trusts(task);
     let (true, Some(head)) = (is_free_to_move, task.head()) else {
@@ -73,8 +77,12 @@ fn follow(project: &Project, id: TaskId) -> Result<bool> {
     let Some(ended) = merging::merge_if_clean(&held, news)? else {
         return Ok(false);
     };
-    held.record(ended)?;
-    Ok(true)
+    project.ledger.write(|tx| {
+        if tx.append(id, ended.clone())?.status == Status::Done && task.order.verify {
+            tx.append(id, Queued::for_checks(project.me()))?;
+        }
+        Ok(true)
+    })
 }
 
 /// After its parent was squashed or rebased on the forge, a pull request would show the parent's

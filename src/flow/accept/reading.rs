@@ -63,10 +63,14 @@ pub(super) fn notice_merged_parents(
         let Some(known) = parent.pr.as_deref().filter(|_| !parent.is_pull_merged()) else {
             continue;
         };
-        let pull = connection.forge.pull(known.number)?;
-        if pull.state != PullState::Merged {
+        // One that cannot be read counts as open, so that nothing is merged ahead of it.
+        let pull = forge::unless_limited(
+            connection.forge.pull(known.number),
+            "read a parent's pull request",
+        )?;
+        let Some(pull) = pull.filter(|pull| pull.state == PullState::Merged) else {
             break;
-        }
+        };
         let merged = PullRequest {
             state: pull.state,
             merge_commit: pull.merge_commit,

@@ -95,7 +95,7 @@ fn record_in(batch: &mut Batch, project: &Project, all_freed: Vec<Freed>) {
 
 fn has_nothing_to_free(task: &Task, unlanded: Unlanded) -> bool {
     let owes_a_report = task.order.kind == Kind::Scout && unlanded == Unlanded::Refuse;
-    task.base_commit.is_none() && !task.read_only && !owes_a_report
+    task.base_commit.is_none() && task.order.brought.is_none() && !task.read_only && !owes_a_report
 }
 
 /// Records that the tasks are struck, and returns what was salvaged from them.
@@ -315,7 +315,10 @@ impl<'a> Striking<'a> {
         };
         let branch_tip = self.branch.iter().map(|branch| branch.tip);
         let mut unsaved = Vec::new();
-        for tip in branch_tip.chain(contents.tips.iter().copied()) {
+        for tip in branch_tip
+            .chain(self.only_copy_of_brought()?)
+            .chain(contents.tips.iter().copied())
+        {
             if unsaved.contains(&tip) || self.safe.contains(&tip) {
                 continue;
             }
@@ -324,6 +327,23 @@ impl<'a> Striking<'a> {
             }
         }
         Ok(Inventory { contents, unsaved })
+    }
+
+    /// What it was to begin with, where it has no branch yet and none of the user's has that either.
+    fn only_copy_of_brought(&self) -> Result<Option<Sha>> {
+        let repo = &self.held.project.repo;
+        if self.branch.is_some() || self.task.order.brought.is_none() {
+            return Ok(None);
+        }
+        let Some(tip) = repo.find_ref(&provision::ref_of_brought(self.task.id))? else {
+            return Ok(None);
+        };
+        for (_, branch) in repo.refs_under("refs/heads/")? {
+            if repo.contains(branch, tip)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(tip))
     }
 
     /// A scout's report that no turn lived to record.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::draft::{self, Draft};
 use crate::{
-    config::Request,
+    config::{Request, Via},
     flow::{
         camps::provision,
         project::Project,
@@ -86,6 +86,9 @@ pub fn dispatch(project: &Project, request: &Request) -> Result<TaskId> {
     warn_of_loose_limit(project, &order);
     let id = queue::write(project, |tx| create_and_queue(project, tx, order.clone()))?;
     vet::warn_of_surroundings(project, &order)?;
+    if order.land && !order.ship && project.settings_on(Some(&order.base))?.land.via == Via::Pr {
+        project.progress.warn("this repository lands through pull requests, so --land alone will not land it; that takes --ship --land");
+    }
     Ok(id)
 }
 

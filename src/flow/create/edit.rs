@@ -160,6 +160,11 @@ fn refuse_cycle(open: &[Task], edited: TaskId) -> Result<(), Refusal> {
 
 /// `task` is as it was before the edit.
 fn tell_what_follows(project: &Project, task: &Task, fields: &[Field]) {
+    if fields.contains(&Field::Checks) && !project.trusts(task) {
+        project
+            .progress
+            .note("it is another clone's task, so its checks are not run here");
+    }
     if task.run.is_none() {
         return;
     }

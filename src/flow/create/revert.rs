@@ -83,6 +83,18 @@ fn find_on_base(project: &Project, task: &Task) -> Result<(Branch, Sha, Vec<Land
         && let Some(tip) = repo.tip(&landed.into)?
         && repo.contains(tip, landed.commit)?
     {
+        let foreign: Vec<_> = landings
+            .iter()
+            .flat_map(|landing| &landing.foreign)
+            .collect();
+        if !foreign.is_empty() {
+            let refusal =
+                Code::Refused.because("it was merged together with commits that are not its own");
+            return Err(refusal
+                .evidence(foreign)
+                .hint("use git revert on the commits that should go")
+                .into());
+        }
         return Ok((landed.into.clone(), landed.commit, landings));
     }
     Err(Code::WrongState

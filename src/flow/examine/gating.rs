@@ -112,6 +112,17 @@ pub fn warn_of(project: &Project, task: TaskId, notices: &[Notice]) {
 
 fn inspect(context: TaskContext, candidate: Candidate, waived: &[Gate]) -> Result<(), Failure> {
     let TaskContext { project, task, .. } = context;
+    // Its checks, its scope or its base may no longer be what this clone's user asked for.
+    if project.ledger.identity().was_changed_elsewhere(task) {
+        let hint = Hint::new(
+            "look at it with show, and if you agree",
+            Step::On(task.id, Action::Start),
+        );
+        return Err(Code::Refused
+            .because("another clone has edited it")
+            .hint(hint)
+            .into());
+    }
     let gates = project.gates(context.settings, task)?;
     let mut findings = gates.arriving(candidate.from, candidate.commit)?;
     findings.retain(|finding| !waived.contains(&finding.gate));

@@ -11,11 +11,11 @@ use super::{
 };
 use crate::{
     config::Strategy,
-    flow::project::TaskContext,
+    flow::project::{Project, TaskContext},
     gate::tampering,
     refusal::Code,
     task::{
-        Sha, Task,
+        Action, Sha, Step, Task,
         event::{Checked, TestProof},
     },
 };
@@ -53,14 +53,25 @@ pub fn verify(
                 base: onto,
                 ..examined.as_checked(task.id)?
             };
-            Ok(project.record(task.id, checked)?)
+            Ok(record(project, task, &checked)?)
         }
         Err(Failure::Work(problem)) => {
-            project.record(task.id, problem.as_checked(head, onto))?;
+            record(project, task, &problem.as_checked(head, onto))?;
             Err(Failure::Work(problem))
         }
         Err(failure) => Err(failure),
     }
+}
+
+/// The result says nothing of a task that has been edited since it was `seen`.
+fn record(project: &Project, seen: &Task, checked: &Checked) -> Result<Task> {
+    project.ledger.write(|tx| {
+        if tx.task(seen.id)?.edits_for_the_soldier() != seen.edits_for_the_soldier() {
+            let refusal = Code::WrongState.because("it was edited while it was being checked");
+            return Err(refusal.hint(Step::On(seen.id, Action::Verify)).into());
+        }
+        tx.append(seen.id, checked.clone()).cloned()
+    })
 }
 
 /// Verifies it as `land` would land it now.

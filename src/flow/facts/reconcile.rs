@@ -218,9 +218,14 @@ fn undoings_among(project: &Project, tasks: &[Task]) -> Vec<(usize, Fact)> {
             continue;
         };
         if found.as_ref() != task.undone.as_deref().map(|(undone, _)| undone) {
+            let base = task
+                .landed
+                .as_ref()
+                .and_then(|landed| project.repo.tip(&landed.into).ok()?);
             let no_longer = Undone {
                 commit: None,
                 task: None,
+                back_at: base,
             };
             facts.push((*position, Fact::Undone(found.unwrap_or(no_longer))));
         }

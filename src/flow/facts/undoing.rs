@@ -1,7 +1,7 @@
 //! Has a landing been undone, by `revert` or with plain git?
 //!
-//! It has if commits that stand say that they revert it, or if every file that it changed is as it
-//! was before.
+//! It has if commits that stand say that they revert it, or if every file that it changed has been
+//! put back as it was before.
 
 use std::collections::{HashMap, HashSet};
 
@@ -23,6 +23,8 @@ pub struct Landing {
     pub to: Sha,
     /// Reverting each of these undoes it.
     pub commits: Vec<Sha>,
+    /// What else came onto the base in a move that git vx did not make.
+    pub foreign: Vec<Commit>,
 }
 
 /// The task's landings, oldest first. None if this clone lacks one.
@@ -34,6 +36,7 @@ pub fn landings(repo: &Repo, task: &Task) -> Result<Option<Vec<Landing>>> {
         }
         let last = repo.commit(*to)?;
         let is_one_merge = last.is_merge() && Some(*to) != task.head();
+        let is_ours = from.is_some();
         let from = match from {
             Some(from) => Some(*from),
             None if is_one_merge => last.parents.first().copied(),
@@ -42,32 +45,34 @@ pub fn landings(repo: &Repo, task: &Task) -> Result<Option<Vec<Landing>>> {
         let Some(from) = from.filter(|from| repo.has(*from)) else {
             return Ok(None);
         };
+        let mut arrived = repo.range(*to, &[from])?;
+        arrived.retain(|commit| !commit.is_merge());
         let mut commits = vec![*to];
         if !is_one_merge {
-            let arrived = repo.range(*to, &[from])?;
-            commits = arrived
-                .iter()
-                .filter(|it| !it.is_merge())
-                .map(|it| it.id)
-                .collect();
+            commits = arrived.iter().map(|commit| commit.id).collect();
         }
+        arrived.retain(|commit| !is_ours && commit.id != *to && !is_own_or_copy(task, commit));
         landings.push(Landing {
             from,
             to: *to,
             commits,
+            foreign: arrived,
         });
     }
     Ok(Some(landings))
+}
+
+fn is_own_or_copy(task: &Task, commit: &Commit) -> bool {
+    task.commits().contains(&commit.id) || commit.message.contains(&trailer::naming(task.id))
 }
 
 /// The commit below a fast-forward, a rebase or a squash that ends in `last`.
 fn before_its_commits(repo: &Repo, task: &Task, mut last: Commit) -> Result<Option<Sha>> {
     while let Some(id) = last.parents.first().copied().filter(|id| repo.has(*id)) {
         last = repo.commit(id)?;
-        let is_its_own =
-            task.commits().contains(&id) || last.message.contains(&trailer::naming(task.id));
+
         let is_earlier_part = task.moves.iter().any(|earlier| earlier.to == id);
-        if !is_its_own || is_earlier_part {
+        if !is_own_or_copy(task, &last) || is_earlier_part {
             return Ok(Some(id));
         }
     }
@@ -130,30 +135,50 @@ impl<'a> Undoings<'a> {
             return Ok(Some(Undone {
                 commit: Some(revert.id),
                 task: by,
+                back_at: None,
             }));
         }
-        if !has_files_as_before(repo, &landings, tip)? {
+        if !has_files_as_before(repo, &landings, tip)?
+            || is_in_history && was_reworked(repo, &landings, tip)?
+        {
             // Later work in the same files does not bring back what a reset has taken off.
             return Ok(recorded.filter(|_| !is_in_history));
         }
-        // A base that never had it has only not been pulled.
-        let was_there = is_in_history || has_had(repo, &landed.into, landed.commit)?;
+        let was_there = is_in_history || was_reset(repo, &landed.into, landed.commit)?;
         Ok(recorded.or(was_there.then_some(Undone {
             commit: Some(tip),
             task: None,
+            back_at: None,
         })))
     }
 
-    /// Whether another clone has seen it undone in a way that this one has not.
+    /// Whether another clone has seen it undone, or brought back, in a way that this one has not.
     fn knows_less(&self, task: &Task, tip: Sha) -> Result<bool> {
-        let (Some((undone, clone)), Some(landed)) = (task.undone.as_deref(), &task.landed) else {
-            return Ok(false);
-        };
-        let (false, Some(commit)) = (clone == self.project.me(), undone.commit) else {
-            return Ok(false);
-        };
         let repo = &self.project.repo;
-        Ok(!repo.contains(tip, commit)? || !repo.contains(commit, landed.commit)?)
+        let is_anothers = |clone| clone != self.project.me();
+        match (
+            task.undone.as_deref(),
+            task.restored.as_deref(),
+            &task.landed,
+        ) {
+            (
+                Some((
+                    Undone {
+                        commit: Some(commit),
+                        ..
+                    },
+                    clone,
+                )),
+                _,
+                Some(landed),
+            ) if is_anothers(clone) => {
+                Ok(!repo.contains(tip, *commit)? || !repo.contains(*commit, landed.commit)?)
+            }
+            (None, Some((commit, clone)), _) if is_anothers(clone) => {
+                Ok(!repo.contains(tip, *commit)?)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// One of the commits that revert all of `landings`.
@@ -220,11 +245,43 @@ fn has_files_as_before(repo: &Repo, landings: &[Landing], tip: Sha) -> Result<bo
     Ok(!seen.is_empty())
 }
 
-fn has_had(repo: &Repo, branch: &Branch, commit: Sha) -> Result<bool> {
-    for tip in repo.former_tips(branch)? {
-        if repo.contains(tip, commit)? {
+/// Whether a commit has changed the files of `landings` along with others, as a rename does.
+fn was_reworked(repo: &Repo, landings: &[Landing], tip: Sha) -> Result<bool> {
+    let mut paths = HashSet::new();
+    for landing in landings {
+        paths.extend(
+            repo.changes(Some(landing.from), landing.to)?
+                .into_iter()
+                .map(|change| change.path),
+        );
+    }
+    let ends: Vec<Sha> = landings.iter().map(|landing| landing.to).collect();
+    for commit in repo
+        .range(tip, &ends)?
+        .iter()
+        .filter(|commit| !commit.is_merge())
+    {
+        let changes = repo.changes(commit.parents.first().copied(), commit.id)?;
+        let touched = changes
+            .iter()
+            .filter(|change| paths.contains(&change.path))
+            .count();
+        if 0 < touched && touched < changes.len() {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// For a commit that `branch` lacks. If it never had it, or a remote still has, it only lags behind.
+fn was_reset(repo: &Repo, branch: &Branch, commit: Sha) -> Result<bool> {
+    let is_in_any = |tips: Vec<Sha>| -> Result<bool> {
+        for tip in tips {
+            if repo.contains(tip, commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    Ok(!is_in_any(repo.remote_tips(branch)?)? && is_in_any(repo.former_tips(branch)?)?)
 }

@@ -20,8 +20,10 @@ pub(super) fn apply(project: &Project, task: &Task, next: &mut Vec<Step>) {
 
 fn detour(project: &Project, task: &Task) -> Result<Option<Vec<Step>>> {
     let diff = Step::On(task.id, Action::Diff);
-    if !project.unlanded_below(task)?.is_empty() {
-        return Ok(None);
+    let below = project.unlanded_below(task)?;
+    if !below.is_empty() {
+        let waits_for_another = below.iter().any(|parent| !project.is_mine(parent));
+        return Ok(waits_for_another.then(|| vec![diff, Step::Sync]));
     }
     let target = project.target_of(task)?;
     let Some(tip) = project.repo.tip(&target)? else {

@@ -65,6 +65,10 @@ impl TaskView {
         Group::of_mine(&self.task)
     }
 
+    pub fn was_changed_elsewhere(&self) -> bool {
+        self.here.was_changed_elsewhere && self.task.is_in_play()
+    }
+
     pub fn is_elsewhere(&self) -> bool {
         self.task.is_open() && !self.here.is_home
     }
@@ -74,6 +78,9 @@ impl TaskView {
         let task = &self.task;
         if task.read_only {
             return Some("needs a newer git vx".to_owned());
+        }
+        if self.was_changed_elsewhere() {
+            return Some("another clone has edited it, and start would agree to that".to_owned());
         }
         if self.waiting.is_some() {
             return self.waiting.clone();
@@ -261,6 +268,11 @@ fn find_holdups(
             if is_queued_here || task.queued.is_none() {
                 holdup.way_on = obstacle.way_on;
             }
+        } else if is_queued_here && task.run.is_some() && project.is_held(task.id) {
+            holdup.why = Some(
+                "waits for a command that holds its camp, such as attach; exec would not"
+                    .to_owned(),
+            );
         } else if is_queued_here {
             let fault = faults_by_base.entry(&task.order.base);
             holdup.why = fault

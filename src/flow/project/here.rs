@@ -47,6 +47,7 @@ impl<'a> Surroundings<'a> {
             is_home: project.is_home_of(task),
             is_trusted: project.trusts(task),
             is_anothers: !project.is_mine(task),
+            was_changed_elsewhere: project.ledger.identity().was_changed_elsewhere(task),
             has_commits: task.head().is_some_and(|head| project.repo.has(head)),
             has_transcript: has_started
                 && !transcript::streams(&project.paths.transcripts(task.id)).is_empty(),

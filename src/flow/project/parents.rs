@@ -52,10 +52,16 @@ impl Project {
     }
 
     /// The states of its parent's work that `head` has and `base` lacks, oldest first.
-    fn inherited(&self, task: &Task, parent: &Task, head: Sha, base: Sha) -> Result<Vec<Sha>> {
+    fn inherited(
+        &self,
+        task: &Task,
+        parents_head: Option<Sha>,
+        head: Sha,
+        base: Sha,
+    ) -> Result<Vec<Sha>> {
         let followed = task.base_commit.iter().chain(&task.footings).copied();
         let mut inherited = Vec::new();
-        for commit in followed.chain(parent.head()) {
+        for commit in followed.chain(parents_head) {
             if !inherited.contains(&commit)
                 && self.repo.contains(head, commit)?
                 && !self.repo.contains(base, commit)?
@@ -76,7 +82,7 @@ impl Project {
             Some(commit) if self.repo.contains(base, commit)? => true,
             _ => parent.is_in_play(),
         };
-        let inherited = self.inherited(task, &parent, head, base)?;
+        let inherited = self.inherited(task, parent.head(), head, base)?;
         if !has_its_work || inherited.is_empty() {
             return Ok(base);
         }
@@ -91,8 +97,15 @@ impl Project {
         let Some(mut fork) = self.repo.merge_base(base, head)? else {
             return Ok(None);
         };
-        if let Some(parent) = self.parent_of(task)? {
-            for commit in self.inherited(task, &parent, head, base)? {
+        // An edit may have taken it off its stack.
+        if task
+            .order
+            .parent()
+            .or(task.original_order().parent())
+            .is_some()
+        {
+            let parents_head = self.parent_of(task)?.and_then(|parent| parent.head());
+            for commit in self.inherited(task, parents_head, head, base)? {
                 // One from before the base was last merged would show that as its change too.
                 if self.repo.contains(commit, fork)? {
                     fork = commit;

@@ -219,11 +219,7 @@ impl Watcher {
             let Some(ended) = parents::move_to_base(&held)? else {
                 return Ok(false);
             };
-            let queued = Queued {
-                on: Some(project.me().clone()),
-                only_checks: true,
-                ..Queued::default()
-            };
+            let queued = Queued::for_checks(project.me());
             project.ledger.write(|tx| {
                 tx.append(task.id, ended.clone())?;
                 tx.append(task.id, queued.clone())?;

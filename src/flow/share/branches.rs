@@ -22,7 +22,10 @@ pub(super) fn outgoing(remote: &Remote) -> Result<Vec<Update>> {
         .into_iter()
         .collect();
     let mut updates = Vec::new();
-    for task in project.ledger.open_tasks()? {
+    let mut open = project.ledger.open_tasks()?;
+    // A child can go once its parent does.
+    open.sort_by_cached_key(|task| project.ancestors_of(task).map_or(0, |below| below.len()));
+    for task in open {
         let (Some(head), Some(start)) = (task.head(), task.base_commit) else {
             continue;
         };
@@ -32,7 +35,7 @@ pub(super) fn outgoing(remote: &Remote) -> Result<Vec<Update>> {
         let Some(name) = name_to_push_as(remote, &theirs, task.id, head)? else {
             continue;
         };
-        match reason_to_withhold(remote, &task, start, head)? {
+        match reason_to_withhold(remote, &task, start, head, &updates)? {
             Some(why) => project.progress.warn(&format!(
                 "the branch of {} is not pushed: {why}",
                 task.id.short()
@@ -83,15 +86,22 @@ fn reason_to_withhold(
     task: &Task,
     start: Sha,
     head: Sha,
+    going: &[Update],
 ) -> Result<Option<String>> {
     let repo = &remote.project.repo;
     let base = remote.project.target_on_remote(task)?;
-    if would_publish_foreign(remote, task, &base, head)? {
+    if would_publish_foreign(remote, task, &base, head, going)? {
         // The remote may have them by now. If it cannot be asked, they count as private.
         repo.fetch_branch(&remote.name, &base)
             .or_trace("fetch the base");
-        if would_publish_foreign(remote, task, &base, head)? {
+        if would_publish_foreign(remote, task, &base, head, going)? {
             let name = &remote.name;
+            if let Some(parent) = task.order.parent() {
+                return Ok(Some(format!(
+                    "it would publish commits of {}, or of its base, that {name} does not have",
+                    parent.short()
+                )));
+            }
             let refspec = remote.project.refspec_of_target(task)?;
             return Ok(Some(format!(
                 "it would publish commits of {base} that {name} does not have; first: git push {name} {refspec}"
@@ -105,11 +115,18 @@ fn reason_to_withhold(
     Ok(secret.map(ToString::to_string))
 }
 
-fn would_publish_foreign(remote: &Remote, task: &Task, base: &Branch, head: Sha) -> Result<bool> {
+fn would_publish_foreign(
+    remote: &Remote,
+    task: &Task,
+    base: &Branch,
+    head: Sha,
+    going: &[Update],
+) -> Result<bool> {
     let repo = &remote.project.repo;
     let missions = repo.refs_under(&remote.missions())?;
     let mut public: Vec<Sha> = missions.into_iter().map(|(_, tip)| tip).collect();
     public.extend(repo.tracking_tip(&remote.name, base)?);
+    public.extend(going.iter().map(|(tip, _)| *tip));
     if remote.is_for_worker {
         public.extend(remote.project.workers_base(base)?);
     }

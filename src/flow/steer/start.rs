@@ -15,7 +15,7 @@ use crate::{
     },
     refusal::Refusal,
     soldier::probe,
-    task::{Action, Harness, Phase, Status, Task, allows},
+    task::{Action, Harness, Phase, Status, Task, allows, event::Sealed},
 };
 
 /// Whether `start --all` takes the task.
@@ -32,6 +32,22 @@ pub fn start(project: &Project, tasks: &[Task], asked: Place, urgency: Urgency) 
     };
     let mut to_queue = Vec::new();
     for task in tasks {
+        let wants_a_turn = matches!(
+            task.phase(),
+            Phase::Pending | Phase::Queued | Phase::Interrupted
+        );
+        if task.is_in_play()
+            && !wants_a_turn
+            && project.ledger.identity().was_changed_elsewhere(task)
+        {
+            batch.attempt(project.record(
+                task.id,
+                Sealed {
+                    seal: project.ledger.identity().seal(task),
+                },
+            ));
+            continue;
+        }
         let place = place_for(project, task, asked);
         if batch.attempt(starter.vet(task, place)).is_some() {
             to_queue.push((task, place));

@@ -80,11 +80,7 @@ pub(super) fn resume(project: &Project, id: TaskId) -> Result<()> {
     project.ledger.write(|tx| {
         let task = tx.task(id)?;
         if task.phase() == Phase::Shipped && !task.is_followed_on(project.me()) {
-            let queued = Queued {
-                on: Some(project.me().clone()),
-                only_checks: true,
-                ..Queued::default()
-            };
+            let queued = Queued::for_checks(project.me());
             tx.append(id, queued)?;
         }
         Ok(())
