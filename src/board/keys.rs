@@ -37,6 +37,8 @@ fn take_key(board: &mut Board, key: KeyEvent) -> Then {
     if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL {
         return Then::Quit;
     }
+    // It was true when it was said, and may no longer be.
+    board.message.1.clear();
     if let Some((question, text)) = board.asking.take() {
         answer(board, question, text, key.code);
         return Then::GoOn;

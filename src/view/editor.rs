@@ -1,8 +1,11 @@
 //! Lets a person write in git's editor.
 
-use std::{path::PathBuf, process::Stdio};
+use std::{
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::{
     api::Commander,
@@ -26,10 +29,12 @@ impl Draft {
         path: PathBuf,
         start: &str,
     ) -> Result<Self> {
-        let editor = commander
-            .editor()
-            .context("no editor is set; set core.editor or EDITOR")?;
-        process::write_atomically(&path, start, 0o600)?;
+        let editor = commander.editor().map_err(|_| {
+            Code::Failed
+                .because("no editor is set")
+                .hint("set core.editor or EDITOR")
+        })?;
+        prepare(&path, start)?;
         let mut invocation = Invocation::shell(&format!("{editor} \"$@\""));
         invocation.arg("sh").arg(&path);
         // Ctrl-C is for the editor. Its output must not get into a JSON answer.
@@ -62,7 +67,28 @@ impl Draft {
     pub fn settle(self, refusal: &mut Option<Refusal>) {
         match refusal.take() {
             Some(refused) => *refusal = Some(self.kept(refused)),
-            None => _ = process::remove(&self.path).or_trace("remove a draft"),
+            None => {
+                for file in [beside(&self.path, "start"), self.path] {
+                    process::remove(&file).or_trace("remove a draft");
+                }
+            }
         }
     }
+}
+
+/// A draft that could not be used is opened again. If the task has changed since, it is put aside.
+fn prepare(path: &Path, start: &str) -> Result<()> {
+    let began_as = beside(path, "start");
+    if path.exists() {
+        if process::text_if_present(&began_as)? == start {
+            return Ok(());
+        }
+        std::fs::rename(path, beside(path, "earlier"))?;
+    }
+    process::write_atomically(&began_as, start, 0o600)?;
+    process::write_atomically(path, start, 0o600)
+}
+
+fn beside(path: &Path, what: &str) -> PathBuf {
+    path.with_added_extension(what)
 }

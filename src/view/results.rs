@@ -17,6 +17,7 @@ pub fn would_add(rehearsal: &WouldAdd, width: usize) -> Page {
             (task.ship, "ship"),
             (task.land, "land"),
             (task.remote, "remote"),
+            (task.brought.is_some(), "with your work"),
         ];
         let mut words = vec![task.kind.word()];
         words.extend(
@@ -24,6 +25,10 @@ pub fn would_add(rehearsal: &WouldAdd, width: usize) -> Page {
                 .into_iter()
                 .filter_map(|(is_set, word)| is_set.then_some(word)),
         );
+        let priority = format!("priority {}", task.priority);
+        if task.priority != 0 {
+            words.push(&priority);
+        }
         let mut soldier = vec![task.harness.name()];
         soldier.extend(task.model.as_deref());
         let mut after = String::new();

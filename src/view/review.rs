@@ -57,6 +57,11 @@ impl Form {
             }
             let mut above = replaced.start.checked_sub(1);
             for line in &new[added] {
+                let is_in_heading =
+                    tag == DiffTag::Replace && self.places[replaced.start].is_none();
+                if is_in_heading && line.starts_with('#') {
+                    continue;
+                }
                 // A comment may also have been typed at the end of a line.
                 let is_its_start = |row: &usize| old[*row].len() > 1 && line.starts_with(old[*row]);
                 let mut text = *line;

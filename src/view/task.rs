@@ -6,7 +6,7 @@ use super::{Page, Tone, gist};
 use crate::{
     api::TaskView,
     task::{
-        Action, Notice, SandboxLevel, Status, Step, Task,
+        Action, Notice, SandboxLevel, Status, Step, Task, Text,
         edit::Field,
         event::{CheckRun, Checked, Review, TestProof},
     },
@@ -84,6 +84,8 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
         ("work", gist::work(task)),
         ("more", uncommitted(view)),
         ("scope", Some(order.scope.join(", "))),
+        ("checks", Some(order.checks.join("\n"))),
+        ("runs", own_command(view)),
         ("allow", advance_waivers(task)),
         ("after", Some(parents.join(", "))),
         ("on", order.parent().map(|id| id.short())),
@@ -127,6 +129,14 @@ fn uncommitted(view: &TaskView) -> Option<String> {
     let how_many = count(view.uncommitted.len(), "uncommitted file");
     (!view.uncommitted.is_empty())
         .then(|| format!("{how_many}: {}", Notice::list(&view.uncommitted)))
+}
+
+/// Shown where `start` would agree to it.
+fn own_command(view: &TaskView) -> Option<String> {
+    match &view.task.order.soldier.run {
+        Some(Text::Inline(command)) if view.was_changed_elsewhere() => Some(command.clone()),
+        _ => None,
+    }
 }
 
 fn edited(task: &Task) -> Option<String> {

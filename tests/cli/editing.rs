@@ -133,6 +133,8 @@ fn the_editor_changes_only_what_was_changed_there_and_loses_nothing() {
         r.exits(1, "GIT_EDITOR=false git vx edit t"),
         "nothing is done"
     );
+    r.ok("GIT_EDITOR='sed -i.old s/priorty.*/priority=7/' git vx edit t");
+    assert_eq!(r.show("t")["priority"], 7);
 }
 
 #[test]

@@ -130,3 +130,12 @@ fn added_lines_reach_the_soldier_with_their_places_and_a_second_review_shows_onl
     assert_has!(shown(), "b/later", "twelve");
     assert_eq!(r.show(&id)["turn"], 2);
 }
+
+#[test]
+fn a_landing_tells_of_a_server_that_still_runs_in_the_camp() {
+    let r = Repo::new();
+    let id = r.done("save a");
+    let said = r.ok(f!("git vx exec {id} -- sh -c 'touch $T/up; await go' &
+        await up; git vx land {id} 2>&1; touch $T/go; wait"));
+    assert_has!(said, "still runs in the camp");
+}

@@ -60,6 +60,7 @@ fn plain_git_undoes_a_landing_and_dependants_wait_until_it_is_back() {
         let r = Repo::new();
         let id = r.done("save a");
         r.ok(f!("git vx land {id}; git tag good; {undo}"));
+        assert_has!(r.ok("git vx status --since 1h"), " reverted ");
         assert_has!(r.ok("git vx status --all"), " reverted ");
         let next = r.dispatch(f!("--after {id}"), "save next");
         assert_has!(r.state(&next), "pending", "which was reverted");

@@ -13,7 +13,7 @@ use crate::{
     },
     git::{RefUpdate, Repo, Worktree},
     ledger::Transaction,
-    process::{self, OrTrace, control::Stopped},
+    process::{self, Lock, OrTrace, control::Stopped},
     refusal::{Code, Refusal},
     task::{
         Action, Branch, EventId, Kind, Notice, Sha, Status, Task, TaskId, Text, WhyNot,
@@ -507,6 +507,12 @@ impl Freed {
     /// Removes the task's local files once the strike is recorded, and returns its salvage. A
     /// struck task never runs again, so even its lock file may go while it is held.
     pub fn tidy(self, project: &Project) -> Salvage {
+        if self.run.is_some() && Lock::is_shared(&project.paths.exec_lock(self.id)) {
+            project.progress.warn(&format!(
+        "a command of exec still runs in the camp of {}; end it, since the next task gets that camp and its ports",
+        self.id.short()
+    ));
+        }
         for file in project.paths.while_open(self.id) {
             process::remove(&file).or_trace("remove a struck task's file");
         }

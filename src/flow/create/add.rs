@@ -15,7 +15,7 @@ use crate::{
     git::RefUpdate,
     ledger::Transaction,
     refusal::{Code, Refusal},
-    task::{Action, AgentName, Branch, Harness, Kind, Order, Status, Step, Task, TaskId},
+    task::{Action, AgentName, Branch, Harness, Kind, Order, Sha, Status, Step, Task, TaskId},
 };
 
 pub fn add(project: &Project, requests: &[Request]) -> Result<Vec<TaskId>> {
@@ -38,6 +38,9 @@ pub struct Planned {
     /// The names of tasks in the same plan, and the ids of others.
     pub after: Vec<String>,
     pub on: Option<String>,
+    /// The tip of the work that `from` or `wip` gives it.
+    pub brought: Option<Sha>,
+    pub priority: i32,
     pub checks: Vec<String>,
     pub verify: bool,
     pub review: bool,
@@ -62,6 +65,8 @@ pub fn rehearse(project: &Project, requests: &[Request]) -> Result<Vec<Planned>>
             .map(|position| drafts[position].order.agent.to_string());
         all.push(Planned {
             on: on_in_plan.or(order.on.map(|id| id.to_string())),
+            brought: order.brought,
+            priority: order.priority,
             name: order.agent,
             title: order.title,
             kind: order.kind,

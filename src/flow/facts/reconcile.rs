@@ -86,7 +86,7 @@ pub fn update_open(project: &Project, open: Vec<Task>) -> Result<Vec<Task>> {
     Ok(record_all(project, open, &facts))
 }
 
-fn update(project: &Project, tasks: Vec<Task>) -> Result<Vec<Task>> {
+pub fn update(project: &Project, tasks: Vec<Task>) -> Result<Vec<Task>> {
     let mut finder = Finder::new(project);
     let facts = finder.facts_about(&tasks)?;
     finder.search.save().or_trace("remember the search");

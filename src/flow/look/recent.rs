@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::group::{Group, Whose};
 use crate::{
-    flow::project::Project,
+    flow::{facts::reconcile, project::Project},
     task::{
         Harness, Limit, Phase, Task, TaskId,
         doings::{Doings, Retries, Tally},
@@ -123,13 +123,15 @@ pub fn summarise(
     };
     let open: HashSet<TaskId> = tasks.iter().map(|task| task.id).collect();
     let mut tallies = HashMap::new();
+    let mut ended = Vec::new();
     for Doings { task, tally } in project.ledger.read()?.doings_since(from)? {
         let id = task.id;
         if tally.has_news && !open.contains(&id) && whose.includes(project, &task) {
-            tasks.push(task);
+            ended.push(task);
         }
         tallies.insert(id, tally);
     }
+    tasks.extend(reconcile::update(project, ended)?);
     tasks.sort_by_key(Task::age_key);
 
     let mut summary = Summary {

@@ -92,6 +92,11 @@ impl Paths {
         self.state.join(format!("runners/{id}.following"))
     }
 
+    /// Shared by each `exec` in the task's camp, only so that a strike can tell of it.
+    pub fn exec_lock(&self, id: TaskId) -> PathBuf {
+        self.state.join(format!("runners/{id}.exec"))
+    }
+
     /// What `ship --watch` has allowed the task's runners to do.
     pub fn watch_terms(&self, id: TaskId) -> PathBuf {
         self.state.join(format!("runners/{id}.watch"))
@@ -139,8 +144,9 @@ impl Paths {
     }
 
     /// The files that a task no longer needs once it is struck.
-    pub fn while_open(&self, id: TaskId) -> [PathBuf; 13] {
+    pub fn while_open(&self, id: TaskId) -> [PathBuf; 14] {
         [
+            self.exec_lock(id),
             self.sessions(id),
             self.told_to_commander(id),
             self.task_lock(id),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::{
     camp::{Camp, Stage},
     flow::{facts::reconcile, project::Project},
-    process::{self, Invocation, Role},
+    process::{self, Invocation, Lock, Role},
     refusal::Refusal,
     task::{Action, Status, TaskId, WhyNot},
 };
@@ -18,6 +18,7 @@ const LOOKS_IN_SILENCE: u32 = 10;
 /// Returns the command's exit code, as a shell would give it.
 pub fn exec(project: &Project, id: TaskId, command: &[String], stdout: Stdio) -> Result<u8> {
     let camp = await_camp(project, id)?;
+    let _lock = Lock::share(&project.paths.exec_lock(id))?;
     let mut invocation = match command.first() {
         Some(program) => Invocation::new(program),
         None => Invocation::new(project.environment().get("SHELL").unwrap_or("sh".as_ref())),
