@@ -104,7 +104,7 @@ fn written_lines(page: &Page) -> &[Vec<Piece>] {
 
 fn message_line(board: &Board, width: u16) -> Span<'static> {
     let Some((question, text)) = &board.asking else {
-        if !board.search.is_empty() {
+        if !board.search.is_empty() && board.message.1.is_empty() {
             return span(
                 board,
                 Tone::Hint,

@@ -445,8 +445,8 @@ mod tests {
             let here = Here {
                 is_home: bit(0),
                 is_trusted: bit(1),
-                is_anothers: bit(9),
-                was_changed_elsewhere: bit(9) && bit(1),
+                is_anothers: false,
+                was_changed_elsewhere: bit(9),
                 has_commits: bit(2),
                 has_transcript: bit(3),
                 has_leftovers: bit(4),
@@ -467,6 +467,24 @@ mod tests {
                     "{name} with {here:?}"
                 );
             }
+        }
+    }
+
+    #[test]
+    fn another_persons_task_is_only_to_be_looked_at() {
+        let here = Here {
+            is_anothers: true,
+            is_home: false,
+            is_trusted: false,
+            ..AT_HOME
+        };
+        for (name, story) in STORIES {
+            let task = story::task(story);
+            let changes_it = |step: &Step| matches!(step, Step::On(_, action) | Step::With(_, action, _) if !action.only_looks());
+            assert!(
+                !task.is_in_play() || !next(&task, &here).iter().any(changes_it),
+                "{name}"
+            );
         }
     }
 

@@ -84,7 +84,7 @@ fn the_board_goes_through_a_question_its_answer_and_a_landing() {
     tmux.sees("Drop the old one");
     println!("{}", tmux.screen("test"));
     tmux.types("d2\r");
-    tmux.sees("1 commit +1 -0");
+    tmux.sees("l land");
     tmux.types("\t");
     tmux.sees("+dropped");
     tmux.types("ly");

@@ -475,7 +475,7 @@ fn the_release_reads_edited_and_stacked_tasks_and_runs_none() {
     install(&r, "$TOOLS/release-b554bd9/git-vx");
     assert_eq!(r.json("status --all")["tasks"].as_array().unwrap().len(), 4);
     for name in ["edited", "stacked"] {
-        assert_has!(r.exits(1, f!("git vx start {name}")), "newer");
+        assert_has!(r.exits(1, f!("git vx start {name}")), "read-only");
     }
     r.ok("git vx start --all || true; git vx resume; git vx sync; test ! -e $T/ran");
 }

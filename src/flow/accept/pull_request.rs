@@ -107,7 +107,7 @@ pub fn feedback(project: &Project, task: &Task) -> Result<Prompted> {
 pub fn merge(held: &Held, options: &LandOptions) -> Result<Option<Rehearsal>> {
     let project = held.project;
     let task = held.task();
-    let target = project.target_of(task)?;
+    let target = project.below_the_stack(&project.target_of(task)?)?;
     let connection = Connection::open(project, held.settings()?)?;
     let ci = if options.without_ci {
         Ci::Waived

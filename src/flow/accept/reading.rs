@@ -82,6 +82,32 @@ pub(super) fn notice_merged_parents(
     Ok(())
 }
 
+/// Retargets the task's open pull request if that still points at a parent which is merged. Returns
+/// whether it has.
+pub(super) fn leave_merged_parent(
+    project: &Project,
+    connection: &Connection,
+    task: &Task,
+    pull: &Pull,
+) -> Result<bool> {
+    let is_its_target = |parent: &Task| {
+        parent
+            .pushed_as()
+            .is_some_and(|name| name.as_str() == pull.base)
+    };
+    let ancestors = project.ancestors_of(task)?;
+    let is_due = matches!(pull.state, PullState::Open | PullState::Draft)
+        && ancestors
+            .iter()
+            .any(|parent| is_its_target(parent) && parent.commit_on_base().is_some());
+    if is_due {
+        connection
+            .forge
+            .retarget(pull.number, &project.target_on_remote(task)?)?;
+    }
+    Ok(is_due)
+}
+
 struct Reader<'a> {
     project: &'a Project,
     connection: &'a Connection,
@@ -109,8 +135,7 @@ impl Reader<'_> {
             PullState::Open | PullState::Draft => {}
         }
         let target = self.project.target_on_remote(self.task)?;
-        if self.pull.base != target.as_str() && self.points_at_a_merged_parent()? {
-            self.connection.forge.retarget(self.pull.number, &target)?;
+        if leave_merged_parent(self.project, self.connection, self.task, &self.pull)? {
             return Ok(Standing::Settling(Settling::Computing));
         }
         if self.pull.base != target.as_str() {
@@ -131,18 +156,6 @@ impl Reader<'_> {
         }
         self.standing_by_rules(ci)
             .or_else(|error| cannot_read("rules for merging", error).map(Standing::Unreadable))
-    }
-
-    fn points_at_a_merged_parent(&self) -> Result<bool> {
-        let is_its_target = |parent: &Task| {
-            parent
-                .pushed_as()
-                .is_some_and(|name| name.as_str() == self.pull.base)
-        };
-        let ancestors = self.project.ancestors_of(self.task)?;
-        Ok(ancestors
-            .iter()
-            .any(|parent| is_its_target(parent) && parent.commit_on_base().is_some()))
     }
 
     /// Whether the branch is at the commit that was pushed, and the pull request not yet.

@@ -126,6 +126,7 @@ pub fn ship_unrecorded(held: &mut Held, options: &ShipOptions) -> Result<Shippin
     held.control().check()?;
     shipment.push()?;
     project.evidence().vouch_for_push(held.task(), head)?;
+    shipment.keep_its_pull_request(held.task())?;
     let mut pull = shipment.propose(&text, options)?;
     // The forge may not have digested the push yet, and an older head's checks say nothing of this one.
     pull.head = Some(head);
@@ -264,6 +265,15 @@ impl Shipment<'_> {
                 .evidence(why.lines())
                 .into()),
         }
+    }
+
+    /// One that points at a merged parent would not be found by its new target, and a second opened.
+    fn keep_its_pull_request(&self, task: &Task) -> Result<()> {
+        if let (Some(known), Some(_)) = (&task.pr, task.order.parent()) {
+            let pull = self.connection.forge.pull(known.number)?;
+            reading::leave_merged_parent(self.project, &self.connection, task, &pull)?;
+        }
+        Ok(())
     }
 
     /// Opens the pull request, or brings the open one up to date.
