@@ -26,8 +26,12 @@ impl Snapshot {
 
     /// The tasks whose notes differ from those in the ledger as it was at `earlier`.
     pub fn changed_since(&self, earlier: Option<Sha>) -> Result<Vec<TaskId>> {
-        let anchors = self.anchors_changed(earlier)?;
-        Ok(anchors.into_iter().map(TaskId::of).collect())
+        let mut ids = Vec::new();
+        for anchor in self.anchors_changed(earlier)? {
+            // A note from outside may hold no task.
+            ids.extend(self.try_get(TaskId::of(anchor))?.map(|task| task.id));
+        }
+        Ok(ids)
     }
 
     /// No commit holds an event that is later than itself. So every note with such an event differs

@@ -16,6 +16,7 @@ fn steady(r: &Repo, text: &str) -> String {
         (r"\b[0-9a-f]{12}\b", "<id>"),
         (r"\b[0-9a-f]{8}\b", "<short>"),
         (r"vexillum-camp-\d+(-<short>)?", "<camp>"),
+        (r#""port":\d+"#, r#""port":"<port>""#),
     ];
     let text = text.replace(r.top().to_str().unwrap(), "<tmp>");
     rules.iter().fold(text, |text, (pattern, word)| {

@@ -31,6 +31,8 @@ fn session(r: &Repo, commands: &str) -> String {
     let text = text.replace(r.top().to_str().unwrap(), "<tmp>");
     let project = Regex::new(r"projects/repo-\w+").unwrap();
     let text = project.replace_all(&text, "projects/repo");
+    let ports = Regex::new(r"\d{5} to \d{5}").unwrap();
+    let text = ports.replace_all(&text, "<ports>");
     let camp = Regex::new(r"(vexillum-camp-\d+)-\w+").unwrap();
     camp.replace_all(&text, "$1").into_owned()
 }
