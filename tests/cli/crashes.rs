@@ -2,7 +2,7 @@
 //! checkout, a filter and git's hooks kill it with all its children. The product has no hook for this.
 //!
 //! A few points of each verb are tried by default. `CRASH_MATRIX=all cargo test crashes` tries
-//! every one, as `.ci/run` does.
+//! every one, as `.ci/run --all` does.
 
 use std::fmt;
 
