@@ -119,6 +119,9 @@ impl Forge for Gitea {
     /// can give an old closed one.
     fn find_open(&self, branch: &Branch, base: &Branch) -> Result<Option<Pull>> {
         let path = format!("{}/pulls?state=open", self.repository_path());
+        // A new repository has no such list until Gitea has taken note of its first push.
+        let first = format!("{path}&limit=1");
+        self.api.send(&Request::get(&first).retry_on(&[404]))?;
         // One that Gitea failed to load is null.
         let open: Vec<Option<PullRequest>> = self.api.list(&path)?;
         for pull in open.into_iter().flatten() {
