@@ -176,7 +176,8 @@ fn a_guest_records_its_landing_when_its_host_is_killed_just_after_the_move() {
         f!("if [ $1 = committed ] && grep -q refs/heads/main; then kill -9 {runner}; fi; true"),
     );
     r.ok(f!("touch $T/end; git vx wait {guest}; test -e guest"));
-    assert_eq!(r.show(&guest)["open"], false);
+    // The landing is recorded first, and that already ends the wait.
+    eventually("the guest's strike", || r.show(&guest)["open"] == false);
     assert_eq!(r.show(&host)["phase"], "landed");
     assert_has!(r.receipt(), f!("task {guest} check: "));
 }
