@@ -37,6 +37,7 @@ mod ledger;
 #[allow(unsafe_code)]
 mod process;
 mod refusal;
+mod rpc;
 mod soldier;
 mod task;
 mod text;

@@ -268,8 +268,9 @@ fn spending_of(tasks: &[Task]) -> (Usage, BTreeSet<Harness>) {
     for task in tasks {
         usage = usage.plus(task.usage);
         unpriced.extend(task.unpriced.iter().cloned());
-        if task.turn > 0 && task.order.soldier.harness == Harness::SHELL {
-            unpriced.insert(Harness::SHELL);
+        let harness = &task.order.soldier.harness;
+        if task.turn > 0 && harness.spends_unseen() {
+            unpriced.insert(harness.clone());
         }
     }
     (usage, unpriced)

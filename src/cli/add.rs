@@ -18,7 +18,7 @@ pub struct Add {
     /// Add every task of a plan; `-` is stdin
     #[arg(long, value_name = "FILE", group = "what", conflicts_with_all = [
         "title", "criteria", "scope", "check", "turn_timeout", "max_tokens", "kind", "base", "after", "verify", "land",
-        "on", "from", "wip", "ship", "priority", "branch", "pane", "remote", "profile", "harness", "model", "effort", "run",
+        "on", "from", "wip", "ship", "priority", "branch", "pane", "remote", "profile", "harness", "model", "effort", "run", "acp",
     ])]
     plan: Option<std::path::PathBuf>,
     /// Check it all and show what would be added, but add nothing

@@ -49,6 +49,7 @@ struct PlannedTask {
     model: Option<String>,
     effort: Option<String>,
     run: Option<String>,
+    acp: Option<String>,
     #[serde(alias = "turn-timeout")]
     turn_timeout: Option<Limit>,
     #[serde(alias = "max-tokens")]
@@ -136,10 +137,11 @@ impl PlannedTask {
         // One harness's model means nothing to another.
         let keeps_the_harness = task.profile.is_none()
             && (task.harness.is_none() || task.harness == self.harness)
-            && (task.run.is_none() || self.run.is_some());
+            && (task.run.is_none() || self.run.is_some())
+            && (task.acp.is_none() || self.acp.is_some());
         if !keeps_the_harness {
             (defaults.profile, defaults.harness, defaults.run) = (None, None, None);
-            (defaults.model, defaults.effort) = (None, None);
+            (defaults.acp, defaults.model, defaults.effort) = (None, None, None);
         }
         if task.run.is_some() || task.harness.as_ref().is_some_and(|it| !it.is_agent()) {
             defaults.max_tokens = None;
@@ -175,6 +177,7 @@ impl PlannedTask {
         let single = [
             &self.criteria,
             &self.run,
+            &self.acp,
             &self.reason,
             &self.model,
             &self.base,
@@ -203,6 +206,7 @@ impl PlannedTask {
             model: self.model.or(defaults.model),
             effort: self.effort.or(defaults.effort),
             run: self.run.or(defaults.run),
+            acp: self.acp.or(defaults.acp),
             turn_timeout: self.turn_timeout.or(defaults.turn_timeout),
             max_tokens: self.max_tokens.or(defaults.max_tokens),
             pane: self.pane.or(defaults.pane),
@@ -240,6 +244,7 @@ impl PlannedTask {
                 model: self.model,
                 effort: self.effort,
                 run: self.run,
+                acp: self.acp,
             },
             turn_timeout: self.turn_timeout,
             max_tokens: self.max_tokens,

@@ -22,6 +22,7 @@ pub struct Profile {
     pub when: Option<String>,
     pub args: Option<Vec<String>>,
     pub run: Option<String>,
+    pub acp: Option<String>,
     pub fallback: Option<String>,
 }
 
@@ -44,6 +45,9 @@ pub struct Choice {
     /// Make a shell command the soldier. It gets the brief on stdin
     #[arg(long, value_name = "CMD")]
     pub run: Option<String>,
+    /// Make the soldier the agent that this command starts, which speaks the Agent Client Protocol
+    #[arg(long, value_name = "CMD", conflicts_with = "run")]
+    pub acp: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,12 +58,13 @@ pub struct Profiles {
 }
 
 impl Profile {
-    /// A profile with a command and no harness means the shell.
+    /// A profile with a command and no harness means the harness that takes such a command.
     fn named_harness(&self) -> Option<Harness> {
-        if self.harness.is_none() && self.run.is_some() {
-            return Some(Harness::SHELL);
+        match (&self.harness, &self.run, &self.acp) {
+            (None, _, Some(_)) => Some(Harness::ACP),
+            (None, Some(_), None) => Some(Harness::SHELL),
+            (harness, _, _) => harness.clone(),
         }
-        self.harness.clone()
     }
 
     pub fn harness(&self) -> Harness {
@@ -85,6 +90,7 @@ impl Profile {
             when: self.when.or(below.when),
             args: self.args.or(below.args),
             run: self.run.or(below.run),
+            acp: self.acp.or(below.acp),
             fallback: self.fallback.or(below.fallback),
         }
     }
@@ -135,12 +141,19 @@ impl Profiles {
                 refusal
             })?;
         }
+        let harness = chosen.harness();
+        if chosen.run.is_some() && (chosen.acp.is_some() || harness == Harness::ACP)
+            || chosen.acp.is_some() && harness == Harness::SHELL
+        {
+            return Err(Code::Usage
+                .because("`run` is for the shell harness, and `acp` for the acp harness"));
+        }
         Ok(Soldier {
-            harness: chosen.harness(),
+            harness,
             model: chosen.model,
             effort: chosen.effort,
             args: chosen.args.unwrap_or_default(),
-            run: chosen.run.map(Into::into),
+            run: chosen.run.or(chosen.acp).map(Into::into),
             fallback: chosen.fallback,
         })
     }
@@ -175,6 +188,7 @@ impl Choice {
             model: self.model.clone(),
             effort: self.effort.clone(),
             run: self.run.clone(),
+            acp: self.acp.clone(),
             ..Profile::default()
         }
     }

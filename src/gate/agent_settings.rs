@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::{git::Repo, task::Sha};
 
 /// Each applies in any folder, and to all that is below it.
-const PLACES: [&str; 13] = [
+const PLACES: [&str; 17] = [
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".claude/hooks",
@@ -19,6 +19,10 @@ const PLACES: [&str; 13] = [
     "opencode.jsonc",
     ".pi",
     ".gemini/settings.json",
+    ".qwen/settings.json",
+    ".kimi-code",
+    ".github/hooks",
+    ".github/mcp.json",
     ".cursor/hooks.json",
     ".cursor/mcp.json",
     ".vscode/mcp.json",

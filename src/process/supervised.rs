@@ -33,6 +33,8 @@ use super::{
 /// pipes can buffer.
 const MOST_READS_AFTER_END: u32 = 32;
 const READ_SIZE: usize = 64 << 10;
+/// How long a job that has been asked to end has for that, before it gets any signal.
+const TIME_TO_COMPLY: Duration = Duration::from_secs(2);
 
 /// How a supervised job ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +60,11 @@ pub trait Observer {
     /// Asked after each piece of output.
     fn stage(&self) -> Stage {
         Stage::Working
+    }
+
+    /// Called when the job is to be cut short. Returns whether it has asked the job to end by itself.
+    fn ask_to_end(&mut self) -> bool {
+        false
     }
 }
 
@@ -166,6 +173,8 @@ struct Supervisor<'a> {
     stage: Stage,
     /// Why the job has been told to end, once it has.
     cut_short: Option<End>,
+    /// While it has only been asked to, the time at which the keeper is to end it.
+    comply_by: Option<Instant>,
 }
 
 /// What one wait found.
@@ -204,6 +213,7 @@ impl<'a> Supervisor<'a> {
             last_output: Instant::now(),
             stage: Stage::Working,
             cut_short: None,
+            comply_by: None,
         }
     }
 
@@ -220,7 +230,7 @@ impl<'a> Supervisor<'a> {
                 }
             }
             if let Err(stopped) = self.control.check() {
-                self.cut(End::Stopped(stopped));
+                self.cut(End::Stopped(stopped), observer);
             }
             for stream in ready.streams {
                 let length = self.read(stream, &mut buffer)?;
@@ -229,22 +239,31 @@ impl<'a> Supervisor<'a> {
                 }
                 let may_go_on = observer.output(stream, &buffer[..length])?;
                 if !may_go_on {
-                    self.cut(End::ByObserver);
+                    self.cut(End::ByObserver, observer);
                 }
                 self.stage = observer.stage();
             }
             if !ready.keeper_is_done
                 && let Some((Duration::ZERO, limit)) = self.nearest_limit()
             {
-                self.cut(limit);
+                self.cut(limit, observer);
+            }
+            if self.comply_by.is_some_and(|time| time <= Instant::now()) {
+                self.comply_by = None;
+                hang_up(self.socket, self.keeper);
             }
         }
     }
 
-    /// Tells the keeper to end the job. Of several reasons, the first is kept.
-    fn cut(&mut self, why: End) {
-        if self.cut_short.is_none() {
-            self.cut_short = Some(why);
+    /// Has the job ended. Of several reasons, the first is kept.
+    fn cut(&mut self, why: End, observer: &mut dyn Observer) {
+        if self.cut_short.is_some() {
+            return;
+        }
+        self.cut_short = Some(why);
+        if observer.ask_to_end() {
+            self.comply_by = Some(Instant::now() + TIME_TO_COMPLY);
+        } else {
             hang_up(self.socket, self.keeper);
         }
     }
@@ -282,9 +301,11 @@ impl<'a> Supervisor<'a> {
         if let Some(requests) = self.control.pipe() {
             files.push(PollFd::new(requests, PollFlags::IN));
         }
-        let timeout = self
-            .nearest_limit()
-            .and_then(|(left, _)| Timespec::try_from(left).ok());
+        let time_left = match self.comply_by {
+            Some(time) => Some(time.saturating_duration_since(Instant::now())),
+            None => self.nearest_limit().map(|(left, _)| left),
+        };
+        let timeout = time_left.and_then(|left| Timespec::try_from(left).ok());
         match poll(&mut files, timeout.as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return Err(error.into()),

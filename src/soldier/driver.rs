@@ -60,6 +60,11 @@ pub trait Session {
     /// Sees each event with what it was `decoded` to, and may answer it. Returns any signals that
     /// the session has learned of outside the stream.
     fn receive(&mut self, event: &Value, decoded: &[Signal], outbox: &mut Outbox) -> Vec<Signal>;
+
+    /// The message that asks the harness to end its turn at once, if it has one.
+    fn cancel(&mut self) -> Option<Value> {
+        None
+    }
 }
 
 /// What a harness reads on stdin.

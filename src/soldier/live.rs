@@ -27,6 +27,16 @@ pub trait Reader {
     fn may_hide_a_command(&self) -> bool {
         false
     }
+
+    /// Asks the harness to end its turn. False if it cannot be asked.
+    fn cancel(&mut self) -> bool {
+        false
+    }
+
+    /// Whether the harness has been told to exit.
+    fn has_hung_up(&self) -> bool {
+        false
+    }
 }
 
 /// For `Format::Text`.
@@ -56,6 +66,7 @@ pub struct EventReader {
     session: Box<dyn Session>,
     /// None if the harness is sent no messages, or no more.
     pipe: Option<MessagePipe>,
+    has_hung_up: bool,
 }
 
 impl EventReader {
@@ -68,6 +79,7 @@ impl EventReader {
             stream: EventStream::new(decode),
             session,
             pipe,
+            has_hung_up: false,
         }
     }
 
@@ -79,6 +91,7 @@ impl EventReader {
         }
         if outbox.is_closed {
             self.pipe = None;
+            self.has_hung_up = true;
         }
     }
 }
@@ -106,6 +119,18 @@ impl Reader for EventReader {
 
     fn may_hide_a_command(&self) -> bool {
         self.stream.may_hide_a_command()
+    }
+
+    fn cancel(&mut self) -> bool {
+        let (Some(pipe), Some(message)) = (&self.pipe, self.session.cancel()) else {
+            return false;
+        };
+        pipe.send(message);
+        true
+    }
+
+    fn has_hung_up(&self) -> bool {
+        self.has_hung_up
     }
 }
 

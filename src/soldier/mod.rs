@@ -5,9 +5,9 @@
 //! program's events into `Signal`s, and is pure, so that it can also read an old transcript. A
 //! `Session` holds what only a running turn does, such as sending messages.
 //!
-//! To add a harness:
+//! An agent that speaks ACP needs only the first of these steps. To add any other harness:
 //!
-//! 1. Describe it in `task/harness.rs`: its name, protocol, models, efforts, login and folders.
+//! 1. Describe it in `task/harness/descriptions.rs`: its name, protocol, models, efforts, login and folders.
 //! 2. Write one file here with its `Driver` and `Decode`. `pi.rs` is the shortest example, and
 //!    `codex/goal.rs` shows a `Session`.
 //! 3. Name the driver in `driver_of`, below.
@@ -15,6 +15,7 @@
 //! The tests then ask for a stream recorded from the real program, as
 //! `tests/transcripts/<name>.jsonl`.
 
+mod acp;
 mod claude;
 mod codex;
 mod driver;
@@ -29,7 +30,7 @@ pub mod probe;
 pub mod project_files;
 mod provider_error;
 mod query;
-mod rpc;
+
 mod shell;
 mod signal;
 pub mod transcript;
@@ -51,7 +52,7 @@ pub use signal::Signal;
 pub struct Turn<'a> {
     pub environment: &'a Environment,
     pub soldier: &'a Soldier,
-    /// The command of the shell harness.
+    /// The command that was given with `--run` or `--acp`.
     pub script: Option<String>,
     pub title: &'a str,
     pub text: String,
@@ -96,6 +97,7 @@ fn driver_of(harness: &Harness) -> &'static dyn driver::Driver {
         Some(Protocol::Codex) => &codex::Codex,
         Some(Protocol::Opencode) => &opencode::Opencode,
         Some(Protocol::Pi) => &pi::Pi,
+        Some(Protocol::Acp(_)) => &acp::Acp,
         // A manual or an unknown harness is never run. Any transcript of one is read as text.
         Some(Protocol::Shell | Protocol::Manual) | None => &shell::Shell,
     }
@@ -107,7 +109,7 @@ pub fn interactive(
     harness: &Harness,
     conversation: Option<&ConversationId>,
 ) -> Invocation {
-    let Some(agent) = harness.agent() else {
+    let (Some(agent), true) = (harness.agent(), harness.has_own_program()) else {
         return Invocation::new(environment.get("SHELL").unwrap_or("sh".as_ref()));
     };
     let mut command = Invocation::new(harness.name());

@@ -79,6 +79,8 @@ pub struct Outcome<'a> {
     commands_running: usize,
     /// Set at a close at which the soldier has delivered, asked or paused, until it resumes.
     exit_by: Option<Instant>,
+    /// Set once its stdin has been closed, however its turn ended.
+    must_exit_by: Option<Instant>,
     /// Why git vx is ending the turn early, if it is.
     cut: Option<(Reason, String)>,
 }
@@ -100,6 +102,7 @@ impl<'a> Outcome<'a> {
             limit_ends: None,
             commands_running: 0,
             exit_by: None,
+            must_exit_by: None,
             cut: None,
         }
     }
@@ -149,7 +152,15 @@ impl<'a> Outcome<'a> {
         self.cut.is_some()
     }
 
+    pub fn expect_exit(&mut self) {
+        self.must_exit_by
+            .get_or_insert_with(|| Instant::now() + TIME_TO_EXIT);
+    }
+
     pub fn stage(&self) -> Stage {
+        if let Some(exit_by) = self.must_exit_by {
+            return Stage::Over { exit_by };
+        }
         match (&self.claim, self.exit_by) {
             (Claim::Closed, Some(exit_by)) => Stage::Over { exit_by },
             _ if self.commands_running > 0 => Stage::Waiting,
@@ -256,7 +267,8 @@ impl<'a> Outcome<'a> {
             return Close::Failed(reason.clone(), detail.clone());
         }
         // It had finished, and only its time to exit ran out.
-        if end == End::ByObserver {
+        let has_failed = self.must_exit_by.is_some() && !matches!(self.claim, Claim::Closed);
+        if end == End::ByObserver && !has_failed {
             return Close::Clean;
         }
         // Harnesses exit 0 after a failed login or a rate limit, so the exit code is not enough.

@@ -1,17 +1,17 @@
 //! What can be known of a harness before a turn: that it is there, and that it would accept the
 //! model and the effort.
 
-use super::{driver_of, query::ask};
+use super::{acp, driver_of, query::ask};
 use crate::{
     process::Environment,
     refusal::{Code, Refusal},
-    task::{Harness, Soldier},
-    text::headline,
+    task::{Harness, Protocol, Soldier, Text},
+    text::{commands, headline},
 };
 
 /// None if it is not an agent, or not installed.
 pub fn version(environment: &Environment, harness: &Harness) -> Option<String> {
-    if !harness.is_agent() {
+    if !harness.has_own_program() {
         return None;
     }
     let answer = ask(environment, harness.name(), &["--version"])?;
@@ -20,13 +20,22 @@ pub fn version(environment: &Environment, harness: &Harness) -> Option<String> {
 
 /// What the harness itself says of its login, where it can say. No token is read.
 pub fn is_logged_in(environment: &Environment, harness: &Harness) -> Option<bool> {
+    if let Protocol::Acp(launch) = harness.protocol()? {
+        return acp::is_logged_in(environment, harness.name(), launch?);
+    }
     let agent = harness.agent()?;
     let answer = ask(environment, harness.name(), agent.login_query);
     agent.is_logged_in(answer.as_deref())
 }
 
-pub fn require_installed(environment: &Environment, harness: &Harness) -> Result<(), Refusal> {
-    if !harness.is_agent() || environment.is_installed(harness.name()) {
+pub fn require_installed(environment: &Environment, soldier: &Soldier) -> Result<(), Refusal> {
+    let harness = &soldier.harness;
+    if *harness == Harness::ACP
+        && let Some(Text::Inline(script)) = &soldier.run
+    {
+        return require_program_of(environment, script);
+    }
+    if !harness.has_own_program() || environment.is_installed(harness.name()) {
         return Ok(());
     }
     let refusal = Code::NotInstalled.because(format!("{harness} is not installed"));
@@ -44,6 +53,20 @@ pub fn require_installed(environment: &Environment, harness: &Harness) -> Result
     Err(refusal
         .evidence([format!("installed: {}", installed.join(", "))])
         .hint(format!("add --harness {first}")))
+}
+
+/// Only a single command that names its program plainly can be judged without running it.
+fn require_program_of(environment: &Environment, script: &str) -> Result<(), Refusal> {
+    let [command] = &commands(script)[..] else {
+        return Ok(());
+    };
+    let program = &command.program;
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
+    let is_named_first = script.split_whitespace().next() == Some(program) && program != "exec";
+    if is_named_first && program.chars().all(is_plain) && !environment.is_installed(program) {
+        return Err(Code::NotInstalled.because(format!("{program} is not installed")));
+    }
+    Ok(())
 }
 
 /// As in "a, b and c".
@@ -68,12 +91,19 @@ pub fn validate(environment: &Environment, soldier: &Soldier) -> Result<(), Refu
 
 fn check_command(soldier: &Soldier) -> Result<(), Refusal> {
     let harness = &soldier.harness;
-    if *harness == Harness::SHELL && soldier.run.is_none() {
-        let refusal = Code::Usage.because("the shell harness needs a command");
-        return Err(refusal.hint("add --run CMD"));
+    if harness.takes_a_command() && soldier.run.is_none() {
+        let flag = if *harness == Harness::ACP {
+            "--acp"
+        } else {
+            "--run"
+        };
+        let refusal = Code::Usage.because(format!("the {harness} harness needs a command"));
+        return Err(refusal.hint(format!("add {flag} CMD")));
     }
-    if *harness != Harness::SHELL && soldier.run.is_some() {
-        return Err(Code::Usage.because(format!("--run is the shell harness, not {harness}")));
+    if !harness.takes_a_command() && soldier.run.is_some() {
+        let message =
+            format!("--run is the shell harness and --acp the acp harness, not {harness}");
+        return Err(Code::Usage.because(message));
     }
     Ok(())
 }
@@ -108,6 +138,10 @@ fn has_provider(model: &str) -> bool {
 fn check_effort(environment: &Environment, soldier: &Soldier, effort: &str) -> Result<(), Refusal> {
     let harness = &soldier.harness;
     let agent = harness.agent().ok_or_else(|| has_no_models(harness))?;
+    if harness.speaks_acp() {
+        // It is held against the agent's own list, before the model is called.
+        return Ok(());
+    }
     if let Some(model) = &soldier.model
         && let Some(efforts) = driver_of(harness).efforts_of(environment, model)
     {

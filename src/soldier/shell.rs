@@ -10,13 +10,18 @@ pub struct Shell;
 
 impl Driver for Shell {
     fn command(&self, turn: &Turn) -> Invocation {
-        let mut command = Invocation::shell(turn.script.as_deref().unwrap_or("false"));
-        // The first word after the script is its `$0`, so that a profile's arguments start at `$1`.
-        command.arg("sh").args(&turn.soldier.args);
-        command
+        command(turn)
     }
 
     fn format(&self, _spent_before: Usage) -> Format {
         Format::Text
     }
+}
+
+/// The command that was given with `--run` or `--acp`.
+pub fn command(turn: &Turn) -> Invocation {
+    let mut command = Invocation::shell(turn.script.as_deref().unwrap_or("false"));
+    // The first word after the script is its `$0`, so that a profile's arguments start at `$1`.
+    command.arg("sh").args(&turn.soldier.args);
+    command
 }

@@ -120,6 +120,9 @@ impl Observer for Listener<'_> {
                 self.output.stdout_file.write(bytes);
                 let signals = self.output.reader.read(bytes);
                 self.hear(signals)?;
+                if self.output.reader.has_hung_up() {
+                    self.outcome.expect_exit();
+                }
             }
             Stream::Err => {
                 match &mut self.output.stderr_file {
@@ -137,6 +140,10 @@ impl Observer for Listener<'_> {
             Stage::Working if self.output.reader.may_hide_a_command() => Stage::Waiting,
             stage => stage,
         }
+    }
+
+    fn ask_to_end(&mut self) -> bool {
+        self.output.reader.cancel()
     }
 }
 

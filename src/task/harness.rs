@@ -1,9 +1,13 @@
 //! The program behind a soldier: an open name, and a description for each name that this release
 //! knows. The module comment of `soldier` says how to add one.
 
+mod descriptions;
+
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+
+use descriptions::DESCRIPTIONS;
 
 /// Any name can be read from the ledger, so that a task of a later release stays visible. Only a
 /// known one can be run.
@@ -18,15 +22,35 @@ pub enum Protocol {
     Codex,
     Opencode,
     Pi,
+    /// The Agent Client Protocol. With no launch, the task has the command.
+    Acp(Option<AcpLaunch>),
     /// Any command. Its output is plain text.
     Shell,
     /// A person does the work, so nothing is run.
     Manual,
 }
 
+/// How to make an agent's program speak ACP.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AcpLaunch {
+    pub argument: &'static str,
+    /// Lets its file tools reach one more folder, where it would not ask for that.
+    pub folder_flag: Option<&'static str>,
+}
+
+/// When an agent says how many tokens it has used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TokenReports {
+    AsItWorks,
+    /// Only when a turn ends, so a limit on them cannot cut one short.
+    AtTheEnd,
+    /// Or not so that it can be relied on.
+    Never,
+}
+
 /// The facts about a harness that need no code.
 pub struct Description {
-    /// Also the extension of its transcripts, and the name of its program if it is an agent.
+    /// Also the extension of its transcripts, and the name of its program if it has its own.
     pub name: &'static str,
     pub protocol: Protocol,
     pub agent: Option<Agent>,
@@ -42,10 +66,10 @@ pub struct Agent {
     /// The argument before a conversation's id that opens its own interface on that conversation.
     pub resume_argument: &'static str,
     models: Models,
-    /// Every effort that it knows. No agent rejects an unknown one, so git vx has to.
+    /// Every effort that it knows. No agent rejects an unknown one, so git vx has to. Over
+    /// ACP an agent lists its own as a turn begins.
     pub efforts: &'static [&'static str],
-    /// It reports its tokens only when a turn ends, so a limit on them cannot cut one short.
-    pub counts_tokens_late: bool,
+    pub tokens: TokenReports,
     /// It says what its tokens have cost, if it knows the model's price.
     pub reports_cost: bool,
     /// Where it looks for a project's skills, from the top of the checkout.
@@ -84,6 +108,8 @@ enum LoginSign {
     ExitsZero,
     OutputLacks(&'static str),
     OutputStartsWith(&'static str),
+    /// There is no such query.
+    Unknown,
 }
 
 /// What `--model` may be.
@@ -95,154 +121,6 @@ enum Models {
     Aliases(&'static [&'static str]),
 }
 
-const DESCRIPTIONS: &[Description] = &[
-    Description {
-        name: "claude",
-        protocol: Protocol::Claude,
-        agent: Some(Agent {
-            login: "claude auth login",
-            login_query: &["auth", "status"],
-            logged_in_if: LoginSign::ExitsZero,
-            resume_argument: "--resume",
-            models: Models::Aliases(&[
-                "default", "best", "fable", "opus", "opusplan", "sonnet", "haiku",
-            ]),
-            efforts: &["low", "medium", "high", "xhigh", "max"],
-            counts_tokens_late: false,
-            reports_cost: true,
-            skills_folder: ".claude/skills",
-            hooks: Some(Hooks {
-                file: ".claude/settings.json",
-                advice: None,
-            }),
-            state: &[State {
-                variable: "CLAUDE_CONFIG_DIR",
-                default: ".claude",
-                folder: "",
-                only: Some(&["projects/"]),
-                login: Some(".credentials.json"),
-            }],
-            databases_variable: None,
-        }),
-    },
-    Description {
-        name: "codex",
-        protocol: Protocol::Codex,
-        agent: Some(Agent {
-            login: "codex login",
-            login_query: &["login", "status"],
-            logged_in_if: LoginSign::ExitsZero,
-            resume_argument: "resume",
-            // It can be pointed at any provider, so a model need not be in its catalogue.
-            models: Models::Any,
-            efforts: &[
-                "none",
-                "minimal",
-                "low",
-                "medium",
-                "high",
-                "xhigh",
-                "max",
-                "ultra",
-                "persistent",
-            ],
-            counts_tokens_late: true,
-            reports_cost: false,
-            skills_folder: ".agents/skills",
-            hooks: Some(Hooks {
-                file: ".codex/hooks.json",
-                advice: Some("Codex runs the Stop hook only once you have trusted it there."),
-            }),
-            state: &[State {
-                variable: "CODEX_HOME",
-                default: ".codex",
-                folder: "",
-                only: Some(&["sessions/", "thread-writer-locks/", "installation_id"]),
-                login: Some("auth.json"),
-            }],
-            databases_variable: Some("CODEX_SQLITE_HOME"),
-        }),
-    },
-    Description {
-        name: "opencode",
-        protocol: Protocol::Opencode,
-        agent: Some(Agent {
-            login: "opencode auth login",
-            login_query: &["auth", "list"],
-            logged_in_if: LoginSign::OutputLacks(" 0 credentials"),
-            resume_argument: "-s",
-            models: Models::WithProvider,
-            // They differ from provider to provider. These are all the names that it builds in.
-            efforts: &[
-                "none", "minimal", "low", "medium", "high", "xhigh", "max", "thinking",
-            ],
-            counts_tokens_late: false,
-            reports_cost: true,
-            skills_folder: ".agents/skills",
-            hooks: None,
-            state: &[
-                State {
-                    variable: "XDG_DATA_HOME",
-                    default: ".local/share",
-                    folder: "opencode",
-                    only: None,
-                    login: Some("auth.json"),
-                },
-                State {
-                    variable: "XDG_STATE_HOME",
-                    default: ".local/state",
-                    folder: "opencode",
-                    only: None,
-                    login: None,
-                },
-                State {
-                    variable: "XDG_CONFIG_HOME",
-                    default: ".config",
-                    folder: "opencode",
-                    only: Some(&[]),
-                    login: None,
-                },
-            ],
-            databases_variable: None,
-        }),
-    },
-    Description {
-        name: "pi",
-        protocol: Protocol::Pi,
-        agent: Some(Agent {
-            login: "pi, then /login",
-            // It prints its table of models only when it has a key for one of them.
-            login_query: &["--list-models"],
-            logged_in_if: LoginSign::OutputStartsWith("provider"),
-            resume_argument: "--session",
-            models: Models::WithProvider,
-            efforts: &["off", "minimal", "low", "medium", "high", "xhigh", "max"],
-            counts_tokens_late: false,
-            reports_cost: true,
-            skills_folder: ".agents/skills",
-            hooks: None,
-            state: &[State {
-                variable: "PI_CODING_AGENT_DIR",
-                default: ".pi/agent",
-                folder: "",
-                only: Some(&["sessions/"]),
-                login: Some("auth.json"),
-            }],
-            databases_variable: None,
-        }),
-    },
-    Description {
-        name: "shell",
-        protocol: Protocol::Shell,
-        agent: None,
-    },
-    Description {
-        name: "manual",
-        protocol: Protocol::Manual,
-        agent: None,
-    },
-];
-
 impl Agent {
     /// `answer` is what the `login_query` printed, or None if it failed. The result is None where
     /// that does not tell.
@@ -251,6 +129,7 @@ impl Agent {
             LoginSign::ExitsZero => Some(answer.is_some()),
             LoginSign::OutputLacks(words) => Some(!answer?.contains(words)),
             LoginSign::OutputStartsWith(words) => Some(answer?.starts_with(words)),
+            LoginSign::Unknown => None,
         }
     }
 
@@ -272,6 +151,7 @@ impl Harness {
     pub const CLAUDE: Self = Self::named("claude");
     pub const CODEX: Self = Self::named("codex");
     pub const SHELL: Self = Self::named("shell");
+    pub const ACP: Self = Self::named("acp");
     pub const MANUAL: Self = Self::named("manual");
 
     const fn named(name: &'static str) -> Self {
@@ -284,8 +164,9 @@ impl Harness {
             .map(|description| Self::named(description.name))
     }
 
+    /// Those that can be installed.
     pub fn agents() -> impl Iterator<Item = Self> {
-        Self::all().filter(Self::is_agent)
+        Self::all().filter(Self::has_own_program)
     }
 
     /// None for a name that this release does not know.
@@ -307,7 +188,7 @@ impl Harness {
         Some(self.description()?.protocol)
     }
 
-    /// None unless it is a coding agent, with a program of its own, a model and a conversation.
+    /// None unless it is a coding agent, with a model and a conversation.
     pub fn agent(&self) -> Option<&'static Agent> {
         self.description()?.agent.as_ref()
     }
@@ -319,6 +200,30 @@ impl Harness {
 
     pub fn is_agent(&self) -> bool {
         self.agent().is_some()
+    }
+
+    /// Whether a task of this harness brings its own command.
+    pub fn takes_a_command(&self) -> bool {
+        *self == Self::SHELL || *self == Self::ACP
+    }
+
+    /// Whether it runs the program of its name.
+    pub fn has_own_program(&self) -> bool {
+        self.is_agent() && !self.takes_a_command()
+    }
+
+    pub fn speaks_acp(&self) -> bool {
+        matches!(self.protocol(), Some(Protocol::Acp(_)))
+    }
+
+    pub fn token_reports(&self) -> TokenReports {
+        self.agent()
+            .map_or(TokenReports::Never, |agent| agent.tokens)
+    }
+
+    /// Whether its turns may have cost money of which nothing is known.
+    pub fn spends_unseen(&self) -> bool {
+        *self != Self::MANUAL && self.token_reports() == TokenReports::Never
     }
 }
 

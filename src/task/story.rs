@@ -29,7 +29,7 @@ fn body(word: &str, id: &str) -> Value {
         "scout:" => created(json!({"kind": "scout"})),
         "manual:" => created(json!({"soldier": {"harness": "manual"}})),
         "lane:" => created(json!({"lane": {"card": "c", "mode": "exec", "branch": "codex/c/1"}})),
-        "new-harness:" => created(json!({"soldier": {"harness": "acp"}})),
+        "new-harness:" => created(json!({"soldier": {"harness": "later"}})),
         "new-kind:" => created(json!({"kind": "race"})),
         "damaged:" => created(json!({"soldier": 7, "base": "a..b", "prompt": null})),
         "queued" | "struck" => json!({"type": word}),

@@ -76,6 +76,7 @@ fn add_profile(page: &mut Page, name: &str, profile: &Profile) {
     parts.extend(profile.model.clone());
     parts.extend(profile.effort.clone());
     parts.extend(profile.run.clone());
+    parts.extend(profile.acp.clone());
     if let Some(args) = &profile.args
         && !args.is_empty()
     {

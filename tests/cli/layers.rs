@@ -19,7 +19,7 @@ const MODULES: &[&[&str]] = &[
     &["brief"],
     &["refusal"],
     &["task"],
-    &["text"],
+    &["text", "rpc"],
 ];
 
 const FLOWS: &[&[&str]] = &[

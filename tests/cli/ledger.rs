@@ -222,7 +222,7 @@ fn a_task_that_only_a_later_release_can_read_is_shown_and_left_alone() {
     let r = Repo::new();
     let known = r.ok("git vx add known --run true");
     let changes = [
-        r#"s/"harness":"shell"/"harness":"acp"/"#,
+        r#"s/"harness":"shell"/"harness":"later"/"#,
         r#"s/"kind":"mission"/"kind":"race"/"#,
         r#"s/"base":"main"/"base":7/"#,
     ];

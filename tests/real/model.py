@@ -3,7 +3,8 @@
 
 Usage: model.py SCRIPT LOG
 
-It speaks OpenAI Responses, Anthropic Messages and OpenAI chat completions, as server-sent events.
+It speaks OpenAI Responses, Anthropic Messages, OpenAI chat completions and the Gemini API, as
+server-sent events.
 SCRIPT is a JSON list of steps, one for each request:
     {"cmd": "ls"}                    call the agent's shell tool
     {"tool": "Write", "args": {}}    call a tool by name
@@ -23,7 +24,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOKENS_IN, TOKENS_OUT = 1000, 50
-SHELL_TOOLS = ("exec_command", "shell_command", "Bash", "bash")
+SHELL_TOOLS = ("exec_command", "shell_command", "Bash", "bash", "run_shell_command")
 ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 
 
@@ -34,7 +35,7 @@ def offered_tools(body):
             tools += item.get("tools") or []
     names = []
     for tool in tools:
-        for inner in tool.get("tools") or [tool]:
+        for inner in tool.get("tools") or tool.get("functionDeclarations") or [tool]:
             names.append(inner.get("function", inner).get("name") or inner.get("type"))
     return names
 
@@ -109,7 +110,15 @@ def chat_events(n, model, step, call):
                      "total_tokens": TOKENS_IN + TOKENS_OUT}}
 
 
-APIS = {"responses": responses_events, "messages": messages_events, "completions": chat_events}
+def gemini_events(_n, _model, step, call):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": step["text"]}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+           "usageMetadata": {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT,
+                             "totalTokenCount": TOKENS_IN + TOKENS_OUT}}
+
+
+APIS = {"responses": responses_events, "messages": messages_events, "completions": chat_events,
+        "streamGenerateContent": gemini_events}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -128,6 +137,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def fail(self, status, step={}):
         error = {"type": ERROR_TYPES.get(status, "api_error"), "message": f"mock error {status}"}
+        if ":" in self.path:  # the Gemini API repeats the status
+            error["code"] = status
         body = {"type": "error", "error": step.get("error", error)}
         self.reply(status, "application/json", json.dumps(body), step.get("headers", {}))
 
@@ -136,7 +147,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        api = self.path.split("?")[0].rsplit("/", 1)[-1]
+        api = self.path.split("?")[0].rsplit("/", 1)[-1].rsplit(":", 1)[-1]
         if api not in APIS:
             return self.fail(404)
         tools = offered_tools(body)

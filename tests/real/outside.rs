@@ -102,6 +102,34 @@ pub fn scripted(r: Repo, harness: &str, steps: Value) -> (Repo, Running) {
             r.env("OPENCODE_DISABLE_AUTOUPDATE", 1)
                 .env("OPENCODE_DISABLE_MODELS_FETCH", 1)
         }
+        "gemini" => {
+            let settings = json!({"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false, "maxAttempts": 1}});
+            home.write(".gemini/settings.json", settings.to_string());
+            r.env("GEMINI_API_KEY", "dummy")
+                .env("GOOGLE_GEMINI_BASE_URL", url)
+                .env("GEMINI_MODEL", "gemini-2.5-pro")
+                .env("METADATA_SERVER_DETECTION", "none")
+        }
+        "copilot" => r
+            .env("COPILOT_OFFLINE", true)
+            .env("COPILOT_PROVIDER_BASE_URL", format!("{url}/v1"))
+            .env("COPILOT_PROVIDER_API_KEY", "dummy")
+            .env("COPILOT_MODEL", "mock-model"),
+        "kimi" => r
+            .env("KIMI_MODEL_NAME", "mock-model")
+            .env("KIMI_MODEL_API_KEY", "dummy")
+            .env("KIMI_MODEL_BASE_URL", format!("{url}/v1"))
+            .env("KIMI_MODEL_PROVIDER_TYPE", "openai")
+            .env("KIMI_DISABLE_TELEMETRY", 1)
+            .env("KIMI_CODE_NO_AUTO_UPDATE", 1)
+            .env("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP", 1),
+        "qwen" => {
+            let settings = json!({"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}, "memory": {"enableManagedAutoMemory": false}, "ui": {"enableFollowupSuggestions": false}});
+            home.write(".qwen/settings.json", settings.to_string());
+            r.env("OPENAI_API_KEY", "dummy")
+                .env("OPENAI_BASE_URL", format!("{url}/v1"))
+                .env("OPENAI_MODEL", "mock-model")
+        }
         _ => {
             let model = |id| json!({"id": id, "reasoning": true, "cost": {"input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0}});
             let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions", "apiKey": "dummy", "models": [model("mock-model"), model("chosen")]});

@@ -57,7 +57,7 @@ pub fn reviewer_for(
     let soldier = if let Some(profile) = &settings.ship.reviewer {
         let choice = Choice::of_profile(profile);
         project.profiles_on(Some(target))?.choose(&choice)?
-    } else if author.harness.is_agent() {
+    } else if author.harness.is_agent() && !author.harness.speaks_acp() {
         // The author's `args` may hold a flag that would lift read-only.
         Soldier {
             args: Vec::new(),
@@ -70,7 +70,17 @@ pub fn reviewer_for(
         soldier.harness != Harness::MANUAL,
         "the reviewer cannot be the manual harness"
     );
-    if let Err(refusal) = probe::require_installed(project.environment(), &soldier.harness) {
+    if soldier.harness.speaks_acp() {
+        let message = format!(
+            "{} cannot review, since ACP has no way to keep an agent read-only",
+            soldier.harness
+        );
+        return Err(Code::Settings
+            .because(message)
+            .hint("name another reviewer in ship.reviewer")
+            .into());
+    }
+    if let Err(refusal) = probe::require_installed(project.environment(), &soldier) {
         let hint = "name another reviewer in ship.reviewer, or use --no-review --reason TEXT";
         return Err(refusal.hint(hint).into());
     }

@@ -121,14 +121,8 @@ pub fn failure_to_start(task: &Task) -> Option<Refusal> {
 }
 
 pub fn warn_of_loose_limit(project: &Project, order: &Order) {
-    let harness = &order.soldier.harness;
-    let counts_late = harness
-        .agent()
-        .is_some_and(|agent| agent.counts_tokens_late);
-    if counts_late && order.max_tokens.is_some() {
-        project.progress.warn(&format!(
-            "{harness} reports its tokens only when a turn ends, so --max-tokens cannot cut one short"
-        ));
+    if order.max_tokens.is_some() {
+        vet::warn_of_loose_limit(project, &order.soldier.harness);
     }
 }
 

@@ -255,12 +255,13 @@ impl<'a> Drafter<'a> {
     fn warn_of_unknown_cost(&mut self, harness: &Harness, settings: &Settings) {
         let budget = settings.budget;
         let unheeded = match harness.agent() {
+            _ if harness.spends_unseen() && budget != Budget::default() => {
+                "reports no cost and no tokens, so the budget does not count it, though a spent one holds it too"
+            }
             Some(agent) if !agent.reports_cost && budget.usd_per_day.is_some() => {
                 "reports no cost, so budget.usd_per_day does not count it; budget.tokens_per_day does"
             }
-            None if *harness != Harness::MANUAL && budget != Budget::default() => {
-                "reports no cost and no tokens, so the budget does not count it, though a spent one holds it too"
-            }
+
             _ => return,
         };
         if self.told_of_cost.insert(harness.clone()) {
@@ -372,6 +373,15 @@ fn refuse_contradiction(order: &Order) -> Result<(), Refusal> {
     }
     if order.max_tokens.is_some() && !order.soldier.harness.is_agent() {
         return Err(Code::Usage.because("only an agent counts tokens"));
+    }
+    if order.max_tokens.is_some() && order.soldier.harness.spends_unseen() {
+        let message = format!(
+            "{} may report no tokens, so --max-tokens cannot be enforced",
+            order.soldier.harness
+        );
+        return Err(Code::Usage
+            .because(message)
+            .hint("limit its time instead, with --turn-timeout"));
     }
     Ok(())
 }

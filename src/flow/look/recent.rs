@@ -86,8 +86,9 @@ impl Effort {
         let mut unpriced: BTreeSet<Harness> = spendings
             .filter_map(|(_, _, spending)| spending.unpriced.clone())
             .collect();
-        if tally.turns > 0 && task.order.soldier.harness == Harness::SHELL {
-            unpriced.insert(Harness::SHELL);
+        let harness = &task.order.soldier.harness;
+        if tally.turns > 0 && harness.spends_unseen() {
+            unpriced.insert(harness.clone());
         }
         Self {
             turns: tally.turns,

@@ -15,11 +15,15 @@ use crate::{
 };
 
 /// A variable is a provider's if its name begins or ends like one of these.
-const BEGINNINGS: [&str; 9] = [
+const BEGINNINGS: [&str; 13] = [
     "ANTHROPIC_",
     "OPENAI_",
     "OPENROUTER_",
     "GEMINI_",
+    "GOOGLE_",
+    "COPILOT_",
+    "QWEN_",
+    "KIMI_",
     "AZURE_OPENAI_",
     "CLAUDE_CODE_USE_",
     "CLAUDE_CONFIG_DIR",

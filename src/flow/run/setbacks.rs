@@ -171,7 +171,7 @@ impl Fallbacks {
             let profiles = project.profiles_on(Some(&project.target_of(task)?))?;
             let soldier = profiles.choose(&Choice::of_profile(name))?;
             anyhow::ensure!(soldier.harness != Harness::MANUAL, "it has no runner");
-            probe::require_installed(project.environment(), &soldier.harness)?;
+            probe::require_installed(project.environment(), &soldier)?;
             probe::validate(project.environment(), &soldier)?;
             Ok(soldier)
         };

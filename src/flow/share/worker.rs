@@ -315,9 +315,9 @@ impl Worker<'_> {
                 break;
             }
             // A camp that is still leased holds an earlier turn's work, which has yet to be cleared.
-            let harness = &task.order.soldier.harness;
+
             if leases.contains_key(&task.id)
-                || probe::require_installed(project.environment(), harness).is_err()
+                || probe::require_installed(project.environment(), &task.order.soldier).is_err()
             {
                 continue;
             }

@@ -31,6 +31,9 @@ pub fn redispatch(project: &Project, task: &Task, options: &RedispatchOptions) -
     // All that can be refused is refused before a running turn is stopped.
     project.require(task, Action::Redispatch)?;
     let soldier = new_soldier(project, task, &options.choice)?;
+    if task.order.max_tokens.is_some() {
+        vet::warn_of_loose_limit(project, &soldier.harness);
+    }
     if task.is_active() {
         stop::stop(project, task.id)?;
     }
@@ -78,7 +81,8 @@ fn new_soldier(project: &Project, task: &Task, choice: &Choice) -> Result<Soldie
         .harness
         .as_ref()
         .is_none_or(|harness| *harness == old.harness);
-    let soldier = if keeps_harness && choice.profile.is_none() && choice.run.is_none() {
+    let has_command = choice.run.is_some() || choice.acp.is_some();
+    let soldier = if keeps_harness && choice.profile.is_none() && !has_command {
         // The rest stays, above all the `args`, which may say which provider the code goes to.
         Soldier {
             model: choice.model.clone().or(old.model.clone()),

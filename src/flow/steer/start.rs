@@ -107,7 +107,7 @@ impl<'a> Starter<'a> {
 
         let harness = &task.order.soldier.harness;
         if place == Place::Here && !self.runnable.contains(harness) {
-            probe::require_installed(project.environment(), harness)?;
+            probe::require_installed(project.environment(), &task.order.soldier)?;
             // Broken settings are refused now. Otherwise the task would wait in the queue for ever.
             project.settings(task)?;
             self.runnable.insert(harness);

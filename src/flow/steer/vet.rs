@@ -15,7 +15,7 @@ use crate::{
     process::{self, OrTrace},
     refusal::{Code, Refusal},
     soldier::probe,
-    task::{Harness, Order, Soldier, Text, line::INLINE_LIMIT},
+    task::{Harness, Order, Soldier, Text, TokenReports, line::INLINE_LIMIT},
     text::{PROMPT_LIMIT, count, secret},
 };
 
@@ -71,7 +71,7 @@ pub fn soldier(project: &Project, soldier: &Soldier, place: Place) -> Result<(),
     }
     probe::validate(project.environment(), soldier)?;
     if place == Place::Here {
-        probe::require_installed(project.environment(), &soldier.harness)?;
+        probe::require_installed(project.environment(), soldier)?;
     }
     Ok(())
 }
@@ -91,6 +91,18 @@ pub fn fallback(
         return Err(Code::Refused.because("it is the manual harness"));
     }
     soldier(project, &other, place)
+}
+
+/// For a task with `--max-tokens`.
+pub fn warn_of_loose_limit(project: &Project, harness: &Harness) {
+    let why = match harness.token_reports() {
+        TokenReports::AsItWorks => return,
+        TokenReports::AtTheEnd => "reports its tokens only when a turn ends",
+        TokenReports::Never => "may report no tokens",
+    };
+    project.progress.warn(&format!(
+        "{harness} {why}, so --max-tokens cannot cut a turn short"
+    ));
 }
 
 /// Tells of what the commander may wrongly expect a soldier to see. It is called after the start,

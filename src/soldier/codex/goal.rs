@@ -13,12 +13,12 @@ use super::{
 };
 use crate::{
     process::{Environment, Invocation},
+    rpc::{self, Incoming},
     soldier::{
         Signal, Turn,
         driver::{Decode, Input, Outbox, Session},
         fields::{connected, count, exit_code, text},
         query,
-        rpc::{self, Incoming},
     },
     task::event::Usage,
 };

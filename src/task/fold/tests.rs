@@ -119,7 +119,7 @@ fn what_only_a_later_release_knows_leaves_a_task_visible_and_read_only() {
         assert!(task.read_only && task.is_open(), "{story}");
         assert_eq!(task.order.title, "t", "{story}");
     }
-    assert_eq!(after("new-harness:").order.soldier.harness.name(), "acp");
+    assert_eq!(after("new-harness:").order.soldier.harness.name(), "later");
     assert_eq!(after("new-kind: started done").order.kind_word(), "race");
     assert_eq!(after("new-kind: started done").status, Status::Done);
     for story in [

@@ -1,12 +1,15 @@
-//! The kinds of message that a JSON-RPC server sends.
+//! JSON-RPC 2.0 with one message on each line. Codex's goals, ACP and MCP all speak it.
 
 use serde_json::{Value, json};
+
+pub const METHOD_NOT_FOUND: i64 = -32601;
 
 pub enum Incoming<'a> {
     /// It waits for an answer that carries `id`.
     Request {
         id: &'a Value,
         method: &'a str,
+        params: &'a Value,
     },
     Notification {
         method: &'a str,
@@ -24,16 +27,17 @@ pub enum Incoming<'a> {
 }
 
 impl<'a> Incoming<'a> {
+    /// None for JSON that is no such message.
     pub fn parse(message: &'a Value) -> Option<Self> {
         let params = &message["params"];
         let error = &message["error"];
         match (message["method"].as_str(), message.get("id")) {
-            (Some(method), Some(id)) => Some(Self::Request { id, method }),
+            (Some(method), Some(id)) => Some(Self::Request { id, method, params }),
             (Some(method), None) => Some(Self::Notification { method, params }),
             (None, Some(_)) if error.is_object() => Some(Self::Failure { error }),
             (None, Some(id)) => Some(Self::Success {
                 id: id.as_u64()?,
-                result: &message["result"],
+                result: message.get("result")?,
             }),
             (None, None) => None,
         }
@@ -41,11 +45,22 @@ impl<'a> Incoming<'a> {
 }
 
 pub fn request(id: u64, method: &str, params: Value) -> Value {
-    json!({"id": id, "method": method, "params": params})
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+pub fn notification(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": method, "params": params})
+}
+
+pub fn success(id: &Value, result: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
+}
+
+pub fn failure(id: &Value, code: i64, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
 }
 
 /// The answer to a request that we do not serve.
 pub fn decline(id: &Value, why: &str) -> Value {
-    const METHOD_NOT_FOUND: i32 = -32601;
-    json!({"id": id, "error": {"code": METHOD_NOT_FOUND, "message": why}})
+    failure(id, METHOD_NOT_FOUND, why)
 }
