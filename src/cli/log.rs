@@ -9,8 +9,8 @@ use crate::{
 
 /// Show what a soldier said and did
 ///
-/// Transcripts stay on the clone where the task ran. With --json, the task gains a `log` list; with --follow too, each
-/// entry is an object on a line of its own.
+/// Transcripts stay on the clone where the task ran, but for the last lines of a turn that has failed on a worker. With
+/// --json, the task gains a `log` list; with --follow too, each entry is an object on a line of its own.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:

@@ -8,8 +8,8 @@ use crate::{
 
 /// Take tasks that were offered to workers, run them, and push the results
 ///
-/// Whoever can push the ledger to that remote can run commands on this machine. A worker never pushes the base. On
-/// SIGTERM it hands its work back.
+/// Whoever can push the ledger to that remote can run commands on this machine. A worker never pushes the base. It
+/// needs a git identity, and takes only tasks whose harness is installed and has a login. On SIGTERM it hands its work back.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:

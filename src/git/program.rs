@@ -190,6 +190,9 @@ impl Git {
         if let Some(denial) = self.job.denial_in(&said) {
             said += &format!("\n{denial}");
         }
+        if said.is_empty() {
+            said += "it said nothing, and may have been ended by a signal";
+        }
         anyhow!("{} failed: {said}", name_of(&self.job))
     }
 

@@ -81,6 +81,16 @@ impl Repo {
         }
     }
 
+    /// Whether `git commit` would find an author and a committer.
+    pub fn has_identity(&self) -> anyhow::Result<bool> {
+        for variable in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+            if !self.git(["var", variable]).output()?.status.success() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// The address that a commit of the user's would have as its author's.
     pub fn author_email(&self) -> String {
         self.part_of_identity("GIT_AUTHOR_EMAIL", "author.email")

@@ -27,6 +27,11 @@ pub trait Driver {
         Some(model)
     }
 
+    /// Whether it may reach a model although it says that nobody is logged in.
+    fn may_need_no_login(&self, _environment: &Environment) -> bool {
+        false
+    }
+
     /// The efforts of one model, if the harness can list them. They replace the description's.
     fn efforts_of(&self, _environment: &Environment, _model: &str) -> Option<Vec<String>> {
         None

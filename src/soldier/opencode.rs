@@ -9,7 +9,7 @@ use super::{
     fields::{connected, exit_code, sum, text},
 };
 use crate::{
-    process::{Invocation, OrTrace},
+    process::{Environment, Invocation, OrTrace},
     task::event::Usage,
 };
 
@@ -41,6 +41,11 @@ impl Driver for Opencode {
 
     fn format(&self, _spent_before: Usage) -> Format {
         Format::Events(Box::<Events>::default())
+    }
+
+    /// It has free models, and takes keys from its settings and from many variables.
+    fn may_need_no_login(&self, _environment: &Environment) -> bool {
+        true
     }
 }
 

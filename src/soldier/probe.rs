@@ -28,6 +28,12 @@ pub fn is_logged_in(environment: &Environment, harness: &Harness) -> Option<bool
     agent.is_logged_in(answer.as_deref())
 }
 
+/// True only where that is certain: it has no login, and no other way to a model.
+pub fn cannot_reach_a_model(environment: &Environment, harness: &Harness) -> bool {
+    !driver_of(harness).may_need_no_login(environment)
+        && is_logged_in(environment, harness) == Some(false)
+}
+
 pub fn require_installed(environment: &Environment, soldier: &Soldier) -> Result<(), Refusal> {
     let harness = &soldier.harness;
     if *harness == Harness::ACP

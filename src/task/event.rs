@@ -213,6 +213,8 @@ pub struct Ended {
     pub why_unconfined: Option<String>,
     /// Why it has paused or fallen short, where that is no fault of its soldier.
     pub setback: Option<Setback>,
+    /// The last lines of the turn's transcript, where it has fallen short on a worker.
+    pub transcript_end: Option<String>,
 }
 
 impl Ended {
@@ -230,6 +232,7 @@ impl Ended {
             sandbox: None,
             why_unconfined: None,
             setback: None,
+            transcript_end: None,
         }
     }
 

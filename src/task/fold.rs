@@ -246,6 +246,7 @@ impl Task {
         self.status = Status::Running;
         self.run = Some(run);
         self.landing = None;
+        self.transcript_end = None;
         // A question stays on show only together with its answer.
         if self.answer.is_none() {
             self.question = None;
@@ -333,6 +334,7 @@ impl Task {
         self.needs_only_checks = pauses_its_checks;
         self.detail = ended.detail;
         self.awaits_person = ended.awaits_person;
+        self.transcript_end = ended.transcript_end;
         self.setback = ended.setback;
         self.take_outcome(ended.outcome);
     }

@@ -152,6 +152,8 @@ pub struct Task {
     pub sandbox: Option<SandboxLevel>,
     /// Why that turn was not confined, if it should have been, and what would change that.
     pub why_unconfined: Option<String>,
+    /// What its latest turn brought home from a worker.
+    pub transcript_end: Option<String>,
 
     pub waivers: Vec<Waiver>,
     pub checked: Option<Box<Checked>>,
@@ -236,6 +238,7 @@ impl Task {
             soldier_checks: Vec::new(),
             sandbox: None,
             why_unconfined: None,
+            transcript_end: None,
             waivers: Vec::new(),
             checked: None,
             checked_by: None,

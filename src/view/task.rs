@@ -31,6 +31,8 @@ pub fn show(view: &TaskView) -> Page {
     add_notices(&mut page, task);
     add_question(&mut page, view);
     add_examinations(&mut page, view);
+    let transcript_end = task.transcript_end.as_deref().unwrap_or_default();
+    add_text(&mut page, "The end of its transcript", transcript_end);
     add_text(
         &mut page,
         "Prompt",

@@ -71,3 +71,4 @@ mod teams;
 mod trying;
 mod unattended;
 mod undoing;
+mod workers;

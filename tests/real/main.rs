@@ -8,6 +8,7 @@ mod support;
 mod acp;
 mod agents;
 mod disks;
+mod engines;
 mod forge_rules;
 mod forges;
 mod gitea;

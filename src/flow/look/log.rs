@@ -19,7 +19,7 @@ use crate::{
         transcript::{self, Decoder},
     },
     task::{Action, Harness, Step, Task, TaskId, WhyNot},
-    text::Size,
+    text::{Size, printable},
 };
 
 /// How far back a screen's reader goes. Events take far more bytes for each line that is shown.
@@ -181,16 +181,37 @@ pub fn read(project: &Project, task: &Task, options: LogOptions, sink: LogSink) 
         follow(project, task.id, &mut reader, sink)?;
     }
     reader.read_on(sink)?;
+    if let Some(end) = &task.transcript_end
+        && !project.is_home_of(task)
+    {
+        return tell_end_from_worker(task, end, options, sink);
+    }
     if reader.opened == 0 {
         require_transcript(project, task)?;
     }
     Ok(())
 }
 
+fn tell_end_from_worker(task: &Task, end: &str, options: LogOptions, sink: LogSink) -> Result<()> {
+    sink(LogEntry::Turn {
+        name: &format!("the end of turn {}, from its worker", task.turn),
+        harness: &task.order.soldier.harness,
+        told: None,
+    })?;
+    let text = format!("{end}\n");
+    if options.raw {
+        return sink(LogEntry::Raw(printable(&text).as_bytes()));
+    }
+    sink(LogEntry::Signal(Signal::Printed(text)))
+}
+
 /// Refuses unless the task has a transcript here, or is about to have one.
 pub fn require_transcript(project: &Project, task: &Task) -> Result<(), Refusal> {
     let folder = project.paths.transcripts(task.id);
-    if task.runs_on(project.me()) || !transcript::streams(&folder).is_empty() {
+    if task.runs_on(project.me())
+        || task.transcript_end.is_some()
+        || !transcript::streams(&folder).is_empty()
+    {
         return Ok(());
     }
     let events = Step::shell(format!("git notes --ref=vexillum show {}", task.id));

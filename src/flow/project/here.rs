@@ -49,8 +49,9 @@ impl<'a> Surroundings<'a> {
             is_anothers: !project.is_mine(task),
             was_changed_elsewhere: project.ledger.identity().was_changed_elsewhere(task),
             has_commits: task.head().is_some_and(|head| project.repo.has(head)),
-            has_transcript: has_started
-                && !transcript::streams(&project.paths.transcripts(task.id)).is_empty(),
+            has_transcript: task.transcript_end.is_some()
+                || has_started
+                    && !transcript::streams(&project.paths.transcripts(task.id)).is_empty(),
             has_leftovers: has_started && project.paths.leftovers(task.id).exists(),
             has_checks: base.has_checks || !task.order.checks.is_empty(),
             has_remote: base.has_remote,

@@ -31,13 +31,36 @@ impl Project {
     /// it sees one version of them throughout.
     pub fn settings(&self, task: &Task) -> Result<Settings> {
         let source = self.source_for(task)?;
-        Ok(Settings::layered(&self.layers(Settings::FILE, &source)?)?)
+        let settings = Settings::layered(&self.layers(Settings::FILE, &source)?)?;
+        if self.is_worker_for(task) {
+            return self.with_own_sandbox(settings);
+        }
+        Ok(settings)
     }
 
     /// With no base, these are the settings of the primary checkout.
     pub fn settings_on(&self, base: Option<&Branch>) -> Result<Settings> {
         let source = self.source_on(base)?;
         Ok(Settings::layered(&self.layers(Settings::FILE, &source)?)?)
+    }
+
+    /// Those with which a worker would run a task whose base stands at `commit`.
+    pub fn workers_settings(&self, commit: Sha) -> Result<Settings> {
+        let source = Source {
+            commit: Some(commit),
+            checkout: None,
+        };
+        self.with_own_sandbox(Settings::layered(&self.layers(Settings::FILE, &source)?)?)
+    }
+
+    /// A worker's own settings guard its machine, so a repository cannot ask for less confinement.
+    fn with_own_sandbox(&self, mut settings: Settings) -> Result<Settings> {
+        let own = Settings::layered(self.users_file(Settings::FILE)?.as_slice())?.sandbox;
+        if let Some(level) = own.level {
+            settings.sandbox.level = settings.sandbox.level.max(Some(level));
+        }
+        settings.sandbox.required |= own.required;
+        Ok(settings)
     }
 
     pub fn profiles_on(&self, base: Option<&Branch>) -> Result<Profiles> {

@@ -4,6 +4,7 @@ mod after_proof;
 mod briefing;
 mod budget;
 mod follower;
+mod last_words;
 pub mod launch;
 pub mod notify;
 pub mod obstacles;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{
     Oversight,
     after_proof::{self, Examiner, Sequel},
-    budget, launch, provider,
+    budget, last_words, launch, provider,
     pull_watch::Watcher,
     queue,
     setbacks::{self, Fallbacks},
@@ -156,7 +156,7 @@ impl Runner<'_> {
                     Outcome::Interrupted,
                     "another clone has changed its commands",
                 );
-                return self.end(&ended, Then::Rest);
+                return self.end(ended, Then::Rest);
             }
             // If it is stopped before it is judged, this is all that is known of the turn.
             let unjudged = task.ending(Outcome::Interrupted, "");
@@ -223,7 +223,7 @@ impl Runner<'_> {
     fn turn(&mut self) -> Result<()> {
         let run = self.held.task().run_id();
         if let Some(ended) = self.ending_for_the_budget()? {
-            return self.end(&ended, Then::Rest);
+            return self.end(ended, Then::Rest);
         }
         let base = self
             .held
@@ -272,7 +272,7 @@ impl Runner<'_> {
         {
             ended.outcome = Outcome::Checking;
         }
-        self.end(&ended, Then::Rest)
+        self.end(ended, Then::Rest)
     }
 
     fn ending_for_the_budget(&self) -> Result<Option<Ended>> {
@@ -298,7 +298,7 @@ impl Runner<'_> {
         let Some(soldier) = self.fallbacks.next(context, setback) else {
             setbacks::wait_or_explain(context, setback, &mut ended);
             self.fallbacks.forget();
-            return self.end(&ended, Then::Rest);
+            return self.end(ended, Then::Rest);
         };
         ended.setback = Some(setback);
         let base = project.base_of(task)?;
@@ -390,7 +390,7 @@ impl Runner<'_> {
     fn check_work(&mut self) -> Result<()> {
         let run = self.held.task().run_id();
         match self.examiner.examine(&mut self.held)? {
-            Sequel::End(ended) => self.end(&ended, Then::Rest),
+            Sequel::End(ended) => self.end(*ended, Then::Rest),
             Sequel::SendBack(message) => self.send_back(run.as_ref(), &message),
             Sequel::Follow(pr) => self.end_shipped(run.as_ref(), pr.as_deref()),
         }
@@ -460,14 +460,15 @@ impl Runner<'_> {
         };
         ended.outcome = outcome;
         ended.detail = Some(detail.to_owned());
-        self.end(&ended, then)
+        self.end(ended, then)
     }
 
     /// Records an ending. A next turn starts in the same write, so that nobody who waits for the task
     /// sees it settled in between.
-    fn end(&mut self, ended: &Ended, then: Then) -> Result<()> {
+    fn end(&mut self, mut ended: Ended, then: Then) -> Result<()> {
         let project = self.held.project;
         let id = self.held.id();
+        last_words::add_to(&mut ended, project, self.held.task());
         queue::write(project, |tx| {
             if !self.is_current(tx.task(id)?, ended.run.as_ref()) {
                 return Ok(());

@@ -1,5 +1,6 @@
 //! Sharing the ledger through a remote, and working for other clones.
 
+mod ability;
 mod branches;
 mod leases;
 pub mod remote;

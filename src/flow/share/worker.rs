@@ -2,6 +2,7 @@
 //! git picks the one winner.
 
 use std::{
+    collections::HashSet,
     path::PathBuf,
     sync::{Arc, Mutex},
     time::{Duration, Instant},
@@ -9,7 +10,10 @@ use std::{
 
 use anyhow::Result;
 
-use super::remote::{self, Remote};
+use super::{
+    ability::{self, Ability},
+    remote::{self, Remote},
+};
 use crate::{
     flow::{
         camps::strike,
@@ -28,7 +32,6 @@ use crate::{
         Lock,
         control::{self, Control, Stopped},
     },
-    soldier::probe,
     task::{
         Limit, Sha, Status, Task, TaskId,
         event::{Claimed, Renewed},
@@ -59,6 +62,7 @@ pub struct WorkOptions {
 pub fn work(project: &Project, options: &WorkOptions) -> Result<Vec<TaskId>> {
     let mut remote = Remote::open(project, options.remote.as_deref())?;
     remote.is_for_worker = true;
+    ability::require_identity(project)?;
     // A connection that is stuck must be given up in time to renew the leases over another.
     let for_the_lease = LEAST_PATIENCE.max(options.lease.0 / 4);
     limit_silence(project, for_the_lease);
@@ -67,6 +71,7 @@ pub fn work(project: &Project, options: &WorkOptions) -> Result<Vec<TaskId>> {
         project,
         remote,
         options,
+        ability: Ability::new(project),
     };
     worker.work()
 }
@@ -80,6 +85,7 @@ struct Worker<'a> {
     project: &'a Project,
     remote: Remote<'a>,
     options: &'a WorkOptions,
+    ability: Ability<'a>,
 }
 
 enum Claim {
@@ -154,7 +160,10 @@ impl Worker<'_> {
                 }
                 Ok(Claim::NothingToTake) if may_leave => return Ok(taken),
                 Ok(Claim::NothingToTake) => {}
-                Err(error) if error.is::<Stopped>() => break,
+                // A scheduler signals every process of a job, so a git may have ended with it.
+                Err(error) if error.is::<Stopped>() || termination.control.check().is_err() => {
+                    break;
+                }
                 Err(error) if may_leave && failures >= MOST_FAILURES => return Err(error),
                 Err(error) => project.progress.warn(&format!("{error:#}")),
             }
@@ -267,9 +276,17 @@ impl Worker<'_> {
     /// accepted it.
     fn claim(&self, room: usize) -> Result<Claim> {
         let project = self.project;
+        if room == 0 {
+            return Ok(Claim::NothingToTake);
+        }
+        // This may ask an agent, which is too slow for the time in which the ledger is locked.
+        let mut offered = project.ledger.open_tasks()?;
+        offered.retain(is_on_offer);
+        let runnable = self.ability.among(&offered);
+
         let mut launches = Vec::new();
         let proposed = project.ledger.propose(|tx| {
-            for (task, base, launch) in self.ready_tasks(&tx.before, room)? {
+            for (task, base, launch) in self.ready_tasks(&tx.before, &runnable, room)? {
                 let claim = Claimed {
                     attempt: task.attempt.saturating_add(1),
                     lease: self.options.lease,
@@ -304,7 +321,12 @@ impl Worker<'_> {
 
     /// Up to `room` tasks that are on offer and can start here, each with the tip of its base. Each is
     /// held from before its claim, so that nothing here takes it for interrupted.
-    fn ready_tasks(&self, snapshot: &Snapshot, room: usize) -> Result<Vec<(Task, Sha, Launch)>> {
+    fn ready_tasks(
+        &self,
+        snapshot: &Snapshot,
+        runnable: &HashSet<TaskId>,
+        room: usize,
+    ) -> Result<Vec<(Task, Sha, Launch)>> {
         let project = self.project;
         let open = snapshot.open_tasks()?;
         let obstacles = Obstacles::new(project, snapshot, &open);
@@ -316,9 +338,7 @@ impl Worker<'_> {
             }
             // A camp that is still leased holds an earlier turn's work, which has yet to be cleared.
 
-            if leases.contains_key(&task.id)
-                || probe::require_installed(project.environment(), &task.order.soldier).is_err()
-            {
+            if leases.contains_key(&task.id) || !runnable.contains(&task.id) {
                 continue;
             }
             if let Some(base) = project.workers_base(&project.target_of(task)?)?

@@ -58,6 +58,15 @@ impl Driver for Codex {
         }
     }
 
+    /// `codex login status` knows nothing of a key in the environment, or of another provider.
+    fn may_need_no_login(&self, environment: &Environment) -> bool {
+        let settings = home(environment).map(|home| home.join("config.toml"));
+        let settings = settings.and_then(|file| std::fs::read_to_string(file).ok());
+        environment.has("CODEX_API_KEY")
+            || environment.has("OPENAI_API_KEY")
+            || settings.is_some_and(|text| text.contains("model_provider"))
+    }
+
     fn efforts_of(&self, environment: &Environment, model: &str) -> Option<Vec<String>> {
         let listing = query::ask(environment, "codex", &["debug", "models", "--bundled"])?;
         let catalogue: Value = serde_json::from_str(&listing).or_trace("read Codex's models")?;
