@@ -9,7 +9,7 @@ use crate::{
     flow::{
         create::{
             add::{self, Planned},
-            edit, revert,
+            edit, issues, revert,
         },
         examine::Adjustments,
         look::task_view::TaskView,
@@ -24,6 +24,11 @@ pub struct WouldAdd {
 }
 
 impl Commander {
+    /// A request like `template` for each open issue with the label that has no task yet.
+    pub fn requests_for_label(&self, label: &str, template: &Request) -> Result<Vec<Request>> {
+        issues::requests_for(&self.project, label, template)
+    }
+
     pub fn rehearse_add(&self, requests: &[Request]) -> Result<WouldAdd> {
         let would_add = add::rehearse(&self.project, requests)?;
         Ok(WouldAdd { would_add })
@@ -60,8 +65,8 @@ impl Commander {
 
     /// Makes a task and queues it. It is refused, although the task then exists, if its start failed.
     pub fn dispatch(&self, request: &Request) -> Result<Answer<TaskView>> {
-        let id = queue::changing(&self.project, || add::dispatch(&self.project, request))?;
-        let view = self.view(id)?;
+        let ids = queue::changing(&self.project, || add::dispatch(&self.project, request))?;
+        let view = self.view(ids[0])?;
         let refusal = add::failure_to_start(&view.task);
         Ok(self.answer(view, refusal))
     }

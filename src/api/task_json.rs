@@ -10,7 +10,7 @@ use super::lane::LaneJson;
 use crate::{
     flow::look::task_view::TaskView,
     task::{
-        AgentName, Branch, Harness, Notice, SandboxLevel, Sha, Status, Step, Task, TaskId,
+        AgentName, Branch, Harness, Notice, SandboxLevel, Sha, Source, Status, Step, Task, TaskId,
         event::{
             CheckRun, Pause, PullChecks, PullRequest, PullReview, PullState, Reason, Remark,
             Review, TestProof, Usage,
@@ -49,6 +49,7 @@ struct TaskJson<'a> {
     after: &'a [TaskId],
     on: Option<TaskId>,
     reverts: Option<TaskId>,
+    source: Option<&'a Source>,
     priority: i32,
     base: &'a Branch,
     base_commit: Option<Sha>,
@@ -105,6 +106,7 @@ impl<'a> TaskJson<'a> {
             after: &order.after,
             on: order.parent(),
             reverts: order.reverts,
+            source: order.source.as_deref(),
             priority: order.priority,
             base: view.new_base.as_ref().unwrap_or(&order.base),
             base_commit: task.base_commit,

@@ -45,7 +45,12 @@ pub struct Parent {
 
 impl Brief<'_> {
     pub fn text(&self) -> String {
-        let title = format!("# Task {}: {}\n", self.task.id, self.task.order.title);
+        let Task { id, order, .. } = self.task;
+        let title = match &order.source {
+            // Its title may be a stranger's words, which stand only where they are marked as such.
+            Some(source) => format!("# Task {id}: issue #{}\n", source.number),
+            None => format!("# Task {id}: {}\n", order.title),
+        };
         let body = sections([
             ("What to do", self.prompt.clone()),
             (

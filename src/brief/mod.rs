@@ -1,6 +1,7 @@
 //! Everything that is said to a soldier or a reviewer. It is pure: callers bring the facts.
 
 mod assignment;
+pub mod issue;
 pub mod lane;
 pub mod news;
 pub mod pull_request;

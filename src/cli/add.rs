@@ -1,6 +1,9 @@
 use anyhow::Result;
 
-use super::{arguments::NewTask, context::Context};
+use super::{
+    arguments::{NewTask, filled},
+    context::Context,
+};
 use crate::{config::plan, view::results};
 
 /// Create a task, or a plan of many, without starting it
@@ -13,6 +16,7 @@ use crate::{config::plan, view::results};
 Examples:
   git vx add \"Drop the old parser\" --after c09d
   git vx add --plan plan.toml --dry-run
+  git vx add --issues good-first-issue --ship
   git vx add --plan plan.toml && git vx start --all")]
 pub struct Add {
     /// Add every task of a plan; `-` is stdin
@@ -21,6 +25,9 @@ pub struct Add {
         "on", "from", "wip", "ship", "priority", "branch", "pane", "remote", "profile", "harness", "model", "effort", "run", "acp",
     ])]
     plan: Option<std::path::PathBuf>,
+    /// Add a task for each open issue of the forge with this label that has none yet
+    #[arg(long, value_name = "LABEL", group = "what", value_parser = filled, conflicts_with_all = ["title", "branch"])]
+    issues: Option<String>,
     /// Check it all and show what would be added, but add nothing
     #[arg(long)]
     dry_run: bool,
@@ -31,9 +38,11 @@ pub struct Add {
 impl Add {
     pub fn run(self, context: &Context) -> Result<()> {
         let commander = context.commander()?;
-        let requests = match &self.plan {
-            Some(file) => plan::read(file)?,
-            None => vec![self.task.request()?],
+        let is_one = self.plan.is_none() && self.issues.is_none();
+        let requests = match (&self.plan, &self.issues) {
+            (Some(file), _) => plan::read(file)?,
+            (None, Some(label)) => commander.requests_for_label(label, &self.task.request()?)?,
+            (None, None) => vec![self.task.request()?],
         };
         if self.dry_run {
             let rehearsal = commander.rehearse_add(&requests)?;
@@ -44,8 +53,8 @@ impl Add {
             let lines: String = ids.iter().map(|id| format!("{id}\n")).collect();
             return context.ui.print_raw(lines.as_bytes());
         }
-        match (&self.plan, ids.first()) {
-            (None, Some(id)) => context
+        match ids.as_slice() {
+            [id] if is_one => context
                 .ui
                 .print_json(&commander.show(&id.to_string())?, None),
             _ => context.ui.print_json(&commander.views(&ids)?, None),

@@ -101,6 +101,12 @@ pub fn filled(text: &str) -> Result<String, &'static str> {
     }
 }
 
+fn issue_number(text: &str) -> Result<u64, &'static str> {
+    text.trim_start_matches('#')
+        .parse()
+        .map_err(|_| "it is not the number of an issue")
+}
+
 /// A prompt that is given either as an argument or in a file.
 pub fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
     match file {
@@ -158,6 +164,9 @@ impl Work {
 pub struct NewTask {
     #[command(flatten)]
     work: Work,
+    /// Take the prompt from that issue of the forge; its pull request closes the issue
+    #[arg(long, value_name = "N", group = "what", value_parser = issue_number)]
+    issue: Option<u64>,
     /// What it delivers [default: mission]
     #[arg(long)]
     kind: Option<Kind>,
@@ -217,6 +226,7 @@ impl NewTask {
     pub fn request(self) -> Result<Request> {
         Ok(Request {
             kind: self.kind,
+            issue: self.issue,
             base: self.base,
             on: self.on,
             from: self.from,

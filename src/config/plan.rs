@@ -31,6 +31,7 @@ struct PlannedTask {
     name: Option<String>,
     prompt: Option<String>,
     file: Option<String>,
+    issue: Option<u64>,
     after: List,
     kind: Option<Kind>,
     title: Option<String>,
@@ -105,12 +106,13 @@ fn gates<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<Gate>>, D::Err
 }
 
 impl PlannedTask {
-    /// `path` is the plan's, since `file` is relative to it. None unless exactly one of `prompt`
-    /// and `file` is given.
+    /// `path` is the plan's, since `file` is relative to it. None unless exactly one of `prompt`,
+    /// `file` and `issue` is given. The text of an issue is fetched later.
     fn read_prompt(&self, path: &Path) -> Result<Option<String>> {
-        match (&self.prompt, &self.file) {
-            (Some(prompt), None) => Ok(Some(prompt.clone())),
-            (None, Some(file)) => {
+        match (&self.prompt, &self.file, self.issue) {
+            (Some(prompt), None, None) => Ok(Some(prompt.clone())),
+            (None, None, Some(_)) => Ok(Some(String::new())),
+            (None, Some(file), None) => {
                 let prompt = process::read_text(&path.with_file_name(file), PROMPT_LIMIT)?;
                 Ok(Some(prompt))
             }
@@ -124,6 +126,7 @@ impl PlannedTask {
             ("name", self.name.is_some()),
             ("prompt", self.prompt.is_some()),
             ("file", self.file.is_some()),
+            ("issue", self.issue.is_some()),
             ("title", self.title.is_some()),
             ("branch", self.branch.is_some()),
         ];
@@ -226,6 +229,8 @@ impl PlannedTask {
         Request {
             name: self.name,
             prompt,
+            issue: self.issue,
+            source: None,
             kind: self.kind,
             title: self.title,
             criteria: self.criteria,
@@ -290,7 +295,7 @@ pub fn read(path: &Path) -> Result<Vec<Request>> {
         let task = task.into_inner().over(&defaults);
         size += size_of_defaults;
         let Some(prompt) = task.read_prompt(path)? else {
-            bail!(file.refuse(line, "a task needs either `prompt` or `file`"));
+            bail!(file.refuse(line, "a task needs one of `prompt`, `file` and `issue`"));
         };
         if task.file.is_some() {
             size += prompt.len();
@@ -393,7 +398,7 @@ mod tests {
     #[test]
     fn a_faulty_plan_is_refused_with_the_place_of_its_fault() {
         let named = "[[task]]\nname = 'a'\nprompt = 'x'\n";
-        let needs_one = "line 1: a task needs either `prompt` or `file`";
+        let needs_one = "line 1: a task needs one of `prompt`, `file` and `issue`";
         for (text, expected) in [
             ("", "plan.toml has no [[task]]"),
             ("[[task]]", needs_one),

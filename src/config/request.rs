@@ -3,7 +3,7 @@
 use super::Choice;
 use crate::{
     refusal::Refusal,
-    task::{Branch, Kind, Limit, Pane, SandboxLevel, event::Gate},
+    task::{Branch, Kind, Limit, Pane, SandboxLevel, Source, event::Gate},
     text::headline,
 };
 
@@ -12,6 +12,10 @@ pub struct Request {
     /// What other tasks of the same plan call it.
     pub name: Option<String>,
     pub prompt: String,
+    /// The number of the issue that is to be its prompt.
+    pub issue: Option<u64>,
+    /// That issue, once `prompt` has its text.
+    pub source: Option<Source>,
     pub kind: Option<Kind>,
     pub title: Option<String>,
     pub criteria: Option<String>,

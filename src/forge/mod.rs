@@ -1,4 +1,4 @@
-//! Pull requests, through each forge's own CLI, so that logins, hosts and proxies are the user's.
+//! Pull requests and issues, through each forge's own CLI, so that logins, hosts and proxies are the user's.
 //!
 //! Each forge has a folder. Its `mod.rs` makes the calls, and its `replies.rs` has the shapes of
 //! the answers. `api` retries a call and reads pages, and `client` runs the CLI.
@@ -9,6 +9,7 @@ mod client;
 mod gitea;
 mod github;
 mod gitlab;
+mod issues;
 mod job_log;
 mod location;
 mod merging;
@@ -26,6 +27,7 @@ use crate::{
 };
 
 pub use checks::{CheckState, Status, overall};
+pub use issues::{Issue, Issues};
 pub use location::Location;
 pub use merging::{MergeMessage, Merging, Ruling};
 pub use rate_limit::{RateLimited, unless_limited};
@@ -106,7 +108,7 @@ fn with_prefix(prefix: &str, title: &str) -> String {
     format!("{prefix} {title}")
 }
 
-pub trait Forge {
+pub trait Forge: Issues {
     /// Refuses unless the CLI is logged in to this host.
     fn require_login(&self) -> Result<()>;
     fn find_open(&self, branch: &Branch, base: &Branch) -> Result<Option<Pull>>;

@@ -51,6 +51,11 @@ impl Snapshot {
         self.with_id_prefix("")
     }
 
+    /// Open and ended ones. It reads every note.
+    pub fn tasks_from_issues(&self) -> Result<Vec<Task>> {
+        self.mentioning(r#""source":{"#)
+    }
+
     /// Of open and ended tasks together. It reads no note.
     pub fn task_count(&self) -> Result<usize> {
         self.despite_damage(|| Ok(self.notes("")?.len()))

@@ -30,7 +30,7 @@ pub use ids::{AgentName, Branch, CloneId, ConversationId, EventId, Sha, Subfolde
 pub use limit::{Age, Limit};
 pub use next::next;
 pub use notice::{Notice, NoticeKind};
-pub use order::{Kind, LaneMode, LaneOrder, Order, Pane, SandboxLevel, Soldier, Start};
+pub use order::{Kind, LaneMode, LaneOrder, Order, Pane, SandboxLevel, Soldier, Source, Start};
 pub use phase::Phase;
 pub use rules::{Here, WhyNot, allows};
 pub use setback::{Cause, Setback};

@@ -54,6 +54,8 @@ pub struct Order {
     pub brought: Option<Sha>,
     /// The task whose landing this one undoes.
     pub reverts: Option<TaskId>,
+    /// The issue that its prompt quotes.
+    pub source: Option<Box<Source>>,
     /// A higher one starts first.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub priority: i32,
@@ -109,6 +111,12 @@ pub struct Order {
     pub unknown_kind: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub url: String,
+    pub number: u64,
+}
+
 fn is_zero(number: &i32) -> bool {
     *number == 0
 }
@@ -138,6 +146,7 @@ impl Order {
             on: None,
             brought: None,
             reverts: None,
+            source: None,
             priority: 0,
             email: None,
             has_edited_scope: false,

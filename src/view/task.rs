@@ -93,6 +93,10 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
         ("on", order.parent().map(|id| id.short())),
         ("reverts", order.reverts.map(|id| id.short())),
         (
+            "issue",
+            order.source.as_ref().map(|source| source.url.clone()),
+        ),
+        (
             "brought",
             order
                 .brought

@@ -63,7 +63,15 @@ impl Connection {
 
     /// What the people with write access have written, and is not resolved.
     pub fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        let mut comments = self.forge.comments(number)?;
+        self.of_writers(self.forge.comments(number)?)
+    }
+
+    /// The same, below an issue.
+    pub fn issue_comments(&self, number: u64) -> Result<Vec<Comment>> {
+        self.of_writers(self.forge.issue_comments(number)?)
+    }
+
+    fn of_writers(&self, mut comments: Vec<Comment>) -> Result<Vec<Comment>> {
         comments.retain(Comment::is_feedback);
         self.writers
             .keep_theirs(&*self.forge, &mut comments, |comment| &comment.author)?;

@@ -21,7 +21,7 @@ const MOST_LINES_IN_A_LIST: usize = 100;
 pub struct PullText {
     pub title: String,
     description: String,
-    /// The diffstat, checks, notices and findings. Each shipping renews them.
+    /// The issue, the diffstat, checks, notices and findings. Each shipping renews them.
     facts: String,
 }
 
@@ -51,6 +51,7 @@ impl PullText {
         let mut description = clean(&privacy, &description.unwrap_or_else(|| bullets(&subjects)));
         description.truncate(description.floor_char_boundary(MOST_DESCRIPTION));
         let mut facts = vec![
+            closed_issue(task),
             changed_files(project, task, base)?,
             passed_checks(task),
             notices(task),
@@ -93,6 +94,14 @@ fn untouched_facts(body: &str) -> Option<&str> {
     let (_first_marker, rest) = block.split_once('\n')?;
     let facts = rest.strip_suffix(END)?.strip_suffix('\n')?;
     (marked(facts) == block).then_some(block)
+}
+
+/// Every forge closes the issue when a pull request with these words reaches the default branch.
+fn closed_issue(task: &Task) -> String {
+    match &task.order.source {
+        Some(source) => format!("Closes #{}\n", source.number),
+        None => String::new(),
+    }
 }
 
 fn changed_files(project: &Project, task: &Task, base: Sha) -> Result<String> {

@@ -3,7 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::draft::{self, Draft};
+use super::{
+    draft::{self, Draft},
+    issues,
+};
 use crate::{
     config::{Request, Via},
     flow::{
@@ -13,17 +16,19 @@ use crate::{
         steer::vet,
     },
     git::RefUpdate,
-    ledger::Transaction,
+    ledger::{Snapshot, Transaction},
     refusal::{Code, Refusal},
     task::{Action, AgentName, Branch, Harness, Kind, Order, Sha, Status, Step, Task, TaskId},
 };
 
+/// An issue that has a task gets no other, and that task's id is returned in its place.
 pub fn add(project: &Project, requests: &[Request]) -> Result<Vec<TaskId>> {
-    let drafts = draft::all(project, requests)?;
+    let drafts = draft::all(project, &issues::fetch(project, requests)?)?;
     if let [draft] = drafts.as_slice() {
         warn_of_loose_limit(project, &draft.order);
     }
-    project.ledger.write(|tx| create(tx, &drafts))
+    let made = project.ledger.write(|tx| create(tx, &drafts))?;
+    Ok(ids_of(project, &drafts, made))
 }
 
 /// A task as `add` would make it.
@@ -51,9 +56,14 @@ pub struct Planned {
 
 /// Refuses whatever `add` would, and makes nothing.
 pub fn rehearse(project: &Project, requests: &[Request]) -> Result<Vec<Planned>> {
-    let drafts = draft::all(project, requests)?;
+    let drafts = draft::all(project, &issues::fetch(project, requests)?)?;
+    let existing = existing_tasks(&project.ledger.read()?, &drafts)?;
     let mut all = Vec::new();
-    for draft in &drafts {
+    for (draft, existing) in drafts.iter().zip(existing) {
+        if !existing.is_empty() {
+            tell_of_existing(project, draft, &existing);
+            continue;
+        }
         let order = draft.order.clone();
         let in_plan = draft.parents_in_plan.iter();
         let mut after: Vec<String> = in_plan
@@ -86,15 +96,25 @@ pub fn rehearse(project: &Project, requests: &[Request]) -> Result<Vec<Planned>>
 }
 
 /// Creates a task and queues it. It starts in the same step if there is room.
-pub fn dispatch(project: &Project, request: &Request) -> Result<TaskId> {
-    let order = draft::one(project, request)?;
-    warn_of_loose_limit(project, &order);
-    let id = queue::write(project, |tx| create_and_queue(project, tx, order.clone()))?;
-    vet::warn_of_surroundings(project, &order)?;
+pub fn dispatch(project: &Project, request: &Request) -> Result<Vec<TaskId>> {
+    let drafts = draft::all(
+        project,
+        &issues::fetch(project, std::slice::from_ref(request))?,
+    )?;
+    let order = &drafts[0].order;
+    warn_of_loose_limit(project, order);
+    let made = queue::write(project, |tx| {
+        let made = create(tx, &drafts)?;
+        for id in made.iter().filter(|it| it.is_new).flat_map(|it| &it.ids) {
+            queue::enqueue(project, tx, *id, Place::of(order))?;
+        }
+        Ok(made)
+    })?;
+    vet::warn_of_surroundings(project, order)?;
     if order.land && !order.ship && project.settings_on(Some(&order.base))?.land.via == Via::Pr {
         project.progress.warn("this repository lands through pull requests, so --land alone will not land it; that takes --ship --land");
     }
-    Ok(id)
+    Ok(ids_of(project, &drafts, made))
 }
 
 pub fn create_and_queue(project: &Project, tx: &mut Transaction, order: Order) -> Result<TaskId> {
@@ -126,23 +146,70 @@ pub fn warn_of_loose_limit(project: &Project, order: &Order) {
     }
 }
 
-fn create(tx: &mut Transaction, drafts: &[Draft]) -> Result<Vec<TaskId>> {
+/// The tasks that stand for one draft.
+struct Made {
+    ids: Vec<TaskId>,
+    /// False where its issue had them already.
+    is_new: bool,
+}
+
+fn create(tx: &mut Transaction, drafts: &[Draft]) -> Result<Vec<Made>> {
     // A task may wait for one that stands later in the plan, so all ids are made first.
-    let mut ids = Vec::new();
-    for draft in drafts {
-        ids.push(tx.reserve(&draft.order.title)?);
+    let mut all_made = Vec::new();
+    for (draft, mut ids) in drafts.iter().zip(existing_tasks(&tx.before, drafts)?) {
+        let is_new = ids.is_empty();
+        if is_new {
+            ids.push(tx.reserve(&draft.order.title)?);
+        }
+        all_made.push(Made { ids, is_new });
     }
-    for (id, draft) in ids.iter().zip(drafts) {
+    let id_at = |position: usize| all_made[position].ids[0];
+    for (made, draft) in all_made.iter().zip(drafts).filter(|(made, _)| made.is_new) {
         let mut order = draft.order.clone();
         order
             .after
-            .extend(draft.parents_in_plan.iter().map(|position| ids[*position]));
+            .extend(draft.parents_in_plan.iter().copied().map(id_at));
         if let Some(position) = draft.on_in_plan {
-            order.stack_on(ids[position]);
+            order.stack_on(id_at(position));
         }
-        create_one(tx, *id, order)?;
+        create_one(tx, made.ids[0], order)?;
     }
-    Ok(ids)
+    Ok(all_made)
+}
+
+/// For each draft, the tasks that its issue has already.
+fn existing_tasks(ledger: &Snapshot, drafts: &[Draft]) -> Result<Vec<Vec<TaskId>>> {
+    let mut imported = Vec::new();
+    if drafts.iter().any(|draft| draft.order.source.is_some()) {
+        imported = ledger.tasks_from_issues()?;
+    }
+    let existing = |draft: &Draft| match &draft.order.source {
+        Some(source) => issues::tasks_for(source, &imported),
+        None => Vec::new(),
+    };
+    Ok(drafts.iter().map(existing).collect())
+}
+
+fn ids_of(project: &Project, drafts: &[Draft], all_made: Vec<Made>) -> Vec<TaskId> {
+    let mut ids = Vec::new();
+    for (draft, made) in drafts.iter().zip(all_made) {
+        if !made.is_new {
+            tell_of_existing(project, draft, &made.ids);
+        }
+        ids.extend(made.ids);
+    }
+    ids
+}
+
+fn tell_of_existing(project: &Project, draft: &Draft, existing: &[TaskId]) {
+    if let (Some(source), Some(id)) = (&draft.order.source, existing.first()) {
+        let note = format!(
+            "issue #{} is {} already, so nothing is added for it",
+            source.number,
+            id.short()
+        );
+        project.progress.note(&note);
+    }
 }
 
 fn create_one(tx: &mut Transaction, id: TaskId, order: Order) -> Result<()> {

@@ -107,6 +107,7 @@ impl<'a> Drafter<'a> {
             from: brought.map(|it| it.from).or(base.from),
             brought: brought.map(|it| it.tip),
             branch: request.branch.clone(),
+            source: request.source.clone().map(Box::new),
             folder: base.folder_of_caller(&project.repo)?,
             scope: request.scope.clone(),
             checks: request.checks.clone(),

@@ -5,4 +5,5 @@ mod base;
 mod brought;
 pub mod draft;
 pub mod edit;
+pub mod issues;
 pub mod revert;

@@ -1,5 +1,6 @@
 //! Gitea, through `tea api`.
 
+mod issues;
 mod login;
 mod merge;
 mod replies;
@@ -10,8 +11,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    Author, Comment, Forge, Location, MergeMessage, Merging, Proposal, Pull, Ruling, Status,
-    Verdict,
+    Author, Comment, Forge, Issues, Location, MergeMessage, Merging, Proposal, Pull, Ruling,
+    Status, Verdict,
     api::{Api, Paging, encoded},
     client::{Client, Method, Request},
     job_log,
@@ -22,9 +23,7 @@ use crate::{
     refusal::Code,
     task::{Branch, Sha},
 };
-use replies::{
-    CombinedStatus, IssueComment, Jobs, LineComment, Permission, PullRequest, Review, WorkflowRuns,
-};
+use replies::{CombinedStatus, Jobs, LineComment, Permission, PullRequest, Review, WorkflowRuns};
 
 pub use login::login_for;
 
@@ -187,13 +186,9 @@ impl Forge for Gitea {
             .collect())
     }
 
-    /// Neither list of comments has pages.
+    /// The list of a review's comments has no pages.
     fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        let path = format!("{}/issues/{number}/comments", self.repository_path());
-        let general: Vec<IssueComment> = self.api.get(&path)?;
-
-        let mut comments = Vec::new();
-        comments.extend(general.into_iter().map(IssueComment::into_comment));
+        let mut comments = self.issue_comments(number)?;
         for review in self.reviews_in_force(number)? {
             if review.comments_count > 0 {
                 let path = format!("{}/reviews/{}/comments", self.pull_path(number), review.id);

@@ -204,11 +204,11 @@ impl Ancestry {
 }
 
 #[derive(Deserialize)]
-struct User {
+pub struct User {
     login: String,
 }
 
-fn author_of(user: Option<User>) -> Author {
+pub fn author_of(user: Option<User>) -> Author {
     Author::named(user.map(|user| user.login))
 }
 

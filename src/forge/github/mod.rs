@@ -1,6 +1,7 @@
 //! GitHub and GitHub Enterprise, through `gh api`.
 
 mod graphql;
+mod issues;
 mod merge;
 mod replies;
 mod superseded;
@@ -10,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    Author, Comment, Forge, Location, MergeMessage, Merging, Proposal, Pull, Ruling, Status,
-    Verdict,
+    Author, Comment, Forge, Issues, Location, MergeMessage, Merging, Proposal, Pull, Ruling,
+    Status, Verdict,
     api::{Api, Paging, encoded},
     client::{Client, Method, Request},
     job_log, unless_limited,
@@ -23,8 +24,8 @@ use crate::{
 };
 use graphql::{Answer, PullData, ReviewedPull, THREADS_QUERY};
 use replies::{
-    CheckRun, CheckRuns, CombinedStatus, CommitStatus, IssueComment, Permission, PullRequest,
-    Review, WorkflowRuns,
+    CheckRun, CheckRuns, CombinedStatus, CommitStatus, Permission, PullRequest, Review,
+    WorkflowRuns,
 };
 
 /// That is 2,000 threads, which is more than a soldier is ever shown.
@@ -212,12 +213,10 @@ impl Forge for Github {
 
     fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let reviews = self.reviews(number)?;
-        let path = format!("{}/issues/{number}/comments", self.repository_path());
-        let general: Vec<IssueComment> = self.api.list(&path)?;
 
         let mut comments = Vec::new();
         comments.extend(reviews.into_iter().filter_map(Review::into_comment));
-        comments.extend(general.into_iter().map(IssueComment::into_comment));
+        comments.extend(self.issue_comments(number)?);
         comments.extend(self.comments_in_open_threads(number)?);
         Ok(comments)
     }

@@ -1,5 +1,6 @@
 //! GitLab, through `glab api`. Its merge requests are pull requests here.
 
+mod issues;
 mod merge;
 mod quick_actions;
 mod replies;

@@ -227,13 +227,13 @@ impl PipelineJob {
 }
 
 #[derive(Deserialize)]
-struct User {
+pub struct User {
     id: u64,
     username: String,
 }
 
 impl User {
-    fn into_author(self) -> Author {
+    pub fn into_author(self) -> Author {
         Author {
             name: self.username,
             id: Some(self.id),

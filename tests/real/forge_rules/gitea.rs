@@ -8,14 +8,14 @@ use crate::{
 };
 
 /// A real Gitea. `o` owns the repository, `mate` and `dev` may write to it, and `stranger` may not.
-struct Site {
-    r: Repo,
+pub struct Site {
+    pub r: Repo,
     gitea: Gitea,
 }
 
 impl Site {
     /// With tea logged in as `user`.
-    fn start(user: &str) -> Self {
+    pub fn start(user: &str) -> Self {
         let r = repo();
         let gitea = Gitea::start(&r);
         let site = Self { r, gitea };
@@ -50,7 +50,7 @@ impl Site {
         serde_json::from_str(&answer).unwrap_or_default()
     }
 
-    fn call(&self, method: &str, path: &str, body: Value) -> Value {
+    pub fn call(&self, method: &str, path: &str, body: Value) -> Value {
         self.curl(method, f!("v1/repos/o/r/{path}"), &body, "")
     }
 

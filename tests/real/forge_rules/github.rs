@@ -8,7 +8,7 @@ const RUNS: &str = "GET /commits/HEAD/check-runs";
 const MERGE: &str = "PUT /pulls/1/merge";
 
 /// A green pull request that can be merged.
-fn shipped() -> Scripted {
+pub fn shipped() -> Scripted {
     let r = repo()
         .env("GH_TELEMETRY", "false")
         .env("GH_ENTERPRISE_TOKEN", "dummy");

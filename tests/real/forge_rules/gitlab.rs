@@ -7,7 +7,7 @@ const PULL: &str = "GET /merge_requests/1";
 const MERGE: &str = "PUT /merge_requests/1/merge";
 
 /// A green merge request that can be merged.
-fn shipped() -> Scripted {
+pub fn shipped() -> Scripted {
     let r = repo().env("GLAB_SEND_TELEMETRY", "false");
     let forge = Scripted::start(r, "gitlab", |r, port| {
         let host = format!("127.0.0.1:{port}");

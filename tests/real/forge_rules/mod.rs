@@ -4,6 +4,7 @@
 mod gitea;
 mod github;
 mod gitlab;
+mod issues;
 
 use serde_json::{Value, json};
 
@@ -23,7 +24,7 @@ fn told(r: &Repo) -> String {
 }
 
 /// The repository `o/r` on `scripted_forge.py`.
-struct Scripted {
+pub struct Scripted {
     r: Repo,
     _server: Running,
 }
