@@ -174,6 +174,11 @@ impl Refusal {
                 instead(Action::Report),
             ),
             WhyNot::IsManual => (Code::Usage, "a manual task cannot go to a worker", next()),
+            WhyNot::IsRacing => (
+                Code::Usage,
+                "a race is judged where it runs, so it cannot go to a worker",
+                next(),
+            ),
             WhyNot::IsElsewhere => (Code::WrongState, "its camp is on another clone", next()),
             WhyNot::IsLane => (Code::Refused, "it is a lane", next()),
             WhyNot::IsNotLane => (Code::Refused, "it is not a lane", instead(Action::Show)),

@@ -3,7 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Commander, answer::Answer};
+use super::{
+    Commander,
+    answer::{Answer, Tasks},
+};
 use crate::{
     config::{Request, edit::Changes},
     flow::{
@@ -69,5 +72,16 @@ impl Commander {
         let view = self.view(ids[0])?;
         let refusal = add::failure_to_start(&view.task);
         Ok(self.answer(view, refusal))
+    }
+
+    /// Like `dispatch`, for a request with a `race`.
+    pub fn dispatch_race(&self, request: &Request) -> Result<Answer<Tasks>> {
+        let ids = queue::changing(&self.project, || add::dispatch(&self.project, request))?;
+        let views = self.views(&ids)?;
+        let refusal = views
+            .tasks
+            .iter()
+            .find_map(|view| add::failure_to_start(&view.task));
+        Ok(self.answer(views, refusal))
     }
 }

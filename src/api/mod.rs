@@ -32,7 +32,7 @@ use crate::{
     },
     ledger::ShortWaits,
     process::Environment,
-    refusal::Refusal,
+    refusal::{Code, Refusal},
     task::{Task, TaskId},
 };
 
@@ -65,7 +65,7 @@ pub use crate::flow::{
         group::{Group, Whose},
         log::{LogEntry, LogOptions, LogReader},
         recent::{Effort, Since, Summary},
-        task_view::TaskView,
+        task_view::{Racer, TaskView},
         watcher::Watcher,
     },
     progress::Progress,
@@ -153,7 +153,18 @@ impl Commander {
 
     /// `name` is some digits of an id, an agent name or a branch.
     fn find(&self, name: &str) -> Result<Task> {
-        reconcile::find(&self.project, name)
+        let task = reconcile::find(&self.project, name)?;
+        if task.race_id().is_some()
+            && let Some(caller) = self.project.calling_task()?
+            && caller.is_rival_of(task.id)
+        {
+            let message = format!(
+                "{} is in a race with this task, and so is hidden from it",
+                task.id.short()
+            );
+            return Err(Code::Refused.because(message).into());
+        }
+        Ok(task)
     }
 
     /// For a request that only looks. What it notices is recorded only if the ledger is free soon.

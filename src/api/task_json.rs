@@ -15,6 +15,7 @@ use crate::{
             CheckRun, Pause, PullChecks, PullRequest, PullReview, PullState, Reason, Remark,
             Review, TestProof, Usage,
         },
+        race::Margin,
     },
 };
 
@@ -50,6 +51,7 @@ struct TaskJson<'a> {
     on: Option<TaskId>,
     reverts: Option<TaskId>,
     source: Option<&'a Source>,
+    race: Option<RaceJson<'a>>,
     priority: i32,
     base: &'a Branch,
     base_commit: Option<Sha>,
@@ -107,6 +109,7 @@ impl<'a> TaskJson<'a> {
             on: order.parent(),
             reverts: order.reverts,
             source: order.source.as_deref(),
+            race: RaceJson::of(task),
             priority: order.priority,
             base: view.new_base.as_ref().unwrap_or(&order.base),
             base_commit: task.base_commit,
@@ -140,6 +143,38 @@ struct OwnerJson<'a> {
     name: &'a str,
     email: Option<&'a str>,
     mine: bool,
+}
+
+#[derive(Serialize)]
+struct RaceJson<'a> {
+    id: TaskId,
+    rank: Option<u32>,
+    passed: Option<usize>,
+    of: Option<usize>,
+    name: &'a str,
+    tasks: &'a [TaskId],
+    won_by: Option<Margin>,
+    /// The tasks whose tests it has failed.
+    failed: &'a [TaskId],
+}
+
+impl<'a> RaceJson<'a> {
+    fn of(task: &'a Task) -> Option<Self> {
+        let entry = task.order.race.as_deref()?;
+        let ranked = task
+            .current_ranking()
+            .filter(|ranked| ranked.rank.is_some());
+        Some(Self {
+            id: task.race_id()?,
+            rank: ranked.and_then(|it| it.rank),
+            passed: ranked.map(|it| it.passed.len()),
+            of: ranked.map(|it| it.passed.len() + it.failed.len()),
+            name: &entry.name,
+            tasks: &entry.tasks,
+            won_by: ranked.and_then(|it| it.won_by),
+            failed: ranked.map_or(&[], |it| &it.failed),
+        })
+    }
 }
 
 #[derive(Serialize)]

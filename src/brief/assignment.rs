@@ -156,7 +156,8 @@ impl Brief<'_> {
 
     fn deliverable(&self) -> String {
         let work = match self.task.order.kind {
-            Kind::Mission => "Small commits on this branch. Only committed work counts.".to_owned(),
+            Kind::Mission if self.task.race_id().is_some() => format!("{COMMITS} {RACE}"),
+            Kind::Mission => COMMITS.to_owned(),
             Kind::Scout => format!(
                 "A report in Markdown, written to {}. Change no code and make no commit.",
                 self.report.display()
@@ -201,6 +202,12 @@ impl Brief<'_> {
         )
     }
 }
+
+const COMMITS: &str = "Small commits on this branch. Only committed work counts.";
+
+const RACE: &str = "Other agents attempt this same task, and you must not look at their work. Each one's \
+    tests will be run on everyone's code, and one attempt is kept. So commit tests that any correct \
+    solution would pass, and that the code as you found it fails.";
 
 const FORBIDDEN: [&str; 6] = [
     "Reading, printing or committing secrets.",

@@ -146,6 +146,8 @@ pub struct Record {
     pub branch: Option<Branch>,
     /// Another ref on which such a directory's HEAD was left. The camp itself is then detached.
     pub private_head: Option<String>,
+    /// The other tasks of its race, whose work is hidden from its soldier.
+    pub rivals: Vec<TaskId>,
 }
 
 impl Camp {

@@ -22,7 +22,7 @@ pub struct Add {
     /// Add every task of a plan; `-` is stdin
     #[arg(long, value_name = "FILE", group = "what", conflicts_with_all = [
         "title", "criteria", "scope", "check", "turn_timeout", "max_tokens", "kind", "base", "after", "verify", "land",
-        "on", "from", "wip", "ship", "priority", "branch", "pane", "remote", "profile", "harness", "model", "effort", "run", "acp",
+        "on", "from", "wip", "ship", "priority", "branch", "pane", "remote", "profile", "harness", "model", "effort", "run", "acp", "race",
     ])]
     plan: Option<std::path::PathBuf>,
     /// Add a task for each open issue of the forge with this label that has none yet

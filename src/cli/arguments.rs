@@ -218,6 +218,9 @@ pub struct NewTask {
     /// Leave it for a worker (see `git vx work`)
     #[arg(long)]
     remote: bool,
+    /// One task for each of these profiles or harnesses; each is judged by the others' tests, and one can land
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with_all = ["profile", "harness", "model", "effort", "run", "acp"])]
+    race: Vec<String>,
     #[command(flatten)]
     choice: Choice,
 }
@@ -244,6 +247,7 @@ impl NewTask {
             sandbox: self.sandbox,
             remote: self.remote,
             choice: self.choice,
+            race: self.race,
             ..self.work.request()?
         })
     }

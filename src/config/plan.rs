@@ -51,6 +51,7 @@ struct PlannedTask {
     effort: Option<String>,
     run: Option<String>,
     acp: Option<String>,
+    race: List,
     #[serde(alias = "turn-timeout")]
     turn_timeout: Option<Limit>,
     #[serde(alias = "max-tokens")]
@@ -139,12 +140,20 @@ impl PlannedTask {
         let mut defaults = self.clone();
         // One harness's model means nothing to another.
         let keeps_the_harness = task.profile.is_none()
+            && matches!(task.race, List::Absent)
             && (task.harness.is_none() || task.harness == self.harness)
             && (task.run.is_none() || self.run.is_some())
             && (task.acp.is_none() || self.acp.is_some());
         if !keeps_the_harness {
             (defaults.profile, defaults.harness, defaults.run) = (None, None, None);
             (defaults.acp, defaults.model, defaults.effort) = (None, None, None);
+        }
+        let names_a_soldier = task.profile.is_some()
+            || task.harness.is_some()
+            || task.run.is_some()
+            || task.acp.is_some();
+        if names_a_soldier {
+            defaults.race = List::Absent;
         }
         if task.run.is_some() || task.harness.as_ref().is_some_and(|it| !it.is_agent()) {
             defaults.max_tokens = None;
@@ -158,6 +167,7 @@ impl PlannedTask {
                 defaults.ship,
             ) = (None, None, None, None);
             (defaults.check, defaults.allow, defaults.reason) = (List::Absent, None, None);
+            defaults.race = List::Absent;
         }
         // The task that all the others wait for cannot wait for itself.
         let mut after = Vec::from(defaults.after);
@@ -175,7 +185,7 @@ impl PlannedTask {
 
     /// About how many bytes each task gains from these defaults.
     fn size_of_texts(&self) -> usize {
-        let lists = [&self.after, &self.scope, &self.check].into_iter();
+        let lists = [&self.after, &self.scope, &self.check, &self.race].into_iter();
         let listed = lists.flat_map(|list| Vec::from(list.clone()));
         let single = [
             &self.criteria,
@@ -210,6 +220,7 @@ impl PlannedTask {
             effort: self.effort.or(defaults.effort),
             run: self.run.or(defaults.run),
             acp: self.acp.or(defaults.acp),
+            race: self.race.or(defaults.race),
             turn_timeout: self.turn_timeout.or(defaults.turn_timeout),
             max_tokens: self.max_tokens.or(defaults.max_tokens),
             pane: self.pane.or(defaults.pane),
@@ -251,6 +262,7 @@ impl PlannedTask {
                 run: self.run,
                 acp: self.acp,
             },
+            race: self.race.into(),
             turn_timeout: self.turn_timeout,
             max_tokens: self.max_tokens,
             pane: self.pane,

@@ -158,6 +158,21 @@ impl Profiles {
         })
     }
 
+    /// The profile of that name, or else the harness.
+    pub fn choice_named(&self, name: &str) -> Result<Choice, Refusal> {
+        match (self.find(name), Harness::known(name)) {
+            (Ok(_), _) => Ok(Choice::of_profile(name)),
+            (Err(_), Some(harness)) => Ok(Choice {
+                harness: Some(harness),
+                ..Choice::default()
+            }),
+            (Err(mut refusal), None) => {
+                refusal.message = format!("there is no profile or harness named `{name}`");
+                Err(refusal)
+            }
+        }
+    }
+
     fn find(&self, name: &str) -> Result<&Profile, Refusal> {
         let unnamed = (name == "default").then_some(&self.default);
         self.profiles.get(name).or(unnamed).ok_or_else(|| {

@@ -31,6 +31,8 @@ pub struct Request {
     pub checks: Vec<String>,
     pub after: Vec<String>,
     pub choice: Choice,
+    /// In place of `choice`: a profile or harness for each task of a race.
+    pub race: Vec<String>,
     pub turn_timeout: Option<Limit>,
     pub max_tokens: Option<u64>,
     pub pane: Option<Pane>,

@@ -16,12 +16,24 @@ impl Snapshot {
         self.despite_damage(|| {
             let mut all = Vec::new();
             for anchor in self.anchors_changed_since(since)? {
-                let blobs = notes::blobs(&self.repo, &mut self.root.borrow_mut(), anchor)?;
-                let note = notes::content(&self.repo, &blobs)?;
-                all.extend(Doings::of(TaskId::of(anchor), &note, since));
+                all.extend(self.doings_at(anchor, since)?);
             }
             Ok(all)
         })
+    }
+
+    /// In the whole of a task's life.
+    pub fn doings_of(&self, id: TaskId) -> Result<Option<Doings>> {
+        self.despite_damage(|| match self.notes(&id.to_string())?.first() {
+            Some(note) => self.doings_at(note.object, Timestamp::MIN),
+            None => Ok(None),
+        })
+    }
+
+    fn doings_at(&self, anchor: Sha, since: Timestamp) -> Result<Option<Doings>> {
+        let blobs = notes::blobs(&self.repo, &mut self.root.borrow_mut(), anchor)?;
+        let note = notes::content(&self.repo, &blobs)?;
+        Ok(Doings::of(TaskId::of(anchor), &note, since))
     }
 
     /// The tasks whose notes differ from those in the ledger as it was at `earlier`.

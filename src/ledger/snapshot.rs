@@ -16,7 +16,10 @@ use super::{
 use crate::{
     git::Repo,
     refusal::{Code, Refusal},
-    task::{AgentName, Sha, Task, TaskId},
+    task::{
+        AgentName, Sha, Task, TaskId,
+        race::{MOST_RACERS, Race},
+    },
 };
 
 /// Every list of tasks that it gives is oldest first.
@@ -67,6 +70,23 @@ impl Snapshot {
 
     pub fn get(&self, id: TaskId) -> Result<Task> {
         self.try_get(id)?.ok_or_else(|| no_such_task(id).into())
+    }
+
+    /// It has no tasks where `task` is in no race.
+    pub fn race_of(&self, task: &Task) -> Result<Race> {
+        let mut tasks = Vec::new();
+        for id in task.racers().iter().take(MOST_RACERS) {
+            tasks.extend(self.try_get(*id)?);
+        }
+        Ok(Race { tasks })
+    }
+
+    /// What `--after` with that id waits for: the task, or whichever stands for its race.
+    pub fn awaited_as(&self, id: TaskId) -> Result<Option<Task>> {
+        let Some(task) = self.try_get(id)? else {
+            return Ok(None);
+        };
+        Ok(self.race_of(&task)?.into_leader().or(Some(task)))
     }
 
     /// In the order given.

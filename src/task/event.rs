@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Branch, CloneId, ConversationId, EventId, Harness, Limit, Notice, Order, SandboxLevel, Setback,
-    Sha, Soldier, TaskId, edit::Edited,
+    Sha, Soldier, TaskId, edit::Edited, race::Ranked,
 };
 use crate::text::words;
 
@@ -76,6 +76,7 @@ bodies! {
     Waived(Waiver) = "waived",
     Checked(Checked) = "checked",
     Reviewed(Review) = "reviewed",
+    Ranked(Ranked) = "ranked",
     Shipped(PullRequest) = "shipped",
     Followed(Followed) = "followed",
     Landing(Landing) = "landing",
@@ -85,7 +86,7 @@ bodies! {
     Struck(Struck) = "struck",
 }
 
-words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch", Sandbox = "sandbox", Ship = "ship", On = "on", Brought = "brought" });
+words!(Feature { Review = "review", Allow = "allow", Since = "since", Branch = "branch", Sandbox = "sandbox", Ship = "ship", On = "on", Brought = "brought", Race = "race" });
 
 /// The task must not be run without these features. A release that lacks one cannot read this event,
 /// sees that it is `critical`, and leaves the task alone.

@@ -98,6 +98,7 @@ impl Task {
             | Body::Sealed(_)
             | Body::Read(_)
             | Body::Stacked(_) => true,
+            Body::Ranked(_) => self.race_id().is_some(),
             Body::Shipped(_) => self.status == Status::Done,
             Body::Followed(_) => self.status == Status::Shipped && self.queued.is_none(),
             Body::Waived(_) | Body::Checked(_) | Body::Reviewed(_) | Body::Landing(_) => {
@@ -180,6 +181,10 @@ impl Task {
             Body::Waived(waiver) => self.waivers.push(*waiver),
             Body::Checked(checked) => self.on_checked(checked, run.clone),
             Body::Reviewed(review) => self.review = Some(review),
+            Body::Ranked(ranked) => {
+                self.news_clock = event.clock;
+                self.ranked = Some(ranked);
+            }
             Body::Shipped(pr) => {
                 self.news_clock = event.clock;
                 self.on_shipped(pr);
@@ -475,6 +480,10 @@ impl Task {
         let has_own_fault = checked.problem.is_some() && !checked.red_on_base;
         if has_own_fault && self.hold().is_some() {
             self.setback = None;
+        }
+        // One that was out of its race, as on a red base, is in again once it has passed.
+        if checked.problem.is_none() {
+            self.ranked.take_if(|ranked| ranked.rank.is_none());
         }
         self.checked = Some(checked);
         self.checked_by = Some(by);

@@ -15,6 +15,7 @@ mod notice;
 mod order;
 pub mod pause;
 mod phase;
+pub mod race;
 mod rules;
 mod setback;
 mod state;

@@ -62,6 +62,8 @@ impl Ranking<'_> {
             Phase::Pending => self.each(&[Start, self.end()]),
             Phase::Blocked => self.each(&[Decide, Log]),
             _ if task.is_lane() => self.for_lane(),
+            Phase::Ready if task.awaits_race() => vec![Step::WaitForNews, self.on(Diff)],
+            Phase::Ready if task.is_runner_up() => self.each(&[Show, Diff]),
             Phase::Ready => self.when_ready(),
             Phase::Held => self.when_held(),
             Phase::Red | Phase::Conflict => self.each(&[Resume, Diff, Discard]),

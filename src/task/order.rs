@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{
     AgentName, Branch, Harness, Limit, Sha, Subfolder, TaskId, Text,
     event::{Feature, Gate, Requires},
+    race,
 };
 use crate::text::words;
 
@@ -56,6 +57,7 @@ pub struct Order {
     pub reverts: Option<TaskId>,
     /// The issue that its prompt quotes.
     pub source: Option<Box<Source>>,
+    pub race: Option<Box<race::Entry>>,
     /// A higher one starts first.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub priority: i32,
@@ -147,6 +149,7 @@ impl Order {
             brought: None,
             reverts: None,
             source: None,
+            race: None,
             priority: 0,
             email: None,
             has_edited_scope: false,
@@ -254,6 +257,9 @@ impl Order {
         }
         if self.brought.is_some() {
             features.push(Feature::Brought);
+        }
+        if self.race.is_some() {
+            features.push(Feature::Race);
         }
         if self.sandbox.is_some() || self.has_level_in_settings {
             features.push(Feature::Sandbox);

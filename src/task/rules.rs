@@ -43,6 +43,7 @@ pub enum WhyNot {
     IsScout,
     IsManual,
     IsElsewhere,
+    IsRacing,
     IsLane,
     IsNotLane,
     LaneIsDecided,
@@ -198,6 +199,7 @@ impl Rules<'_> {
             Phase::Pending | Phase::Queued | Phase::Interrupted
         );
         require(is_waiting, WhyNot::WrongPhase)?;
+        require(self.task.race_id().is_none(), WhyNot::IsRacing)?;
         require(!self.task.is_manual(), WhyNot::IsManual)
     }
 

@@ -12,6 +12,7 @@ use super::{
         Reason, Remark, Review, Severity, Struck, Undone, Usage, Waiver, Watch, Work,
     },
     following::{Exchange, Following},
+    race::Ranked,
 };
 use crate::text::words;
 
@@ -159,6 +160,8 @@ pub struct Task {
     pub checked: Option<Box<Checked>>,
     pub checked_by: Option<CloneId>,
     pub review: Option<Box<Review>>,
+    /// How it fared when its race was last judged.
+    pub ranked: Option<Box<Ranked>>,
     /// Up to which commit a person has reviewed it, on each clone where one has.
     pub read: Vec<(CloneId, Sha)>,
     pub pr: Option<Box<PullRequest>>,
@@ -243,6 +246,7 @@ impl Task {
             checked: None,
             checked_by: None,
             review: None,
+            ranked: None,
             read: Vec::new(),
             pr: None,
             following: None,
@@ -342,6 +346,8 @@ impl Task {
             && !self.is_active()
             && self.status != Status::Pending
             && !self.waits_on_forge()
+            && !self.awaits_race()
+            && !self.is_runner_up()
     }
 
     /// Its pull request is open, and nothing can be done until the forge has finished.

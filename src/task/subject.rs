@@ -47,6 +47,10 @@ impl Body {
                 None => "no longer".to_owned(),
             },
             Self::Noticed(notice) => notice.text.clone(),
+            Self::Ranked(ranked) => match ranked.rank {
+                Some(rank) => format!("rank {rank}"),
+                None => "out".to_owned(),
+            },
             Self::Waived(waiver) => format!("{}, {}", waiver.gate, waiver.reason),
             Self::Checked(checked) => match &checked.problem {
                 Some(problem) => problem.clone(),

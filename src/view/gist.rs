@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Tone, page::Piece};
+use super::{Tone, page::Piece, race};
 use crate::{
     api::TaskView,
     task::{
@@ -155,7 +155,7 @@ fn when_done(view: &TaskView) -> Vec<Option<String>> {
         .detail
         .as_ref()
         .map(|detail| headline(detail, LONGEST_DETAIL));
-    vec![work(task), examination(view), detail]
+    vec![race::standing(task), work(task), examination(view), detail]
 }
 
 fn failure(task: &Task, detail: Option<String>) -> Option<String> {

@@ -11,6 +11,7 @@ mod output;
 pub mod page;
 mod progress;
 pub mod prune;
+mod race;
 pub mod recent;
 pub mod results;
 pub mod review;

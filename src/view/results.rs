@@ -17,6 +17,7 @@ pub fn would_add(rehearsal: &WouldAdd, width: usize) -> Page {
             (task.ship, "ship"),
             (task.land, "land"),
             (task.remote, "remote"),
+            (task.race, "in a race"),
             (task.brought.is_some(), "with your work"),
         ];
         let mut words = vec![task.kind.word()];

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use super::{Page, Tone, gist};
+use super::{Page, Tone, gist, race};
 use crate::{
     api::TaskView,
     task::{
@@ -30,6 +30,7 @@ pub fn show(view: &TaskView) -> Page {
     }
     add_notices(&mut page, task);
     add_question(&mut page, view);
+    race::add(&mut page, &view.race);
     add_examinations(&mut page, view);
     let transcript_end = task.transcript_end.as_deref().unwrap_or_default();
     add_text(&mut page, "The end of its transcript", transcript_end);

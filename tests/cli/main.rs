@@ -53,6 +53,7 @@ mod proof;
 mod prune;
 mod pushed_names;
 mod queue;
+mod races;
 mod recovery;
 mod required_review;
 mod rules_of_the_base;

@@ -138,7 +138,16 @@ impl Camp {
             start: self.head()?,
             ..Loan::default()
         };
+        let rivals: Vec<String> = self
+            .record()
+            .rivals
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         for (name, target) in self.repo.users_refs()? {
+            if rivals.iter().any(|rival| name.contains(rival)) {
+                continue;
+            }
             match target {
                 Target::Object(id) => _ = loan.refs.insert(name, id),
                 Target::Ref(_) => process::append(&folder.join(name), &target.text())?,

@@ -1,10 +1,12 @@
 //! What may be done from a camp. This file has the level `repo`, and says who is confined.
 //!
 //! `strict` has what that level adds, `own_git` confines the gits that git vx itself runs here, and
-//! `checkout_view` shows a check its own tree in the place of the user's checkout.
+//! `checkout_view` shows a check its own tree in the place of the user's checkout. `rivals` hides the
+//! other attempts of a race.
 
 mod checkout_view;
 mod own_git;
+mod rivals;
 mod strict;
 
 use std::path::{Path, PathBuf};
@@ -36,6 +38,9 @@ pub struct Confinement {
     pub covers_own_commands: bool,
     /// That of the soldier or the reviewer who works here.
     pub harness: Harness,
+    /// Even a script is then confined, since nothing else could hide the other camps from it.
+    #[serde(default)]
+    pub is_racing: bool,
     /// git vx's home folder, with the user's settings and all camps.
     pub home: PathBuf,
     /// Where tools keep their downloads while the home folder is read-only.
@@ -54,7 +59,7 @@ impl Confinement {
     pub fn covers(&self, role: Role) -> bool {
         match role {
             Role::Reviewer => true,
-            Role::Soldier => self.harness.is_agent() || self.covers_own_commands,
+            Role::Soldier => self.harness.is_agent() || self.covers_own_commands || self.is_racing,
             Role::Setup | Role::Check => self.covers_own_commands,
             Role::Attach | Role::Tool | Role::Background => false,
         }
@@ -103,6 +108,9 @@ impl Camp {
         let mut policy = self.policy(&confinement, role)?;
         if role == Role::Check && enforcer.can_show_other_files() {
             self.show_in_place_of_checkouts(&mut policy)?;
+        }
+        if role == Role::Soldier && confinement.is_racing {
+            self.hide_other_camps(&mut policy, &enforcer);
         }
         job.env(CloneId::VARIABLE, confinement.clone.as_str())
             .confine(Sandbox { enforcer, policy });

@@ -108,13 +108,14 @@ pub struct Rehearsal {
 }
 
 /// Whether `land --all` takes the task. It leaves out one of which a part was chosen, since the rest
-/// may have been left on purpose, and one that was meant for a pull request.
+/// may have been left on purpose, one that was meant for a pull request, and all of a race but its winner.
 pub fn is_due(task: &Task) -> bool {
     (task.status == Status::Done || task.hold() == Some(Cause::RedBase))
         && !task.is_active()
         && task.order.kind == Kind::Mission
         && !task.has_outside_owner()
         && !task.order.ship
+        && !task.is_contending()
         && task.landed.as_ref().is_none_or(Landed::is_whole)
 }
 

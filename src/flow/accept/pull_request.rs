@@ -9,6 +9,7 @@ use super::{
     feedback::Feedback,
     land::{LandOptions, Rehearsal},
     reading::{self, Reading},
+    rivals,
     standing::{Ci, ForPerson, ForSoldier, Settling, Standing},
 };
 use crate::{
@@ -188,6 +189,7 @@ fn merge_now(
         let refusal = Code::WrongState.because("it changed while its pull request was being read");
         return Err(refusal.hint(Step::On(now.id, Action::Show)).into());
     }
+    rivals::refuse_if_beaten(held.project, held.task())?;
     let merging = connection.forge.merge(pull, strategy, message.as_ref())?;
     if merging == Merging::Queued && given.is_some() {
         message::note_unused(project, "a merge queue");

@@ -4,7 +4,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{connection::Connection, parents, pull_text::PullText, pushed_name, reading, review};
+use super::{
+    connection::Connection, parents, pull_text::PullText, pushed_name, reading, review, rivals,
+};
 use crate::{
     config::Strategy,
     flow::{
@@ -46,6 +48,7 @@ pub fn is_due(project: &Project, task: &Task) -> bool {
         && task.origin == *project.me()
         && task.landed.is_none()
         && !task.has_outside_owner()
+        && !task.is_contending()
         && !task.read_only
 }
 
@@ -94,6 +97,7 @@ pub fn ship_unrecorded(held: &mut Held, options: &ShipOptions) -> Result<Shippin
     let project = held.project;
     let head = candidate::judged_head(project, held.task())?;
     // Whatever would refuse later is asked first, before the checks have taken their time.
+    rivals::refuse_if_beaten(project, held.task())?;
     let connection = Connection::open(project, held.settings()?)?;
     connection.forge.require_login()?;
     if options.no_review.is_none() {

@@ -17,7 +17,7 @@ use super::{
     merge_queue::{Entry, Report},
     post_merge,
     recording::{self, Arrived},
-    tickets,
+    rivals, tickets,
 };
 use crate::{
     config::{Check, Settings, Strategy},
@@ -207,6 +207,7 @@ impl<'a> Stacker<'a> {
     /// conflict in the same files, and takes a place in that line if it must wait or resolve one itself.
     fn build_in_line(&self, entry: &Entry, tip: Sha, onto: Sha) -> Result<Candidate, Failure> {
         let project = self.turn.project;
+        rivals::refuse_if_beaten(project, &entry.task)?;
         let arrival = Arrival {
             task: entry.task.id,
             head: entry.head,
@@ -238,13 +239,21 @@ impl<'a> Stacker<'a> {
     /// Builds each task's result on top of the one before. A task that cannot be built, or that
     /// fails a gate, drops out.
     fn stack(&mut self, group: &[&'a Entry<'a>], from: Sha) -> Vec<Stacked<'a>> {
-        let mut stack = Vec::new();
+        let mut stack: Vec<Stacked> = Vec::new();
         let mut later = Vec::new();
         let mut onto = from;
         for &entry in group {
             // With no task of its own left in the stack, the host has no reason to check it.
             if entry.is_guest() && stack.is_empty() {
                 break;
+            }
+            // It can land only if its rival does not.
+            if stack
+                .iter()
+                .any(|below| below.entry.task.is_rival_of(entry.task.id))
+            {
+                later.push(entry);
+                continue;
             }
             let candidate = match self.build_in_line(entry, from, onto) {
                 Ok(candidate) => candidate,
@@ -430,8 +439,15 @@ impl<'a> Stacker<'a> {
             .rehearsed_tips
             .get(&self.turn.base)
             .unwrap_or(&from);
-        let mut built = Vec::new();
+        let mut built: Vec<(&Entry, Candidate)> = Vec::new();
         for &entry in group {
+            let id = entry.task.id;
+            if let Some((rival, _)) = built.iter().find(|(it, _)| it.task.is_rival_of(id)) {
+                self.report
+                    .failures
+                    .push((id, rivals::refuse(rival.task.id, "would").into()));
+                continue;
+            }
             match self.rehearse_one(entry, from, onto) {
                 Ok(candidate) => {
                     built.push((entry, candidate));
@@ -465,6 +481,7 @@ impl<'a> Stacker<'a> {
     }
 
     fn rehearse_one(&self, entry: &Entry, from: Sha, onto: Sha) -> Result<Candidate, Failure> {
+        rivals::refuse_if_beaten(self.turn.project, &entry.task)?;
         let candidate = self.build(entry, onto, Fate::Trial)?;
         gating::rehearse(
             self.context_of(entry),

@@ -88,6 +88,8 @@ pub fn assign(context: TaskContext, camp: &Camp, harness: &Harness) -> Result<()
     camp.update_record(|record| {
         record.confinement = confinement;
         record.branch = context.task.branch();
+        record.rivals = context.task.racers().to_vec();
+        record.rivals.retain(|id| *id != context.task.id);
     })
 }
 
@@ -121,6 +123,7 @@ fn confinement(
         // A reviewer's camp runs only `post-checkout`, which may be the soldier's code by then.
         covers_own_commands: wish.is_set || camp.purpose == Purpose::Reviews,
         harness: harness.clone(),
+        is_racing: task.race_id().is_some(),
         home: project.paths.home_of_all().to_owned(),
         caches: project.paths.caches(camp.purpose),
         mailbox: project.mailbox(task).folder,

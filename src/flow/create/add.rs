@@ -25,7 +25,9 @@ use crate::{
 pub fn add(project: &Project, requests: &[Request]) -> Result<Vec<TaskId>> {
     let drafts = draft::all(project, &issues::fetch(project, requests)?)?;
     if let [draft] = drafts.as_slice() {
-        warn_of_loose_limit(project, &draft.order);
+        for order in draft.orders() {
+            warn_of_loose_limit(project, order);
+        }
     }
     let made = project.ledger.write(|tx| create(tx, &drafts))?;
     Ok(ids_of(project, &drafts, made))
@@ -52,6 +54,7 @@ pub struct Planned {
     pub land: bool,
     pub ship: bool,
     pub remote: bool,
+    pub race: bool,
 }
 
 /// Refuses whatever `add` would, and makes nothing.
@@ -64,45 +67,53 @@ pub fn rehearse(project: &Project, requests: &[Request]) -> Result<Vec<Planned>>
             tell_of_existing(project, draft, &existing);
             continue;
         }
-        let order = draft.order.clone();
-        let in_plan = draft.parents_in_plan.iter();
-        let mut after: Vec<String> = in_plan
-            .map(|position| drafts[*position].order.agent.to_string())
-            .collect();
-        after.extend(order.after.iter().map(TaskId::to_string));
-        let on_in_plan = draft
-            .on_in_plan
-            .map(|position| drafts[position].order.agent.to_string());
-        all.push(Planned {
-            on: on_in_plan.or(order.on.map(|id| id.to_string())),
-            brought: order.brought,
-            priority: order.priority,
-            name: order.agent,
-            title: order.title,
-            kind: order.kind,
-            harness: order.soldier.harness,
-            model: order.soldier.model,
-            base: order.base,
-            after,
-            checks: order.checks,
-            verify: order.verify,
-            review: order.review,
-            land: order.land,
-            ship: order.ship,
-            remote: order.remote,
-        });
+        all.extend(
+            draft
+                .orders()
+                .map(|order| planned(order.clone(), draft, &drafts)),
+        );
     }
     Ok(all)
 }
 
-/// Creates a task and queues it. It starts in the same step if there is room.
+fn planned(order: Order, draft: &Draft, plan: &[Draft]) -> Planned {
+    let name_at = |position: usize| plan[position].order.agent.to_string();
+    let mut after: Vec<String> = draft.parents_in_plan.iter().copied().map(name_at).collect();
+    after.extend(order.after.iter().map(TaskId::to_string));
+    Planned {
+        on: draft
+            .on_in_plan
+            .map(name_at)
+            .or(order.on.map(|id| id.to_string())),
+        brought: order.brought,
+        priority: order.priority,
+        name: order.agent,
+        title: order.title,
+        kind: order.kind,
+        harness: order.soldier.harness,
+        model: order.soldier.model,
+        base: order.base,
+        after,
+        checks: order.checks,
+        verify: order.verify,
+        review: order.review,
+        land: order.land,
+        ship: order.ship,
+        remote: order.remote,
+        race: order.race.is_some(),
+    }
+}
+
+/// Creates a task, or those of a race, and queues them. They start in the same step if there is room.
 pub fn dispatch(project: &Project, request: &Request) -> Result<Vec<TaskId>> {
     let drafts = draft::all(
         project,
         &issues::fetch(project, std::slice::from_ref(request))?,
     )?;
+    for order in drafts[0].orders() {
+        warn_of_loose_limit(project, order);
+    }
     let order = &drafts[0].order;
-    warn_of_loose_limit(project, order);
     let made = queue::write(project, |tx| {
         let made = create(tx, &drafts)?;
         for id in made.iter().filter(|it| it.is_new).flat_map(|it| &it.ids) {
@@ -159,20 +170,27 @@ fn create(tx: &mut Transaction, drafts: &[Draft]) -> Result<Vec<Made>> {
     for (draft, mut ids) in drafts.iter().zip(existing_tasks(&tx.before, drafts)?) {
         let is_new = ids.is_empty();
         if is_new {
-            ids.push(tx.reserve(&draft.order.title)?);
+            for order in draft.orders() {
+                ids.push(tx.reserve(&order.title)?);
+            }
         }
         all_made.push(Made { ids, is_new });
     }
     let id_at = |position: usize| all_made[position].ids[0];
     for (made, draft) in all_made.iter().zip(drafts).filter(|(made, _)| made.is_new) {
-        let mut order = draft.order.clone();
-        order
-            .after
-            .extend(draft.parents_in_plan.iter().copied().map(id_at));
-        if let Some(position) = draft.on_in_plan {
-            order.stack_on(id_at(position));
+        for (id, order) in made.ids.iter().zip(draft.orders()) {
+            let mut order = order.clone();
+            order
+                .after
+                .extend(draft.parents_in_plan.iter().copied().map(id_at));
+            if let Some(position) = draft.on_in_plan {
+                order.stack_on(id_at(position));
+            }
+            if let Some(entry) = &mut order.race {
+                entry.tasks.clone_from(&made.ids);
+            }
+            create_one(tx, *id, order)?;
         }
-        create_one(tx, made.ids[0], order)?;
     }
     Ok(all_made)
 }

@@ -11,6 +11,7 @@ use anyhow::Result;
 use super::{
     base::{self, Base},
     brought::{self, Brought, Wanted},
+    race,
 };
 use crate::{
     config::{Budget, Choice, Request, Settings, plan},
@@ -25,6 +26,7 @@ use crate::{
     refusal::{Code, Refusal},
     task::{
         AgentName, Branch, Harness, Kind, Order, SandboxLevel, Soldier, Task, line::INLINE_LIMIT,
+        race::Entry,
     },
     text::{Globs, headline, secret},
 };
@@ -34,10 +36,22 @@ const LONGEST_DERIVED_TITLE: usize = 72;
 
 pub struct Draft {
     pub order: Order,
+    /// In a race, the orders of its other tasks.
+    pub rivals: Vec<Order>,
     /// Its parents in the same plan have no ids yet, so they are known by their positions.
     pub parents_in_plan: Vec<usize>,
     /// The same for the task that it is stacked on.
     pub on_in_plan: Option<usize>,
+}
+
+impl Draft {
+    pub fn orders(&self) -> impl Iterator<Item = &Order> {
+        std::iter::once(&self.order).chain(&self.rivals)
+    }
+
+    fn orders_mut(&mut self) -> impl Iterator<Item = &mut Order> {
+        std::iter::once(&mut self.order).chain(&mut self.rivals)
+    }
 }
 
 pub fn one(project: &Project, request: &Request) -> Result<Order> {
@@ -57,16 +71,20 @@ pub fn all(project: &Project, requests: &[Request]) -> Result<Vec<Draft>> {
         bases_with_a_forge: HashSet::new(),
     };
     let mut drafts = Vec::new();
-    for (request, position) in requests.iter().zip(0..) {
+    let mut position = 0;
+    for request in requests {
         let drafted = drafter.draft(request);
         let mut draft = drafted.map_err(|error| match Refusal::of(&error) {
             // It names the file that is at fault.
             refusal if refusal.code == Code::Settings => refusal,
             refusal => request.blame(refusal),
         })?;
-        if request.place.is_some() {
-            // The tasks of a plan are all made at one instant, and are to start in the plan's order.
-            draft.order.position = Some(position);
+        // The tasks of a plan or a race are all made at one instant, and are to keep their order.
+        if requests.len() > 1 || request.place.is_some() || !draft.rivals.is_empty() {
+            for order in draft.orders_mut() {
+                order.position = Some(position);
+                position += 1;
+            }
         }
         drafts.push(draft);
     }
@@ -82,13 +100,50 @@ struct Drafter<'a> {
     positions: HashMap<&'a str, usize>,
     ledger: OnceCell<Snapshot>,
     bases: HashMap<Option<&'a str>, Rc<(Base, Settings)>>,
-    soldiers: HashMap<(Branch, &'a Choice, Place), Soldier>,
+    soldiers: HashMap<(Branch, Choice, Place), Soldier>,
     told_of_cost: HashSet<Harness>,
     bases_with_a_forge: HashSet<Branch>,
 }
 
 impl<'a> Drafter<'a> {
     fn draft(&mut self, request: &'a Request) -> Result<Draft> {
+        let mut orders = match request.race.as_slice() {
+            [] => vec![self.order(request, &request.choice)?],
+            names => self.orders_of_race(request, names)?,
+        };
+        let mut draft = Draft {
+            order: orders.remove(0),
+            rivals: orders,
+            parents_in_plan: Vec::new(),
+            on_in_plan: None,
+        };
+        self.link(request, &mut draft)?;
+        Ok(draft)
+    }
+
+    /// Each still lacks the ids of the others.
+    fn orders_of_race(&mut self, request: &'a Request, names: &[String]) -> Result<Vec<Order>> {
+        race::refuse_unfit(request)?;
+        let (base, settings) = &*self.base_below(request)?;
+        let profiles = self.project.profiles_on(Some(&base.target))?;
+        let mut orders = Vec::new();
+        for name in names.iter().map(|name| name.trim()) {
+            let mut order = self.order(request, &profiles.choice_named(name)?)?;
+            if order.soldier.harness == Harness::MANUAL {
+                return Err(Code::Usage.because("a manual task cannot race").into());
+            }
+            order.agent = AgentName::from_title(&format!("{name} {}", order.agent));
+            order.race = Some(Box::new(Entry {
+                name: name.to_owned(),
+                tasks: Vec::new(),
+            }));
+            orders.push(order);
+        }
+        race::warn_of_gaps(self.project, &orders[0], settings);
+        Ok(orders)
+    }
+
+    fn order(&mut self, request: &'a Request, choice: &Choice) -> Result<Order> {
         let project = self.project;
         let prompt = vet::checked_text(project, "the prompt", &request.prompt)?;
         let criteria = match &request.criteria {
@@ -97,7 +152,7 @@ impl<'a> Drafter<'a> {
         };
         let (base, settings) = &*self.base_below(request)?;
         let brought = self.brought(request, base)?;
-        let soldier = self.soldier(request, &base.target)?;
+        let soldier = self.soldier(request, choice, &base.target)?;
         let title = title(request);
         let order = Order {
             agent: AgentName::from_title(request.name.as_deref().unwrap_or(&title)),
@@ -137,20 +192,19 @@ impl<'a> Drafter<'a> {
         }
         self.warn_of_unknown_cost(&order.soldier.harness, settings);
 
-        let mut draft = Draft {
-            order,
-            parents_in_plan: Vec::new(),
-            on_in_plan: None,
-        };
-        self.link(request, &mut draft)?;
-        Ok(draft)
+        Ok(order)
     }
 
     fn link(&self, request: &Request, draft: &mut Draft) -> Result<()> {
         for name in &request.after {
             match self.positions.get(name.as_str()) {
                 Some(position) => draft.parents_in_plan.push(*position),
-                None => draft.order.after.push(self.existing_task(name)?.id),
+                None => {
+                    let id = self.existing_task(name)?.id;
+                    for order in draft.orders_mut() {
+                        order.after.push(id);
+                    }
+                }
             }
         }
         if let Some(name) = &request.on {
@@ -192,6 +246,12 @@ impl<'a> Drafter<'a> {
             if lowest.kind == Some(Kind::Scout) {
                 return Err(refuse_scout(name).into());
             }
+            if !lowest.race.is_empty() {
+                let refusal = Code::Usage.because(format!(
+                    "{name} is a race, so it is not known whose work to build on"
+                ));
+                return Err(refusal.hint("wait for its winner with `after`").into());
+            }
         }
         Err(too_deep().into())
     }
@@ -227,18 +287,18 @@ impl<'a> Drafter<'a> {
         Ok(found)
     }
 
-    fn soldier(&mut self, request: &'a Request, target: &Branch) -> Result<Soldier> {
+    fn soldier(&mut self, request: &Request, choice: &Choice, target: &Branch) -> Result<Soldier> {
         let place = if request.remote {
             Place::AnyWorker
         } else {
             Place::Here
         };
-        let key = (target.clone(), &request.choice, place);
+        let key = (target.clone(), choice.clone(), place);
         if let Some(known) = self.soldiers.get(&key) {
             return Ok(known.clone());
         }
         let profiles = self.project.profiles_on(Some(target))?;
-        let soldier = profiles.choose(&request.choice)?;
+        let soldier = profiles.choose(choice)?;
         vet::soldier(self.project, &soldier, place)?;
         if let Some(name) = &soldier.fallback
             && let Err(refusal) = vet::fallback(self.project, &profiles, name, place)

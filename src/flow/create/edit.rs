@@ -113,11 +113,20 @@ fn changed_order(project: &Project, task: &Task, changes: &Changes) -> Result<Or
             let refusal = Code::Refused.because("it has a pull request, so its base cannot change");
             return Err(refusal.about(Action::Edit, task.id).into());
         }
+        if base.target != order.base && order.race.is_some() {
+            let refusal = Code::Refused.because("the tasks of a race have one base");
+            return Err(refusal.about(Action::Edit, task.id).into());
+        }
         order.base = base.target;
     }
     if let Some(names) = &changes.after {
         let parents = project.ledger.read()?.find_each(&filled(names))?;
         order.after = parents.iter().map(|parent| parent.id).collect();
+        if order.after.iter().any(|id| task.is_rival_of(*id)) {
+            return Err(Code::Refused
+                .because("it would wait for its own race")
+                .into());
+        }
     }
     order.priority = changes.priority.unwrap_or(order.priority);
     Ok(order)

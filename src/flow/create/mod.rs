@@ -6,4 +6,5 @@ mod brought;
 pub mod draft;
 pub mod edit;
 pub mod issues;
+mod race;
 pub mod revert;

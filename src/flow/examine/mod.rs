@@ -15,12 +15,13 @@ pub mod gating;
 pub mod message;
 pub mod privacy;
 pub mod safeguards;
+pub mod test_sets;
 mod tests_gate;
 pub mod verify;
 
 use serde::{Deserialize, Serialize};
 
-use crate::task::event::Gate;
+use crate::task::{Task, event::Gate};
 
 pub use examined::Examined;
 pub use failure::{Failure, Problem, Remedy};
@@ -48,6 +49,15 @@ pub enum Attendance {
 }
 
 impl Adjustments {
+    /// For what a runner verifies. Nobody attends if the task is then to land.
+    pub fn for_runner_of(task: &Task) -> Self {
+        if task.order.land {
+            Self::unattended()
+        } else {
+            Self::default()
+        }
+    }
+
     pub fn unattended() -> Self {
         Self {
             attendance: Attendance::Nobody,

@@ -73,6 +73,11 @@ pub fn complete_landing(held: &Held) -> Result<()> {
     Ok(())
 }
 
+/// Whether git shows a landing that the ledger may not have yet.
+pub fn is_on_its_base(project: &Project, task: &Task) -> Result<bool> {
+    Ok(Finder::new(project).landing_of(task)?.is_some())
+}
+
 fn update_one(project: &Project, task: Task) -> Result<Task> {
     Ok(update(project, vec![task])?.remove(0))
 }

@@ -56,7 +56,8 @@ pub fn forecast(project: &Project, tasks: &[Task]) -> Vec<Forecast> {
         clean: HashMap::new(),
     };
     for task in tasks {
-        if !task.is_open() || task.is_wholly_landed() || task.branch().is_none() {
+        // The tasks of a race would collide with each other, and only its winner will land.
+        if !task.is_in_play() || task.branch().is_none() || task.is_contending() {
             continue;
         }
         // One mission that cannot be merged leaves the others their forecast.

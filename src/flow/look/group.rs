@@ -10,7 +10,7 @@ words!(Group {
     /// Nothing more will happen to it until you do something about it.
     NeedsYou = "needs you",
     Working = "working",
-    /// It has not been started, or is queued.
+    /// It has not been started, is queued, or depends on the rest of its race.
     Waiting = "waiting",
     /// It is open, and another person's.
     Others = "others",
@@ -23,7 +23,7 @@ impl Group {
             Self::Ended
         } else if task.needs_commander() {
             Self::NeedsYou
-        } else if task.queued.is_some() || task.status == Status::Pending {
+        } else if task.queued.is_some() || matches!(task.status, Status::Pending | Status::Done) {
             Self::Waiting
         } else {
             Self::Working

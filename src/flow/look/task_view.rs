@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     path::PathBuf,
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -46,11 +47,19 @@ pub struct TaskView {
     pub prompt: Option<String>,
     /// What the commander has said since the prompt. Only in the view of a single task.
     pub said: Vec<String>,
+    /// The tasks of its race. Only in the view of a single task.
+    pub race: Vec<Racer>,
     pub criteria: Option<String>,
     pub answer: Option<String>,
     /// The steps that make sense now, the likeliest first.
     pub next: Vec<Step>,
     here: Here,
+}
+
+pub struct Racer {
+    pub task: Task,
+    /// How long its soldier has been at work.
+    pub time: Duration,
 }
 
 impl TaskView {
@@ -115,7 +124,26 @@ pub fn of(project: &Project, task: Task) -> Result<TaskView> {
             view.said.push(readable(project, &message.text));
         }
     }
+    view.race = race_of(project, &view.task)?;
     Ok(view)
+}
+
+/// Nothing for a soldier, which is not to know how its rivals are doing.
+fn race_of(project: &Project, task: &Task) -> Result<Vec<Racer>> {
+    let mut racers = Vec::new();
+    if task.race_id().is_none() || project.calling_task()?.is_some() {
+        return Ok(racers);
+    }
+    let snapshot = project.ledger.read()?;
+    for id in task.racers() {
+        if let Some(doings) = snapshot.doings_of(*id)? {
+            racers.push(Racer {
+                time: doings.tally.working_time(project.now()),
+                task: doings.task,
+            });
+        }
+    }
+    Ok(racers)
 }
 
 pub fn of_each(project: &Project, tasks: Vec<Task>) -> Result<Vec<TaskView>> {
@@ -207,6 +235,7 @@ fn build(
                 .is_some_and(|clone| clone != project.me()),
             prompt: None,
             said: Vec::new(),
+            race: Vec::new(),
             criteria: task
                 .order
                 .criteria

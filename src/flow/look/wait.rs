@@ -34,11 +34,40 @@ pub enum ByHand {
 pub fn for_tasks(project: &Project, ids: &[TaskId], timeout: Option<Limit>) -> Result<Waited> {
     let mut waited = until(project, timeout, ByHand::Awaited, |snapshot| {
         let tasks = snapshot.get_each(ids)?;
-        let is_over = tasks.iter().any(is_blocked) || tasks.iter().all(has_settled);
+        let is_over = tasks.iter().any(is_blocked) || is_all_settled(snapshot, &tasks)?;
         Ok(Look { tasks, is_over })
     })?;
-    waited.refusal = outcome(&waited.tasks, waited.refusal.take());
+    waited.refusal = outcome(&without_losers(&waited.tasks), waited.refusal.take());
     Ok(waited)
+}
+
+/// A race is waited for to its end where all its tasks are named, or where its winner is to go on.
+fn is_all_settled(snapshot: &Snapshot, tasks: &[Task]) -> Result<bool> {
+    if !tasks.iter().all(has_settled) {
+        return Ok(false);
+    }
+    let is_named = |id: &TaskId| tasks.iter().any(|task| task.id == *id);
+    for task in tasks.iter().filter(|task| task.race_id().is_some()) {
+        let is_for_the_race =
+            task.order.land || task.order.ship || task.racers().iter().all(is_named);
+        if is_for_the_race && snapshot.race_of(task)?.is_under_way() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// A race has gone well if its winner has, whatever became of the others.
+fn without_losers(tasks: &[Task]) -> Vec<Task> {
+    let has_lost = |task: &&Task| {
+        let mut rivals = tasks.iter().filter(|other| task.is_rival_of(other.id));
+        !task.has_arrived() && rivals.any(|it| it.has_arrived() || it.is_open() && it.wins_race())
+    };
+    tasks
+        .iter()
+        .filter(|task| !has_lost(task))
+        .cloned()
+        .collect()
 }
 
 fn is_blocked(task: &Task) -> bool {
@@ -197,7 +226,7 @@ fn until(
         }
         // A lost runner has been noticed even if the ledger was too busy to record it.
         let tasks = as_noticed(tasks, &open);
-        if !tasks.is_empty() && tasks.iter().all(has_settled) {
+        if !tasks.is_empty() && is_all_settled(&snapshot, &tasks)? {
             return Ok(end(tasks, None));
         }
 

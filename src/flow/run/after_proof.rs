@@ -1,5 +1,5 @@
 //! What a runner does with proof when its task was dispatched with `--verify`, `--review`, `--land`
-//! or `--ship`.
+//! or `--ship`, or is in a race.
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use crate::{
     brief::news,
     config::Via,
     flow::{
-        accept::{conflict_line::Place, holds, land, parents, required_review},
+        accept::{conflict_line::Place, holds, judging, land, parents, required_review},
         examine::{Adjustments, Failure, Problem, Remedy, verify},
         project::{Held, Project, TaskContext},
     },
@@ -47,6 +47,10 @@ pub(super) enum Sequel {
 
 /// Whether its runner goes on once the task has proof.
 pub(super) fn is_due(project: &Project, task: &Task) -> bool {
+    task.is_contending() || is_asked_for(project, task)
+}
+
+fn is_asked_for(project: &Project, task: &Task) -> bool {
     let order = &task.order;
     order.kind == Kind::Mission
         && (order.verify || order.land || Terms::of(project, task).is_some())
@@ -75,19 +79,15 @@ impl Examiner {
         std::fs::write(activity, "running the checks").or_trace("write the activity");
         let base_before = holds::base_in_question(project, held.task()).or_trace("find the base");
 
-        let terms = Terms::of(project, held.task());
-        let way = if terms.is_some() {
+        let result = self.carry_out(held);
+        held.reload()?;
+        let is_for_the_forge =
+            Terms::of(project, held.task()).is_some() && !held.task().is_contending();
+        let way = if is_for_the_forge {
             Way::Ship
         } else {
             Way::Local
         };
-        let result = match terms {
-            Some(terms) => shipping::ship(held, terms).map(|pr| Sequel::Follow(pr.map(Box::new))),
-            None => self.verify_or_land(held).map(|()| {
-                Ended::new(run.clone(), Outcome::Done, held.task().detail.clone()).into()
-            }),
-        };
-        held.reload()?;
         match result {
             Ok(sequel) => Ok(sequel),
             Err(Failure::Stopped(stopped)) => Err(stopped.into()),
@@ -100,7 +100,9 @@ impl Examiner {
                 // The work is as good as before, so it is done, and the detail says what is left.
                 let refusal = Refusal::of(&error);
                 let mut ended = Ended::new(run, Outcome::Done, Some(refusal.as_detail()));
-                ended.setback = cause_of(&refusal).map(|cause| Setback {
+                // A race that could not be judged must not be tried again at once, and for ever.
+                let of_race = held.task().is_contending().then_some(Cause::Setup);
+                ended.setback = cause_of(&refusal).or(of_race).map(|cause| Setback {
                     base: base_before,
                     ..cause.into()
                 });
@@ -123,16 +125,41 @@ impl Examiner {
         }
     }
 
+    fn carry_out(&self, held: &mut Held) -> Result<Sequel, Failure> {
+        let project = held.project;
+        let run = held.task().run_id();
+        if held.task().is_contending() {
+            self.contend(held)?;
+        }
+        if !held.task().is_contending() && is_asked_for(project, held.task()) {
+            match Terms::of(project, held.task()) {
+                Some(terms) => {
+                    return Ok(Sequel::Follow(shipping::ship(held, terms)?.map(Box::new)));
+                }
+                None => self.verify_or_land(held)?,
+            }
+        }
+        Ok(Ended::new(run, Outcome::Done, held.task().detail.clone()).into())
+    }
+
+    /// Its soldier hears of its own failures as any other would. Whoever ends last judges the race.
+    fn contend(&self, held: &mut Held) -> Result<(), Failure> {
+        if is_asked_for(held.project, held.task()) {
+            match self.verify_or_land(held) {
+                // The judge meets the same error, and can tell whether it keeps this task out.
+                Ok(()) | Err(Failure::Other(_)) => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        judging::judge_if_due(held)?;
+        Ok(held.reload()?)
+    }
+
     fn verify_or_land(&self, held: &mut Held) -> Result<(), Failure> {
         let task = held.task();
-
-        let adjustments = if task.order.land {
-            Adjustments::unattended()
-        } else {
-            Adjustments::default()
-        };
+        let adjustments = Adjustments::for_runner_of(task);
         // A worker never moves a base. The clone that sent the task lands it when it next syncs.
-        let lands_here = task.order.land && !task.is_leased();
+        let lands_here = task.order.land && !task.is_leased() && !task.is_contending();
         // A review costs more than the checks, and other landings are not to wait for it.
         if !lands_here || task.order.review {
             loop {

@@ -111,7 +111,7 @@ fn parents(project: &Project, task: &Task) -> Result<Vec<Parent>> {
     let mut parents = Vec::new();
     let ledger = project.ledger.read()?;
     for id in task.order.waits_for() {
-        let Some(task) = ledger.try_get(id)? else {
+        let Some(task) = ledger.awaited_as(id)? else {
             continue;
         };
         let report = project.optional_text(task.report.as_ref())?;

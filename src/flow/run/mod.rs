@@ -12,6 +12,7 @@ mod oversight;
 mod provider;
 mod pull_watch;
 pub mod queue;
+mod races;
 pub mod runner;
 pub mod sessions;
 mod setbacks;

@@ -217,19 +217,35 @@ impl<'a> Obstacles<'a> {
         ended.map(Cow::Owned)
     }
 
+    /// A task that is after any task of a race waits for whichever of them lands.
+    fn awaited_as(&self, id: TaskId, by: &Task) -> Option<Cow<'a, Task>> {
+        let named = self.find(id)?;
+        if named.race_id().is_none() || by.order.on == Some(id) {
+            return Some(named);
+        }
+        let leader = self
+            .snapshot
+            .awaited_as(id)
+            .or_trace("read a race")
+            .flatten();
+        Some(leader.map_or(named, Cow::Owned))
+    }
+
     fn parent_in_the_way(
         &self,
         task: &Task,
         id: TaskId,
         base: &impl Fn() -> Result<Sha>,
     ) -> Option<Obstacle> {
+        let parent = self.awaited_as(id, task);
+        let id = parent.as_ref().map_or(id, |parent| parent.id);
         let after = |which: &str, way_on: Step| {
             Some(Obstacle::new(
                 format!("after {}, {which}", id.short()),
                 Some(way_on),
             ))
         };
-        let Some(parent) = self.find(id) else {
+        let Some(parent) = parent else {
             return after("which is unknown here", Step::Sync);
         };
         // A part of its work is enough only once the commander has given up the rest.
@@ -264,7 +280,7 @@ impl<'a> Obstacles<'a> {
         if !parent.is_open() {
             return after("which was discarded", Step::On(task.id, Action::Discard));
         }
-        if parent.is_active() || parent.is_awaited_on_forge() {
+        if parent.is_active() || parent.is_awaited_on_forge() || parent.awaits_race() {
             return Some(Obstacle::new(format!("after {}", id.short()), None));
         }
         if parent.hold().is_some() {

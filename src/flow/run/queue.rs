@@ -10,7 +10,7 @@ use super::{
     launch::{self, Launch},
     notify,
     obstacles::Obstacles,
-    provider, sessions,
+    provider, races, sessions,
 };
 use crate::{
     flow::{
@@ -63,8 +63,11 @@ pub fn changing<T>(project: &Project, verb: impl FnOnce() -> Result<T>) -> Resul
 
 /// Starts what can start, and has `notify.run` called for what needs the commander.
 pub fn advance(project: &Project) -> Result<()> {
-    let open = project.ledger.read()?.open_tasks()?;
-    if any_wants_a_turn(project, &open) {
+    let mut open = project.ledger.read()?.open_tasks()?;
+    if races::strike_losers(project, &open)? {
+        open = project.ledger.read()?.open_tasks()?;
+    }
+    if !races::judges(project, &open).is_empty() || any_wants_a_turn(project, &open) {
         write(project, |_| Ok(()))?;
     }
     notify::announce(project, &open);
@@ -278,6 +281,9 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
     if holds::release_due(project, tx, &open)? {
         open = tx.open_tasks()?;
     }
+    if races::queue_judges(project, tx, &open) {
+        open = tx.open_tasks()?;
+    }
     if !any_wants_a_turn(project, &open) {
         return Ok(Admitted::default());
     }
@@ -303,6 +309,7 @@ fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
         let Some(base) = project.start_of(task).or_trace("find a queued task's base") else {
             continue;
         };
+        let base = races::common_start(task, &open, &starts).unwrap_or(base);
         let launch = match Launch::prepare(project, task, base) {
             Ok(Some(launch)) => launch,
             Ok(None) => continue,

@@ -75,8 +75,9 @@ impl TurnBuilder<'_> {
         };
         let run = || turn.run(self.context.control, make_job, |signal| self.watch(signal));
         // A harness's own sandbox needs a private git directory too, even where there is none of ours.
-        let has_own_sandbox = task.order.soldier.harness.has_own_sandbox();
-        if self.camp.confinement_of(Role::Soldier).is_none() && !has_own_sandbox {
+        // And only such a directory can lack the branches of a race's other tasks.
+        let needs_one = task.order.soldier.harness.has_own_sandbox() || task.race_id().is_some();
+        if self.camp.confinement_of(Role::Soldier).is_none() && !needs_one {
             return run();
         }
         self.camp.lend()?;

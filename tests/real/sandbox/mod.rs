@@ -5,6 +5,7 @@ mod agents;
 mod checks;
 mod private_git;
 mod projects;
+mod races;
 mod strict;
 
 use std::path::Path;
