@@ -12,6 +12,7 @@ mod internal;
 mod lane;
 mod log_line;
 mod look;
+mod models;
 mod prune;
 mod setup;
 mod share;
@@ -43,8 +44,9 @@ pub use self::{
     lane::{LaneMetadata, LaneRan},
     log_line::LogLine,
     look::{Listing, StatusOptions, WaitFor},
+    models::{ListedProfile, Models},
     prune::Pruned,
-    setup::{Diagnoses, Initialised, Models, install_manual},
+    setup::{Diagnoses, Initialised, install_manual},
     share::{SyncOptions, SyncResult},
 };
 pub use crate::flow::{

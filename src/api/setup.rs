@@ -1,6 +1,6 @@
 //! Requests about the repository and its setup.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Serialize, Serializer};
@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::{Commander, answer::Answer};
 use crate::{
-    config::{Profile, Profiles},
     flow::{
         look::task_view::{self, TaskView},
         project::Project,
@@ -51,13 +50,6 @@ pub struct Diagnoses {
     /// Empty unless a repair was asked for.
     pub repairs: Repairs,
     pub findings: Vec<Diagnosis>,
-}
-
-/// Each profile has its `harness` and `args` filled in, even where they are the defaults.
-#[derive(Serialize)]
-pub struct Models {
-    pub profiles: BTreeMap<String, Profile>,
-    pub default: Profile,
 }
 
 /// `init --man`, which needs no repository. Each page comes as its file's name and its text.
@@ -143,23 +135,6 @@ impl Commander {
         if has_remote && ledger.losses().is_ok_and(|losses| !losses.is_empty()) {
             progress.advise(&Hint::new("take in what a remote has", Step::Repair));
         }
-    }
-
-    pub fn models(&self) -> Result<Models> {
-        let branch = self.project.current_branch()?;
-        let Profiles { profiles, default } = self.project.profiles_on(branch.as_ref())?;
-        let filled_in = |mut profile: Profile| {
-            profile.harness = Some(profile.harness());
-            profile.args.get_or_insert_default();
-            profile
-        };
-        Ok(Models {
-            profiles: profiles
-                .into_iter()
-                .map(|(name, it)| (name, filled_in(it)))
-                .collect(),
-            default: filled_in(default),
-        })
     }
 
     /// Acts for one of git's hooks. It is refused only where git is meant to stop.

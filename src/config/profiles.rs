@@ -98,6 +98,8 @@ impl Profile {
 
 impl Profiles {
     pub const FILE: &str = "models.json";
+    /// Stands for the unnamed profile, unless there is one of this name.
+    pub const DEFAULT: &str = "default";
 
     /// Later layers win over earlier ones, and all over the built-in profiles.
     pub fn layered(layers: &[Layer]) -> Result<Self, Refusal> {
@@ -155,6 +157,7 @@ impl Profiles {
             args: chosen.args.unwrap_or_default(),
             run: chosen.run.or(chosen.acp).map(Into::into),
             fallback: chosen.fallback,
+            profile: choice.unchanged_profile(),
         })
     }
 
@@ -174,7 +177,7 @@ impl Profiles {
     }
 
     fn find(&self, name: &str) -> Result<&Profile, Refusal> {
-        let unnamed = (name == "default").then_some(&self.default);
+        let unnamed = (name == Self::DEFAULT).then_some(&self.default);
         self.profiles.get(name).or(unnamed).ok_or_else(|| {
             Code::NotFound
                 .because(format!("there is no profile named `{name}`"))
@@ -194,6 +197,15 @@ impl Choice {
 
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    fn unchanged_profile(&self) -> Option<String> {
+        let only_the_name = Self {
+            profile: self.profile.clone(),
+            ..Self::default()
+        };
+        let name = self.profile.as_deref().unwrap_or(Profiles::DEFAULT);
+        (*self == only_the_name).then(|| name.to_owned())
     }
 
     /// What was given beside the profile's name.

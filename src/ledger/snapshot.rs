@@ -19,6 +19,7 @@ use crate::{
     task::{
         AgentName, Sha, Task, TaskId,
         race::{MOST_RACERS, Race},
+        record::Stint,
     },
 };
 
@@ -57,6 +58,14 @@ impl Snapshot {
     /// Open and ended ones. It reads every note.
     pub fn tasks_from_issues(&self) -> Result<Vec<Task>> {
         self.mentioning(r#""source":{"#)
+    }
+
+    /// Those of every task, in no order.
+    pub fn stints(&self) -> Result<Vec<Stint>> {
+        let of_each = self.despite_damage(|| {
+            self.convert_each(self.notes("")?, |id, note| Some(Stint::all_in(id, note)))
+        })?;
+        Ok(of_each.into_iter().flatten().collect())
     }
 
     /// Of open and ended tasks together. It reads no note.
@@ -141,21 +150,30 @@ impl Snapshot {
         notes: Vec<Note>,
         fold: impl Fn(TaskId, &[u8]) -> Option<Task> + Sync,
     ) -> Result<Vec<Task>> {
+        let mut tasks = self.convert_each(notes, fold)?;
+        tasks.sort_by_cached_key(Task::age_key);
+        Ok(tasks)
+    }
+
+    fn convert_each<T: Send>(
+        &self,
+        notes: Vec<Note>,
+        convert: impl Fn(TaskId, &[u8]) -> Option<T> + Sync,
+    ) -> Result<Vec<T>> {
         let mut single_blobs = Vec::with_capacity(notes.len());
         let mut from_several = Vec::new();
         for note in notes {
             let id = TaskId::of(note.object);
             match note.blobs[..] {
                 [blob] => single_blobs.push((id, blob)),
-                _ => from_several.extend(fold(id, &notes::content(&self.repo, &note.blobs)?)),
+                _ => from_several.extend(convert(id, &notes::content(&self.repo, &note.blobs)?)),
             }
         }
-        let mut tasks = self
+        let mut all = self
             .repo
-            .convert_blobs(single_blobs, |id, note| fold(*id, note))?;
-        tasks.extend(from_several);
-        tasks.sort_by_cached_key(Task::age_key);
-        Ok(tasks)
+            .convert_blobs(single_blobs, |id, note| convert(*id, note))?;
+        all.extend(from_several);
+        Ok(all)
     }
 }
 

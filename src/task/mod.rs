@@ -16,6 +16,7 @@ mod order;
 pub mod pause;
 mod phase;
 pub mod race;
+pub mod record;
 mod rules;
 mod setback;
 mod state;

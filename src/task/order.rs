@@ -314,6 +314,8 @@ pub struct Soldier {
     pub run: Option<Text>,
     /// The profile that takes over when this soldier's provider will not serve it.
     pub fallback: Option<String>,
+    /// The profile that it is, where no flag has changed that.
+    pub profile: Option<String>,
 }
 
 impl Soldier {
@@ -326,6 +328,7 @@ impl Soldier {
             args: Vec::new(),
             run: None,
             fallback: None,
+            profile: None,
         }
     }
 }

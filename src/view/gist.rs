@@ -229,7 +229,7 @@ pub fn time_between(earlier: Timestamp, later: Timestamp) -> String {
     }
 }
 
-fn spending(usage: Usage) -> Option<String> {
+pub fn spending(usage: Usage) -> Option<String> {
     if usage.tokens() == 0 {
         return None;
     }

@@ -7,6 +7,7 @@ pub mod gist;
 pub mod graph;
 pub mod inbox;
 pub mod lane;
+pub mod models;
 mod output;
 pub mod page;
 mod progress;

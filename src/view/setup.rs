@@ -1,4 +1,4 @@
-//! What `init`, `doctor` and `models` print.
+//! What `init` and `doctor` print.
 
 use std::path::Path;
 
@@ -6,10 +6,7 @@ use super::{
     Page, Tone,
     diff::{self, Marks},
 };
-use crate::{
-    api::{Diagnoses, Initialised, Level, Models},
-    config::Profile,
-};
+use crate::api::{Diagnoses, Initialised, Level};
 
 pub fn initialised(initialised: &Initialised) -> Page {
     let plan = &initialised.plan;
@@ -60,33 +57,4 @@ pub fn diagnoses(diagnoses: &Diagnoses) -> Page {
         }
     }
     page
-}
-
-pub fn models(models: &Models) -> Page {
-    let mut page = Page::default();
-    add_profile(&mut page, "(default)", &models.default);
-    for (name, profile) in &models.profiles {
-        add_profile(&mut page, name, profile);
-    }
-    page
-}
-
-fn add_profile(page: &mut Page, name: &str, profile: &Profile) {
-    let mut parts = vec![profile.harness().to_string()];
-    parts.extend(profile.model.clone());
-    parts.extend(profile.effort.clone());
-    parts.extend(profile.run.clone());
-    parts.extend(profile.acp.clone());
-    if let Some(args) = &profile.args
-        && !args.is_empty()
-    {
-        parts.push(args.join(" "));
-    }
-    if let Some(fallback) = &profile.fallback {
-        parts.push(format!("falls back to {fallback}"));
-    }
-    page.labelled(Tone::Strong, format!("{name:<13} "), parts.join(", "));
-    if let Some(when) = &profile.when {
-        page.indented(Tone::Faint, when);
-    }
 }

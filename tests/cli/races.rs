@@ -279,3 +279,28 @@ fn a_plan_can_race_and_what_makes_no_race_is_refused() {
     }
     assert_eq!(r.json("status --all")["tasks"].as_array().unwrap().len(), 3);
 }
+
+#[test]
+fn models_shows_the_record_of_each_profile_and_what_is_installed() {
+    let red_at_first =
+        "if [ $VEXILLUM_TURN = 1 ]; then echo false >tests/test_b.sh; else rm tests/test_b.sh; fi
+        seq 9 >b; git add .; git commit -qm B";
+    let r = with_soldiers(&[("a", "save a".into()), ("b", red_at_first.into())]);
+    finish_all(&r, &race(&r, ["a", "b"], "--land"));
+    r.ok("git vx dispatch Alone --profile b --land --wait; git vx add Later --profile b");
+    r.script("$T/bin/kimi", "true");
+
+    let models = r.json("models");
+    let record = |name: &str| {
+        let keys = ["tasks", "landed", "red_at_first_try", "races", "races_won"];
+        keys.map(|key| models["profiles"][name]["record"][key].clone())
+    };
+    assert_eq!(record("a"), [1, 1, 0, 1, 1]);
+    assert_eq!(record("b"), [2, 1, 2, 1, 0]);
+    assert_has!(
+        r.ok("git vx models | tr -s ' '"),
+        "2 tasks here: 1 landed, 2 red at first try, 0 of 1 race won, no cost is known for 2",
+        "kimi installed",
+        "qwen not installed"
+    );
+}

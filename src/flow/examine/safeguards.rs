@@ -109,9 +109,10 @@ fn reviewer(settings: &Settings, profiles: impl FnOnce() -> Result<Profiles>) ->
         return Ok("the default reviewer".to_owned());
     };
     let mut definition = serde_json::to_value(profiles()?.choose(&Choice::of_profile(name))?)?;
-    // No review falls back, and what was noted at a dispatch may be from before there was such a key.
+    // Neither decides a review, and what was noted at a dispatch may be from before there were such keys.
     if let Some(fields) = definition.as_object_mut() {
         fields.shift_remove("fallback");
+        fields.shift_remove("profile");
     }
     let definition = definition.to_string();
     Ok(format!(

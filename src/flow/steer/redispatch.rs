@@ -87,6 +87,7 @@ fn new_soldier(project: &Project, task: &Task, choice: &Choice) -> Result<Soldie
         Soldier {
             model: choice.model.clone().or(old.model.clone()),
             effort: choice.effort.clone().or(old.effort.clone()),
+            profile: None,
             ..old.clone()
         }
     } else {
