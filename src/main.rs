@@ -34,6 +34,7 @@ mod gate;
 mod git;
 mod hook;
 mod ledger;
+mod mcp;
 #[allow(unsafe_code)]
 mod process;
 mod refusal;

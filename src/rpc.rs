@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const PARSE_ERROR: i64 = -32700;
+pub const INVALID_REQUEST: i64 = -32600;
+const METHOD_NOT_FOUND: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
 
 pub enum Incoming<'a> {
     /// It waits for an answer that carries `id`.

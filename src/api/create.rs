@@ -16,6 +16,7 @@ use crate::{
         },
         examine::Adjustments,
         look::task_view::TaskView,
+        project::confined,
         run::queue,
     },
     task::TaskId,
@@ -41,6 +42,7 @@ impl Commander {
     /// large. `views` has the rest.
     pub fn add(&self, requests: &[Request]) -> Result<Vec<TaskId>> {
         queue::refuse_in_camp(&self.project)?;
+        confined::refuse_if_walled_off(&self.project.repo.common)?;
         add::add(&self.project, requests)
     }
 

@@ -166,6 +166,14 @@ impl Commander {
         task_view::of(&self.project, self.find(name)?)
     }
 
+    /// The task, and those that it is stacked on and that have not landed.
+    pub fn with_those_below(&self, name: &str) -> Result<Vec<TaskView>> {
+        let task = self.find(name)?;
+        let mut tasks = self.project.unlanded_below(&task)?;
+        tasks.push(task);
+        task_view::of_each(&self.project, tasks)
+    }
+
     /// Like `show`, and it also looks into the camp for files that are not committed.
     pub fn show_with_camp(&self, name: &str) -> Result<TaskView> {
         let mut view = self.show(name)?;

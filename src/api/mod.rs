@@ -28,7 +28,7 @@ use crate::{
         batch::Batch,
         facts::{checkout, reconcile},
         look::task_view,
-        project::Project,
+        project::{Project, pinned},
         run::queue,
     },
     ledger::ShortWaits,
@@ -70,7 +70,7 @@ pub use crate::flow::{
         task_view::{Racer, TaskView},
         watcher::Watcher,
     },
-    progress::Progress,
+    progress::{Progress, Unheard},
     prune::{Item, PruneOptions, Sort},
     run::{notify::NOTIFY_VERB, queue::Place, runner::PANE_VERB, upkeep::UPKEEP_VERB},
     setup::{
@@ -126,6 +126,12 @@ impl Commander {
         Ok(Self {
             project: Project::open(folder, environment, progress)?,
         })
+    }
+
+    /// `environment`, made so that whatever runs with it refuses the settings of a checkout once they
+    /// have been edited, until that is committed. With no commander, none that are uncommitted count.
+    pub fn pin_settings(commander: Option<&Self>, environment: &Environment) -> Environment {
+        pinned::pin(commander.map(|it| &it.project), environment)
     }
 
     /// A setting from git's own configuration, such as `color.ui`.

@@ -43,7 +43,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
             "lane",
         ],
     ),
-    ("For agents and hooks", &["ask", "pause", "hook"]),
+    ("For agents and hooks", &["mcp", "ask", "pause", "hook"]),
 ];
 
 /// What people type who know other programs.

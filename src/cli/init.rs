@@ -17,7 +17,7 @@ Examples:
   git vx init --agents --show-notes
   git vx init --man")]
 pub struct Init {
-    /// Also teach coding agents to command: a skill, a block in AGENTS.md and a Stop hook [default: all but hermes]
+    /// Also teach coding agents to command: a skill, a block in AGENTS.md, a Stop hook and the MCP server [default: all but hermes]
     #[arg(long, value_name = "AGENT", num_args = 0.., value_delimiter = ',', value_parser = agent_parser())]
     agents: Option<Vec<CommandingAgent>>,
     /// Also make plain `git log` show which task made each commit

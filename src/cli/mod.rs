@@ -100,6 +100,7 @@ mod init;
 mod land;
 mod lane;
 mod log;
+mod mcp;
 mod models;
 mod path;
 mod pause;
@@ -128,7 +129,7 @@ verbs! {
     edit::Edit, exec::Exec, review::Review, revert::Revert,
     ask::Ask, pause::Pause, verify::Verify, land::Land, ship::Ship, strike::Strike,
     lane::Lane, sync::Sync, work::Work, init::Init, doctor::Doctor, prune::Prune,
-    models::Models, completions::Completions, hook::Hook,
+    models::Models, completions::Completions, hook::Hook, mcp::Mcp,
 }
 
 /// Parses the command line, runs its verb, and reports how that went.

@@ -48,6 +48,13 @@ impl Environment {
         std::env::vars_os().collect()
     }
 
+    /// The same, with one more variable.
+    pub fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
+        let mut changed = self.clone();
+        Arc::make_mut(&mut changed.variables).insert(name.into(), value.into());
+        changed
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.variables.iter()
     }

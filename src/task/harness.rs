@@ -75,6 +75,8 @@ pub struct Agent {
     /// Where it looks for a project's skills, from the top of the checkout.
     pub skills_folder: &'static str,
     pub hooks: Option<Hooks>,
+    /// How a project registers an MCP server with it, where `init` can do that.
+    pub mcp: Option<McpFile>,
     /// What it writes in the home folder, which a strict sandbox must allow.
     pub state: &'static [State],
     /// A variable that moves its databases, which would otherwise lie among its settings.
@@ -101,6 +103,13 @@ pub struct Hooks {
     pub file: &'static str,
     /// What a person must still do before a new hook runs.
     pub advice: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum McpFile {
+    Claude,
+    Codex,
+    Opencode,
 }
 
 /// What shows, in the answer to a `login_query`, that someone is logged in.

@@ -27,7 +27,7 @@ mod subject;
 pub mod verdict;
 
 pub use event::Text;
-pub use harness::{AcpLaunch, Harness, Protocol, State, TokenReports};
+pub use harness::{AcpLaunch, Harness, McpFile, Protocol, State, TokenReports};
 pub use ids::{AgentName, Branch, CloneId, ConversationId, EventId, Sha, Subfolder, TaskId};
 pub use limit::{Age, Limit};
 pub use next::next;

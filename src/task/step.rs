@@ -150,6 +150,7 @@ pub enum Step {
     StartAll,
     ResumeAll,
     Init,
+    InitAgents,
     Doctor,
     Repair,
     Prune,

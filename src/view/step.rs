@@ -91,6 +91,7 @@ impl fmt::Display for Step {
             Self::StartAll => "start --all",
             Self::ResumeAll => "resume",
             Self::Init => "init",
+            Self::InitAgents => "init --agents",
             Self::Doctor => "doctor",
             Self::Repair => "doctor --repair",
             Self::Prune => "prune",

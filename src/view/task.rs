@@ -97,12 +97,7 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
             "issue",
             order.source.as_ref().map(|source| source.url.clone()),
         ),
-        (
-            "brought",
-            order
-                .brought
-                .map(|tip| format!("your work up to {}", tip.short())),
-        ),
+        ("brought", brought(task)),
         (
             "priority",
             (order.priority != 0).then(|| order.priority.to_string()),
@@ -130,6 +125,10 @@ fn facts(view: &TaskView) -> Vec<(&'static str, Option<String>)> {
             gist::spending_with_gaps(task.usage, &task.unpriced),
         ),
     ]
+}
+
+fn brought(task: &Task) -> Option<String> {
+    Some(format!("your work up to {}", task.order.brought?.short()))
 }
 
 fn uncommitted(view: &TaskView) -> Option<String> {

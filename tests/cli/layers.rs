@@ -9,7 +9,7 @@ use crate::support::ROOT;
 /// A module may import only those of a later row.
 const MODULES: &[&[&str]] = &[
     &["cli"],
-    &["board"],
+    &["board", "mcp"],
     &["view"],
     &["api"],
     &["flow"],

@@ -39,6 +39,7 @@ mod lifecycle;
 mod limits;
 mod locks;
 mod many_tasks;
+mod mcp;
 mod merge_queue;
 mod model;
 mod night;

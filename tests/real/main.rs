@@ -16,6 +16,7 @@ mod habits;
 mod hook_managers;
 mod lanes;
 mod limits;
+mod mcp;
 mod outside;
 mod reviewers;
 mod sandbox;

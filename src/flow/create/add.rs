@@ -11,7 +11,7 @@ use crate::{
     config::{Request, Via},
     flow::{
         camps::provision,
-        project::Project,
+        project::{Project, confined},
         run::queue::{self, Place},
         steer::vet,
     },
@@ -114,6 +114,9 @@ pub fn dispatch(project: &Project, request: &Request) -> Result<Vec<TaskId>> {
         warn_of_loose_limit(project, order);
     }
     let order = &drafts[0].order;
+    if !order.remote {
+        confined::refuse_if_walled_off(project.paths.home())?;
+    }
     let made = queue::write(project, |tx| {
         let made = create(tx, &drafts)?;
         for id in made.iter().filter(|it| it.is_new).flat_map(|it| &it.ids) {

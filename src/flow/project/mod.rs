@@ -2,10 +2,12 @@
 
 mod base;
 mod checkout_hook;
+pub mod confined;
 mod held;
 mod here;
 mod parents;
 mod paths;
+pub mod pinned;
 mod settings;
 mod successor;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Project;
+use super::{Project, pinned};
 use crate::{
     camp::Included,
     config::{self, Check, Layer, Profiles, Settings},
@@ -133,15 +133,23 @@ impl Project {
 
     /// The file of that name in the home folder, and then the repository's.
     fn layers(&self, file: &str, source: &Source) -> Result<Vec<Layer>> {
+        let committed = || match source.commit {
+            Some(commit) => self.committed_layer(commit, &format!("{}/{file}", config::FOLDER)),
+            None => Ok(None),
+        };
         let mut of_repository = None;
         if let Some(checkout) = &source.checkout {
             of_repository = self.checked_out_layer(checkout, file)?;
         }
-        // A checkout that lacks the file, as a sparse one does, does not switch the base's off.
-        if of_repository.is_none()
-            && let Some(commit) = source.commit
+        if let Some(layer) = &of_repository
+            && pinned::is_unpinned(self.environment(), layer)
+            && committed()?.is_none_or(|committed| committed.text != layer.text)
         {
-            of_repository = self.committed_layer(commit, &format!("{}/{file}", config::FOLDER))?;
+            return Err(pinned::refuse(layer).into());
+        }
+        // A checkout that lacks the file, as a sparse one does, does not switch the base's off.
+        if of_repository.is_none() {
+            of_repository = committed()?;
         }
         Ok(self
             .users_file(file)?

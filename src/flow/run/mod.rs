@@ -9,7 +9,7 @@ pub mod launch;
 pub mod notify;
 pub mod obstacles;
 mod oversight;
-mod provider;
+pub mod provider;
 mod pull_watch;
 pub mod queue;
 mod races;

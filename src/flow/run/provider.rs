@@ -41,7 +41,7 @@ struct Hashes {
     by_name: BTreeMap<String, Sha>,
 }
 
-fn is_providers(name: &str) -> bool {
+pub fn is_providers(name: &str) -> bool {
     // A terminal or an editor gives each of its sessions a token of its own.
     if name.contains("SESSION") || OTHERS.iter().any(|other| name.starts_with(other)) {
         return false;

@@ -16,7 +16,7 @@ use crate::{
     flow::{
         accept::{holds, post_merge},
         examine::safeguards,
-        project::Project,
+        project::{Project, confined},
     },
     ledger::Transaction,
     process::{self, Lock, OrTrace, control},
@@ -47,6 +47,7 @@ pub fn refuse_in_camp(project: &Project) -> Result<()> {
 /// Runs a verb that changes tasks, and then starts whatever that has made room for.
 pub fn changing<T>(project: &Project, verb: impl FnOnce() -> Result<T>) -> Result<T> {
     refuse_in_camp(project)?;
+    confined::refuse_if_walled_off(&project.repo.common)?;
     let scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
     let result = verb();
     let advanced = advance(project);

@@ -1,4 +1,4 @@
-//! The commander's kit: the files that teach a coding agent to command, and its Stop hook.
+//! The commander's kit: the files that teach a coding agent to command, its Stop hook and its MCP server.
 
 use std::{
     collections::HashSet,
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     edits::{Intent, Plan},
-    stop_hook,
+    mcp_files, stop_hook,
 };
 use crate::{
     process::{self, Environment},
@@ -71,6 +71,9 @@ pub(super) fn add_to(
                 path,
                 intent.content([SKILL_HEAD, GUIDE].concat()),
             )?;
+        }
+        if let Some(file) = agent.mcp {
+            mcp_files::add_to(plan, environment, top, file, intent)?;
         }
         if let Some(hooks) = &agent.hooks {
             let planned_before = plan.edits.len();

@@ -8,6 +8,7 @@ mod guards;
 pub mod init;
 pub mod kit;
 pub mod manual;
+mod mcp_files;
 mod readiness;
 pub mod repair;
 pub mod repairs;

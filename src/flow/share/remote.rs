@@ -232,7 +232,7 @@ impl<'a> Remote<'a> {
         self.project.progress.note(&format!(
             "sync publishes to {} the whole ledger ({}): prompts, questions, answers, summaries, \
              reports and the output of failed checks; also receipts, and the branches of finished \
-             missions. They go for good, since the ledger cannot be rewritten. Transcripts stay here.",
+             missions. They go for good, since the ledger cannot be rewritten. Transcripts stay here, unless a task fails on a worker.",
             self.name,
             count(self.project.ledger.read()?.task_count()?, "task")
         ));

@@ -1,7 +1,7 @@
 //! The harnesses that this release knows.
 
 use super::{
-    AcpLaunch, Agent, Description, Hooks, LoginSign, Models, Protocol, State, TokenReports,
+    AcpLaunch, Agent, Description, Hooks, LoginSign, McpFile, Models, Protocol, State, TokenReports,
 };
 
 /// What holds for an agent of which nothing is known but that it speaks ACP.
@@ -17,6 +17,7 @@ const ANY_ACP_AGENT: Agent = Agent {
     skills_folder: ".agents/skills",
     hooks: None,
     state: &[],
+    mcp: None,
     databases_variable: None,
 };
 
@@ -47,6 +48,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
                 only: Some(&["projects/"]),
                 login: Some(".credentials.json"),
             }],
+            mcp: Some(McpFile::Claude),
             databases_variable: None,
         }),
     },
@@ -85,6 +87,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
                 only: Some(&["sessions/", "thread-writer-locks/", "installation_id"]),
                 login: Some("auth.json"),
             }],
+            mcp: Some(McpFile::Codex),
             databases_variable: Some("CODEX_SQLITE_HOME"),
         }),
     },
@@ -128,6 +131,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
                     login: None,
                 },
             ],
+            mcp: Some(McpFile::Opencode),
             databases_variable: None,
         }),
     },
@@ -153,6 +157,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
                 only: Some(&["sessions/"]),
                 login: Some("auth.json"),
             }],
+            mcp: None,
             databases_variable: None,
         }),
     },

@@ -1,0 +1,191 @@
+//! Registers the MCP server in the files in which agents look for a project's servers.
+//!
+//! An entry that is there stays as it is, since the user may have added to its arguments.
+
+use std::{collections::BTreeSet, path::Path};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::edits::{Intent, Plan};
+use crate::{flow::run::provider, process::Environment, task::McpFile};
+
+const NAME: &str = "vx";
+const WHAT: &str = "the MCP server, through which an agent commands";
+const BEGIN: &str = "# git vx: begin";
+const END: &str = "# git vx: end";
+
+/// Codex gives a server only the variables that are named for it, and soldiers inherit the server's.
+const PASSED_ON: [&str; 24] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_BASE_URL",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_API_KEY",
+    "CODEX_HOME",
+    "COPILOT_GITHUB_TOKEN",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENAI_BASE_URL",
+    "OPENROUTER_API_KEY",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "SSH_AUTH_SOCK",
+    "VEXILLUM_HOME",
+    "VEXILLUM_TASK",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+    "XDG_STATE_HOME",
+];
+
+pub(super) fn add_to(
+    plan: &mut Plan,
+    environment: &Environment,
+    top: &Path,
+    file: McpFile,
+    intent: Intent,
+) -> Result<()> {
+    let name = match file {
+        McpFile::Claude => ".mcp.json",
+        McpFile::Codex => ".codex/config.toml",
+        McpFile::Opencode => "opencode.json",
+    };
+    let planned_before = plan.edits.len();
+    let mut fault = None;
+    plan.change_file(WHAT, top.join(name), |text| {
+        let changed = match file {
+            McpFile::Claude => in_json(
+                text,
+                "mcpServers",
+                json!({"command": "git", "args": ["vx", "mcp"]}),
+                intent,
+            ),
+            McpFile::Opencode => in_json(
+                text,
+                "mcp",
+                json!({"type": "local", "command": ["git", "vx", "mcp"]}),
+                intent,
+            ),
+            McpFile::Codex => in_toml(text, environment, intent),
+        };
+        // The rest of the kit is of use without this, so such a file is only left alone.
+        Ok(changed.unwrap_or_else(|error| {
+            fault = Some(error);
+            text.map(str::to_owned)
+        }))
+    })?;
+
+    if intent == Intent::Remove {
+        return Ok(());
+    }
+    if let Some(error) = fault {
+        plan.advice.push(format!("the MCP server could not be added to {name}: {error}. Add it by hand, with the command `git vx mcp`"));
+    } else if file == McpFile::Codex && plan.edits.len() > planned_before {
+        plan.advice.push(format!("Codex reads {name} only once you trust the project. Its soldiers get only the variables that are named there."));
+    }
+    Ok(())
+}
+
+fn in_json(file: Option<&str>, key: &str, entry: Value, intent: Intent) -> Result<Option<String>> {
+    let text = file
+        .unwrap_or_default()
+        .trim_start_matches('\u{feff}')
+        .trim();
+    let mut settings: Value = serde_json::from_str(if text.is_empty() { "{}" } else { text })?;
+    let root = settings.as_object_mut().context("it is not an object")?;
+    let servers = root.entry(key).or_insert(json!({})).as_object_mut();
+    let servers = servers.with_context(|| format!("its `{key}` is not an object"))?;
+    match (intent, servers.get(NAME)) {
+        (Intent::Install, None) => servers.insert(NAME.to_owned(), entry),
+        (Intent::Remove, Some(found)) if found.to_string().contains(r#""vx","mcp""#) => {
+            servers.shift_remove(NAME)
+        }
+        _ => return Ok(file.map(str::to_owned)),
+    };
+    if servers.is_empty() {
+        root.shift_remove(key);
+    }
+    if root.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(
+        format!("{settings:#}\n").replace('\n', newline_of(file)),
+    ))
+}
+
+/// The table goes between two comments, so that the rest of the file keeps every byte.
+fn in_toml(
+    file: Option<&str>,
+    environment: &Environment,
+    intent: Intent,
+) -> Result<Option<String>> {
+    let text = file.unwrap_or_default();
+    let newline = newline_of(file);
+    if intent == Intent::Remove {
+        let around = text
+            .split_once(BEGIN)
+            .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
+        let Some((before, after)) = around else {
+            return Ok(file.map(str::to_owned));
+        };
+        let rest = [
+            before.strip_suffix(newline).unwrap_or(before),
+            after.strip_prefix(newline).unwrap_or(after),
+        ]
+        .concat();
+        return Ok((!rest.is_empty()).then_some(rest));
+    }
+    if has_our_table(text)? {
+        return Ok(file.map(str::to_owned));
+    }
+    let gap = if text.is_empty() { "" } else { newline };
+    let changed = format!(
+        "{text}{gap}{}",
+        table_for_codex(environment).replace('\n', newline)
+    );
+    ensure!(
+        has_our_table(&changed).unwrap_or(false),
+        "its `mcp_servers` cannot take another table"
+    );
+    Ok(Some(changed))
+}
+
+fn has_our_table(text: &str) -> Result<bool> {
+    let settings: toml::Table = text.parse().ok().context("it is not valid TOML")?;
+    Ok(settings
+        .get("mcp_servers")
+        .and_then(|servers| servers.get(NAME))
+        .is_some())
+}
+
+/// It names variables, and holds none of their values.
+fn table_for_codex(environment: &Environment) -> String {
+    let set_now = environment
+        .variables()
+        .filter_map(|(name, _)| name.to_str());
+    let mut names: BTreeSet<&str> = set_now
+        .filter(|name| provider::is_providers(name))
+        .collect();
+    names.extend(PASSED_ON);
+    let names: String = names
+        .into_iter()
+        .map(|name| format!("  {},\n", toml::Value::from(name)))
+        .collect();
+    format!(
+        "{BEGIN}\n[mcp_servers.{NAME}]\ncommand = \"git\"\nargs = [\"vx\", \"mcp\"]\n\
+        tool_timeout_sec = 3600\nenv_vars = [\n{names}]\n{END}\n"
+    )
+}
+
+fn newline_of(file: Option<&str>) -> &'static str {
+    if file.is_some_and(|text| text.contains("\r\n")) {
+        "\r\n"
+    } else {
+        "\n"
+    }
+}
