@@ -14,6 +14,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from bodies import read_body
+
 TOP = os.environ["T"]
 PROJECT_IDS = {"o": 1, "fork": 2}
 PULLS, STATUSES = [], {}
@@ -207,14 +209,8 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def read_body(self):
-        if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        chunks = iter(lambda: self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2], b"")
-        return b"".join(chunks)
-
     def answer(self):
-        url, body = urlsplit(self.path), json.loads(self.read_body() or "{}")
+        url, body = urlsplit(self.path), json.loads(read_body(self) or "{}")
         path = url.path.removeprefix("/gitlab")  # the folder that a GitLab may be mounted under
         api = gitlab if path.startswith("/api/v4") else github
         try:

@@ -52,7 +52,7 @@ impl Drop for Running {
 pub fn serve(r: &Repo, script: &str, arguments: &[&str]) -> (Running, String) {
     let mut child = r
         .command("python3")
-        .arg(format!("{ROOT}/tests/real/{script}"))
+        .args(["-B", &format!("{ROOT}/tests/real/{script}")])
         .args(arguments)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

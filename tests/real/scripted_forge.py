@@ -17,6 +17,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from bodies import read_body
+
 TOP = Path(os.environ["T"])
 ROUTES = TOP / "routes.json"
 
@@ -38,14 +40,8 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def read_body(self):
-        if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        chunks = iter(lambda: self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2], b"")
-        return b"".join(chunks)
-
     def answer(self):
-        body = json.loads(self.read_body() or "{}")
+        body = json.loads(read_body(self) or "{}")
         route = route_of(self.command, self.path, body)
         with open(TOP / "requests", "a") as requests:
             versions = self.headers.get_all("X-GitHub-Api-Version")

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::{
     conflict_line::{Behind, Place},
     merge_queue::{self, Entry, Report},
-    parents, pull_request, required_review,
-    ship::{self, ShipOptions},
+    pull_request, required_review,
+    with_parents::{self, OptionsByTask},
 };
 use crate::{
     camp::Salvage,
@@ -18,7 +18,6 @@ use crate::{
         batch::Batch,
         camps::strike,
         examine::{Adjustments, Attendance, Failure, Remedy, candidate, gating},
-        facts::reconcile,
         project::{Held, Project},
     },
     process::{self, OrTrace},
@@ -48,18 +47,6 @@ pub struct LandOptions {
 }
 
 impl LandOptions {
-    /// A message, a check, a waiver and leave to go without a review are for the task that was named.
-    fn for_a_parent(&self) -> Self {
-        let mut options = Self {
-            message: None,
-            no_review: None,
-            ..self.clone()
-        };
-        options.adjustments.allow.clear();
-        options.adjustments.checks.clear();
-        options
-    }
-
     /// Refuses a message that no commit could have. The gates would find a secret in it too, but
     /// would blame the task.
     pub fn refuse_unfit_message(&self) -> Result<(), Refusal> {
@@ -153,68 +140,20 @@ fn refuse_guessed_target(project: &Project, task: &Task) -> Result<(), Failure> 
 pub fn land(project: &Project, named: &[Task], options: &LandOptions) -> Result<Landings> {
     let mut tasks = named.to_vec();
     if !options.takes_all && options.commits.is_empty() {
-        add_parents(project, &mut tasks)?;
+        with_parents::add_parents(project, &mut tasks)?;
     }
-    let orders = Orders {
-        options,
-        for_parents: options.for_a_parent(),
-        parents: tasks[named.len()..].iter().map(|task| task.id).collect(),
-    };
+    let options_by_task = OptionsByTask::new(options, &tasks[named.len()..]);
     let mut landings = Landings {
         batch: Batch::of(tasks.iter().map(|task| task.id)),
         ..Landings::default()
     };
     let mut report = Report::default();
     for some in in_landing_order(project, &tasks).chunks(process::most_held_at_once()) {
-        land_together(project, some, &orders, &mut landings, &mut report)?;
+        land_together(project, some, &options_by_task, &mut landings, &mut report)?;
     }
     landings.batch.salvages.extend(report.salvages);
     landings.rehearsals.extend(report.rehearsals);
     Ok(landings)
-}
-
-/// With which options each task of one `land` is taken.
-struct Orders<'a> {
-    options: &'a LandOptions,
-    for_parents: LandOptions,
-    /// Those that nobody has named.
-    parents: Vec<TaskId>,
-}
-
-impl Orders<'_> {
-    fn of(&self, id: TaskId) -> &LandOptions {
-        if self.parents.contains(&id) {
-            &self.for_parents
-        } else {
-            self.options
-        }
-    }
-}
-
-fn add_parents(project: &Project, tasks: &mut Vec<Task>) -> Result<()> {
-    let mut known: HashSet<TaskId> = tasks.iter().map(|task| task.id).collect();
-    for position in 0..tasks.len() {
-        if !tasks[position].is_in_play() {
-            continue;
-        }
-        for parent in project.unlanded_below(&tasks[position])? {
-            // It may have been merged with plain git.
-            let parent = reconcile::get(project, parent.id)?;
-            // Another person's task lands only where that is asked for.
-            if !project.is_mine(&parent) && project.is_mine(&tasks[position]) {
-                break;
-            }
-            if parent.is_in_play() && known.insert(parent.id) {
-                project.progress.note(&format!(
-                    "{} is stacked on {}, which goes first",
-                    tasks[position].id.short(),
-                    parent.id.short()
-                ));
-                tasks.push(parent);
-            }
-        }
-    }
-    Ok(())
 }
 
 /// A task that is based on another goes after it, since that landing changes its target. So does
@@ -238,16 +177,16 @@ fn in_landing_order(project: &Project, tasks: &[Task]) -> Vec<TaskId> {
 fn land_together(
     project: &Project,
     ids: &[TaskId],
-    orders: &Orders,
+    options_by_task: &OptionsByTask,
     landings: &mut Landings,
     report: &mut Report,
 ) -> Result<()> {
-    let options = orders.options;
+    let options = options_by_task.options;
     let mut all_held = hold_all(project, ids, options, &mut landings.batch);
     let mut entries = Vec::new();
     for held in &mut all_held {
         let id = held.id();
-        let entry = route(held, orders.of(id), landings)
+        let entry = route(held, options_by_task.of(id), landings)
             .map_err(|failure| refuse(project, id, failure, options));
         entries.extend(landings.batch.attempt(entry).flatten());
     }
@@ -292,7 +231,7 @@ pub fn land_unattended(held: &mut Held, place: &Place) -> Result<(), Failure> {
         ..LandOptions::default()
     };
     for parent in project.unlanded_below(held.task())?.iter().rev() {
-        land_parent_unattended(project, parent.id, &options)?;
+        with_parents::land_parent_unattended(project, parent.id, &options)?;
     }
     loop {
         let entry = Entry {
@@ -305,30 +244,6 @@ pub fn land_unattended(held: &mut Held, place: &Place) -> Result<(), Failure> {
         };
         error.downcast::<Behind>()?.wait(project)?;
     }
-}
-
-/// Whatever is wrong with the parent is no fault of the child's soldier.
-fn land_parent_unattended(project: &Project, id: TaskId, options: &LandOptions) -> Result<()> {
-    let parent = reconcile::get(project, id)?;
-    if !parent.is_in_play() {
-        return Ok(());
-    }
-    if parent.phase() != Phase::Ready
-        || !is_due(&parent)
-        || !project.is_mine(&parent)
-        || !project.trusts(&parent)
-    {
-        return Err(parents::refuse_before(id).into());
-    }
-    let refusals = land(project, &[parent], options).map(|it| it.batch.refusals);
-    // Another child may have landed it meanwhile.
-    if project.task(id)?.is_wholly_landed() {
-        return Ok(());
-    }
-    Err(refusals?
-        .pop()
-        .unwrap_or_else(|| parents::refuse_before(id))
-        .into())
 }
 
 fn land_one(project: &Project, entry: Entry, camps: Camps) -> Result<(), Failure> {
@@ -377,7 +292,7 @@ fn route<'a>(
         }
         Phase::Shipped if options.commits.is_empty() => {
             if !options.dry_run {
-                ship_from_base(held)?;
+                with_parents::ship_from_base(held)?;
             }
             landings
                 .rehearsals
@@ -386,36 +301,6 @@ fn route<'a>(
         }
         _ => Ok(Some(enter(held, options)?)),
     }
-}
-
-/// See `parents::move_to_base`. The task's own change is as it was, so it needs no other review.
-fn ship_from_base(held: &mut Held) -> Result<(), Failure> {
-    let task = held.task();
-    let is_as_shipped_here = task
-        .pr
-        .as_ref()
-        .is_some_and(|pr| held.project.evidence().has_pushed(task, pr.pushed));
-    if !is_as_shipped_here {
-        return Ok(());
-    }
-    let skipped = task
-        .current_review()
-        .and_then(|review| review.skipped.clone());
-    let Some(ended) = parents::move_to_base(held)? else {
-        return Ok(());
-    };
-    held.record(ended)?;
-    let reason = "only its base has been merged in since its review".to_owned();
-    let options = ShipOptions {
-        no_review: skipped.or(Some(reason)),
-        ..ShipOptions::default()
-    };
-    ship::ship(held, &options)?;
-    held.project.progress.note(&format!(
-        "{} has been moved to its parent's base, and shipped again",
-        held.id().short()
-    ));
-    Ok(())
 }
 
 /// Settles which commits are to land, records any waivers for them, and has them reviewed if

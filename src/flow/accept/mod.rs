@@ -24,4 +24,5 @@ mod stack;
 pub mod standing;
 mod tickets;
 pub mod unattended;
+mod with_parents;
 mod writers;

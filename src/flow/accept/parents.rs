@@ -50,7 +50,8 @@ pub fn pass_up(project: &Project, parent: TaskId) -> Result<()> {
             .iter()
             .filter(|task| task.order.parent() == Some(parent))
         {
-            if follow(project, child.id).or_trace("follow a parent") == Some(true) {
+            let has_moved = follow(project, child.id).or_trace("follow a parent");
+            if has_moved == Some(true) {
                 changed.push(child.id);
             }
         }
@@ -78,7 +79,8 @@ fn follow(project: &Project, id: TaskId) -> Result<bool> {
         return Ok(false);
     };
     project.ledger.write(|tx| {
-        if tx.append(id, ended.clone())?.status == Status::Done && task.order.verify {
+        let status = tx.append(id, ended.clone())?.status;
+        if status == Status::Done && task.order.verify {
             tx.append(id, Queued::for_checks(project.me()))?;
         }
         Ok(true)

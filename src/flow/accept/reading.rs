@@ -135,7 +135,9 @@ impl Reader<'_> {
             PullState::Open | PullState::Draft => {}
         }
         let target = self.project.target_on_remote(self.task)?;
-        if leave_merged_parent(self.project, self.connection, self.task, &self.pull)? {
+        let is_retargeted =
+            leave_merged_parent(self.project, self.connection, self.task, &self.pull)?;
+        if is_retargeted {
             return Ok(Standing::Settling(Settling::Computing));
         }
         if self.pull.base != target.as_str() {
@@ -207,8 +209,7 @@ impl Reader<'_> {
             standing,
             Standing::Mergeable | Standing::Settling(Settling::NoChecks)
         ) {
-            let below = self.project.unlanded_below(self.task)?;
-            if let Some(parent) = below.iter().find(|parent| !parent.is_pull_merged()) {
+            if let Some(parent) = self.project.unmerged_parent(self.task)? {
                 let why = format!(
                     "is stacked on {}, which must be merged first",
                     parent.id.short()

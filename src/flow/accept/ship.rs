@@ -18,7 +18,7 @@ use crate::{
     git::{Push, PushHooks},
     refusal::{Code, Hint},
     task::{
-        Action, Branch, Kind, Phase, Sha, Status, Step, Task, TaskId,
+        Action, Branch, Kind, Phase, Sha, Status, Step, Task,
         event::{Ended, Outcome, PullRequest},
     },
     text::quoted,
@@ -168,7 +168,7 @@ impl Shipment<'_> {
     fn fetch_base(&self, task: &Task) -> Result<Sha> {
         let remote = &self.connection.remote;
         self.project.progress.step(&format!("fetching {remote}"));
-        let Some(parent) = self.unmerged_parent(task)? else {
+        let Some(parent) = self.project.unmerged_parent(task)? else {
             return self.project.repo.fetch_branch(remote, &self.target);
         };
         let tip = self.project.repo.try_fetch_branch(remote, &self.target)?;
@@ -176,19 +176,11 @@ impl Shipment<'_> {
             Code::WrongState
                 .because(format!(
                     "it is stacked on {}, which has not been shipped",
-                    parent.short()
+                    parent.id.short()
                 ))
-                .hint(Step::On(parent, Action::Ship))
+                .hint(Step::On(parent.id, Action::Ship))
                 .into()
         })
-    }
-
-    fn unmerged_parent(&self, task: &Task) -> Result<Option<TaskId>> {
-        let below = self.project.unlanded_below(task)?;
-        Ok(below
-            .iter()
-            .find(|parent| !parent.is_pull_merged())
-            .map(|parent| parent.id))
     }
 
     /// Refuses a push that would have to overwrite commits, or that would publish other people's.
@@ -229,8 +221,8 @@ impl Shipment<'_> {
             return Ok(());
         }
         let target = &self.target;
-        let push = match self.unmerged_parent(task)? {
-            Some(parent) => Step::On(parent, Action::Ship),
+        let push = match self.project.unmerged_parent(task)? {
+            Some(parent) => Step::On(parent.id, Action::Ship),
             None => Step::shell(format!(
                 "git push {} {}",
                 quoted(remote),

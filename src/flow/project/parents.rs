@@ -40,6 +40,13 @@ impl Project {
         Ok(below)
     }
 
+    /// The nearest of those whose pull request, if it has one, is not merged. One that was merged on
+    /// the forge is in play here until the next pull.
+    pub fn unmerged_parent(&self, task: &Task) -> Result<Option<Task>> {
+        let mut below = self.unlanded_below(task)?.into_iter();
+        Ok(below.find(|parent| !parent.is_pull_merged()))
+    }
+
     /// Where work on `branch` goes in the end: itself, unless it is a task's.
     pub fn below_the_stack(&self, branch: &Branch) -> Result<Branch> {
         let Some(id) = TaskId::of_branch(branch) else {

@@ -181,8 +181,11 @@ impl Watcher {
             Standing::Unreadable(refusal) => return Err(refusal.clone().into()),
             // A push would take it out of the merge queue.
             Standing::Settling(Settling::InQueue) => {}
-            _ if self.move_to_base(project, task)? => return Ok(Sequel::Leave),
             _ => {
+                let has_moved = self.move_to_base(project, task)?;
+                if has_moved {
+                    return Ok(Sequel::Leave);
+                }
                 if let Some(sequel) = self.pass_on_news(project, &connection, task, &reading)? {
                     return Ok(sequel);
                 }
