@@ -11,6 +11,7 @@ use crate::{
     flow::{
         accept::{
             land::{self, LandOptions, Rehearsal},
+            rivals,
             ship::{self, Proposed, ShipOptions},
         },
         batch::Batch,
@@ -80,10 +81,12 @@ impl Commander {
         }
         options.refuse_unfit_message()?;
         let project = &self.project;
-        let tasks = self.select(which, land::is_due)?;
+        let mut tasks = self.select(which, land::is_due)?;
         if options.takes_all {
+            tasks = rivals::leave_out_undecided(project, tasks)?;
             land::name_other_owners(project, &tasks);
         }
+        rivals::warn_of_those_that_have_not_won(project, &tasks);
         let landings = queue::changing(project, || land::land(project, &tasks, options))?;
         if !options.dry_run {
             upkeep::start_if_due(project);
@@ -113,6 +116,7 @@ impl Commander {
     pub fn ship_all(&self, options: &ShipOptions) -> Result<Answer<AllShipped>> {
         let project = &self.project;
         let tasks = self.select(Which::AllDue, |task| ship::is_due(project, task))?;
+        let tasks = rivals::leave_out_undecided(project, tasks)?;
         let mut batch = Batch::of(tasks.iter().map(|task| task.id));
         let mut shipped = Vec::new();
         let mut proposals = Vec::new();

@@ -120,7 +120,7 @@ fn facts(view: &TaskView) -> String {
     let task = &view.task;
     let mut facts = vec![
         gist::time_between(task.updated_at, view.seen_at),
-        task.order.soldier.harness.to_string(),
+        gist::soldier(task),
     ];
     match task.usage.cost_usd {
         Some(cost) if cost > 0.0 => facts.push(format!("${cost:.2}")),

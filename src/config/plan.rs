@@ -262,7 +262,11 @@ impl PlannedTask {
                 run: self.run,
                 acp: self.acp,
             },
-            race: self.race.into(),
+            race: match self.race {
+                // As on the command line.
+                List::One(names) => names.split(',').map(str::to_owned).collect(),
+                list => list.into(),
+            },
             turn_timeout: self.turn_timeout,
             max_tokens: self.max_tokens,
             pane: self.pane,

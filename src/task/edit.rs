@@ -171,6 +171,7 @@ impl Task {
             Field::Prompt | Field::Criteria | Field::Scope | Field::Base
         ) {
             self.review = None;
+            self.is_mending_its_win = false;
         }
         if field == Field::Scope {
             self.waivers.retain(|waiver| waiver.gate != Gate::Scope);

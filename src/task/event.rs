@@ -599,6 +599,8 @@ pub struct Struck {
     pub salvage: Option<String>,
     /// A scout's report that no turn lived to record.
     pub report: Option<Text>,
+    /// The task of its race that has landed.
+    pub lost_to: Option<TaskId>,
 }
 
 /// Text in an event. The ledger moves long ones into blobs as it writes them.

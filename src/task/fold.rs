@@ -184,6 +184,7 @@ impl Task {
             Body::Ranked(ranked) => {
                 self.news_clock = event.clock;
                 self.ranked = Some(ranked);
+                self.is_mending_its_win = false;
             }
             Body::Shipped(pr) => {
                 self.news_clock = event.clock;
@@ -288,6 +289,11 @@ impl Task {
 
     fn on_ended(&mut self, ended: Ended) {
         let has_skipped_its_turn = ended.work.is_none();
+        // `finish` brings a task back into its race.
+        if ended.outcome == Outcome::Done && !matches!(self.status, Status::Running | Status::Done)
+        {
+            self.ranked.take_if(|ranked| ranked.rank.is_none());
+        }
         if let Some(work) = ended.work {
             self.take_work(work);
         }
@@ -410,6 +416,11 @@ impl Task {
     }
 
     fn on_prompted(&mut self, prompt: Prompted) {
+        if !prompt.automatic {
+            self.is_mending_its_win = false;
+        } else if prompt.round.is_some() {
+            self.is_mending_its_win = self.wins_race();
+        }
         self.exchange.on_prompted(&prompt);
         self.messages.push(Message {
             text: prompt.text,
@@ -544,6 +555,9 @@ impl Task {
         self.queued = None;
         self.following = None;
         self.report = struck.report.clone().or(self.report.take());
+        if let Some(winner) = struck.lost_to {
+            self.detail = Some(format!("it lost its race to {}", winner.short()));
+        }
         self.struck = Some(struck);
     }
 }

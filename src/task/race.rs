@@ -102,9 +102,8 @@ impl Task {
         other != self.id && self.racers().contains(&other)
     }
 
-    /// A win outlasts the turns that its landing may need, as for a conflict.
     pub fn wins_race(&self) -> bool {
-        self.ranked.as_ref().is_some_and(|it| it.won_by.is_some())
+        self.current_ranking().is_some_and(|it| it.won_by.is_some())
     }
 
     /// It is in a race, and neither the judge nor the commander has picked it.
@@ -112,10 +111,10 @@ impl Task {
         self.race_id().is_some() && !self.wins_race() && self.pr.is_none() && self.landed.is_none()
     }
 
-    /// None if its work has changed since.
+    /// None if its work has changed since, other than in the turns that a winner's landing needs.
     pub fn current_ranking(&self) -> Option<&Ranked> {
         let ranked = self.ranked.as_deref()?;
-        (ranked.head == self.head() || self.wins_race()).then_some(ranked)
+        (ranked.head == self.head() || self.is_mending_its_win).then_some(ranked)
     }
 
     /// It has proof, and nothing is to be done about it until its race has been judged.
@@ -151,7 +150,7 @@ impl Task {
     }
 
     /// Its attempt is not over. One that has failed is, although the commander may resume it.
-    fn keeps_race_waiting(&self) -> bool {
+    pub fn keeps_race_waiting(&self) -> bool {
         let is_unfinished = match self.status {
             Status::Pending | Status::Running | Status::Blocked | Status::Interrupted => true,
             // Something has kept it from judging the race, and it will try again.
@@ -187,6 +186,16 @@ impl Race {
             .find(|task| task.id != id && task.keeps_race_waiting())
     }
 
+    /// The task whose work is on the base.
+    pub fn arrived(&self) -> Option<&Task> {
+        self.tasks.iter().find(|task| task.has_arrived())
+    }
+
+    /// Whether it will be judged again, so that the win of `winner` may not stand.
+    pub fn is_open_again(&self, winner: TaskId) -> bool {
+        self.unfinished_beside(winner).is_some() || self.tasks.iter().any(Task::awaits_race)
+    }
+
     /// The task whose runner is to judge the race, if that is due and none is at it.
     pub fn next_judge(&self) -> Option<&Task> {
         if self.tasks.iter().any(Task::keeps_race_waiting) {
@@ -205,7 +214,7 @@ impl Race {
 
     /// Whether more will happen to it unasked: the judging, the winner's landing, or the strike of the others.
     pub fn is_under_way(&self) -> bool {
-        let has_arrived = self.tasks.iter().any(Task::has_arrived);
+        let has_arrived = self.arrived().is_some();
         self.tasks.iter().any(|task| {
             task.awaits_race()
                 || task.wins_race() && (task.is_active() || task.is_awaited_on_forge())

@@ -162,6 +162,8 @@ pub struct Task {
     pub review: Option<Box<Review>>,
     /// How it fared when its race was last judged.
     pub ranked: Option<Box<Ranked>>,
+    /// It has won, and only git vx has sent it back since, as for a conflict.
+    pub is_mending_its_win: bool,
     /// Up to which commit a person has reviewed it, on each clone where one has.
     pub read: Vec<(CloneId, Sha)>,
     pub pr: Option<Box<PullRequest>>,
@@ -247,6 +249,7 @@ impl Task {
             checked_by: None,
             review: None,
             ranked: None,
+            is_mending_its_win: false,
             read: Vec::new(),
             pr: None,
             following: None,

@@ -43,6 +43,14 @@ pub fn phase(task: &Task) -> Piece {
     (tone, task.phase_word().to_owned())
 }
 
+/// The tasks of a race share their title, and may share their harness too.
+pub fn soldier(task: &Task) -> String {
+    match &task.order.race {
+        Some(entry) => entry.name.clone(),
+        None => task.order.soldier.harness.to_string(),
+    }
+}
+
 /// The gist without the notices.
 pub fn standing(view: &TaskView) -> String {
     let task = &view.task;
@@ -69,6 +77,9 @@ pub fn standing(view: &TaskView) -> String {
         Phase::Failed => vec![failure(task, detail)],
         Phase::Interrupted => vec![detail, work(task)],
         Phase::Pending | Phase::Unconfirmed | Phase::Landed => vec![detail],
+        Phase::Struck if task.struck.as_ref().is_some_and(|it| it.lost_to.is_some()) => {
+            vec![detail]
+        }
         Phase::Struck => match task.status {
             Status::Done if task.order.kind == Kind::Scout => when_done(view),
             Status::Done => vec![work(task)],

@@ -202,7 +202,7 @@ fn row_saying(view: &TaskView, indent: &str, gist: String) -> Vec<Piece> {
         (Tone::Strong, format!("{indent}{}", task.id.short())),
         gist::phase(task),
         (Tone::Faint, format!("{age:>3}")),
-        (Tone::Plain, task.order.soldier.harness.to_string()),
+        (Tone::Plain, gist::soldier(task)),
         (Tone::Plain, task.order.title.clone()),
         (Tone::Faint, gist),
     ]

@@ -3,11 +3,7 @@
 use super::{Page, Tone, gist, page::Piece};
 use crate::{
     api::Racer,
-    task::{
-        Limit, Task,
-        event::TestProof,
-        race::{Margin, Ranked},
-    },
+    task::{Limit, Task, event::TestProof, race::Margin},
     text::count,
 };
 
@@ -24,7 +20,7 @@ pub fn add(page: &mut Page, racers: &[Racer]) {
     page.table(rows, usize::MAX);
 
     for Racer { task, .. } in racers {
-        for remark in task.current_ranking().into_iter().flat_map(remarks) {
+        for remark in remarks(task) {
             page.indented(Tone::Plain, format!("{} {remark}", task.id.short()));
         }
     }
@@ -38,10 +34,10 @@ fn row(racer: &Racer, all: &[Racer]) -> Vec<Piece> {
         Some(None) => "out".to_owned(),
         None => String::new(),
     };
-    let name = task.order.race.as_ref().map(|entry| entry.name.clone());
+
     let mut row = vec![
         (Tone::Strong, format!("  {}", task.id.short())),
-        (Tone::Plain, name.unwrap_or_default()),
+        (Tone::Plain, gist::soldier(task)),
         (Tone::Strong, rank),
     ];
     for other in all {
@@ -75,9 +71,21 @@ fn cost(task: &Task) -> String {
 }
 
 /// Each follows the task's id.
-fn remarks(ranked: &Ranked) -> Vec<String> {
+fn remarks(task: &Task) -> Vec<String> {
     let mut remarks = Vec::new();
-    remarks.extend(ranked.won_by.map(|margin| win(margin).to_owned()));
+    if task.is_accepted() && !task.wins_race() {
+        remarks.push("was picked by hand".to_owned());
+    }
+    let Some(ranked) = task.current_ranking() else {
+        return remarks;
+    };
+    match ranked.won_by {
+        Some(margin) if task.is_open() || task.has_arrived() => {
+            remarks.push(win(margin).to_owned())
+        }
+        Some(_) => remarks.push("had won, and was given up".to_owned()),
+        None => {}
+    }
     remarks.extend(ranked.why_out.as_ref().map(|why| format!("is out: {why}")));
     match ranked.tests {
         Some(TestProof::PassWithout) => {
@@ -105,11 +113,14 @@ pub fn standing(task: &Task) -> Option<String> {
         return Some("waits for the rest of its race".to_owned());
     }
     let ranked = task.current_ranking()?;
-    let sets = count(ranked.passed.len() + ranked.failed.len(), "test set");
-    let score = format!("{} of {sets}", ranked.passed.len());
+    let score = match ranked.passed.len() + ranked.failed.len() {
+        0 => "no test set to go by".to_owned(),
+        sets => format!("{} of {}", ranked.passed.len(), count(sets, "test set")),
+    };
     Some(match (ranked.won_by, ranked.rank) {
         (Some(Margin::Tie), _) => format!("wins its race in a tie, with {score}"),
-        (Some(_), _) => format!("wins its race with {score}"),
+        (Some(_), _) => format!("wins its race, with {score}"),
+        (None, Some(1)) => format!("loses its race in a tie, with {score}"),
         (None, Some(rank)) => format!("rank {rank} in its race, with {score}"),
         (None, None) => "out of its race".to_owned(),
     })

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Repo, eventually};
+use crate::{
+    shipping,
+    support::{Repo, eventually},
+};
 
 /// Each is a profile, with the body of its `abs`, and the number that its test tries with the result.
 const ATTEMPTS: [(&str, &str, &str, &str); 3] = [
@@ -100,10 +103,20 @@ fn the_right_one_lands_in_every_order_of_finishing() {
         for loser in &ids[..2] {
             assert_eq!(r.show(loser)["phase"], "discarded");
             assert_has!(
+                r.ok(f!("git vx show {loser}")),
+                f!("lost its race to {}", &ids[2][..8])
+            );
+            assert_has!(
                 r.ok(f!("git log --format=%s --glob=refs/vexillum*/{loser}/*")),
                 "Add abs as"
             );
         }
+        // No loser is taken for the next best once the winner has landed.
+        let history = r.ok("git log --format=%s refs/vexillum/tasks");
+        assert!(
+            !history.contains("conflicts") && !history.contains("stopped"),
+            "{history}"
+        );
     }
 }
 
@@ -165,6 +178,147 @@ fn two_never_both_land() {
 }
 
 #[test]
+fn one_that_is_being_shipped_keeps_its_rivals_from_the_forge_and_the_base() {
+    for second in ["ship", "land"] {
+        let r = shipping::with_forge();
+        r.write(
+            "../home/.vexillum/models.json",
+            r#"{"profiles": {"a": {"run": "save a"}, "b": {"run": "save fix"}}}"#,
+        );
+        let [a, b] = race(&r, ["a", "b"], "--wait");
+        // The first is held up after its push, and before its pull request is recorded.
+        r.ok("mv $T/bin/gh $T/bin/real-gh");
+        r.script("$T/bin/gh", &format!(
+            "case \"$SLOW $*\" in 1*POST*) touch $T/pushed; await go;; esac; exec real-gh \"$@\""
+        ));
+        let refused = r.exits(
+            1,
+            f!("SLOW=1 git vx ship {a} & await pushed
+            git vx {second} {b} || code=$?; touch $T/go; wait; exit ${{code-0}}"),
+        );
+        assert_has!(refused, "only one task of a race");
+        assert_eq!(r.show(&a)["phase"], "shipped");
+    }
+}
+
+#[test]
+fn a_race_is_judged_again_when_any_attempt_changes() {
+    let spoils = "if [ $VEXILLUM_TURN = 2 ]; then echo 'echo 0' >abs; git rm -qf tests/test_a.sh; git commit -qam Spoil; exit; fi";
+    let r = with_soldiers(&[
+        (
+            "a",
+            format!("{spoils}; {}", attempt("a", "echo ${1#-}", "-5", "5")),
+        ),
+        ("b", attempt("b", "# Longer.\necho $((0 - $1))", "-3", "3")),
+        (
+            "c",
+            attempt("c", "#\n#\necho ${1#-}", "4", "4") + "; exit 1",
+        ),
+    ]);
+    let ids @ [a, b, c] = &race(&r, ["a", "b", "c"], "");
+    finish_all(&r, ids);
+    assert_eq!(r.show(a)["race"]["won_by"], "size");
+
+    r.ok(f!("git vx prompt {a} Again"));
+    finish_all(&r, ids);
+    assert_eq!(r.show(b)["race"]["won_by"], "tests");
+
+    // While the race is judged again, its last winner is not taken.
+    r.configure(&CHECK.replace("'for", "'await judge; for"));
+    r.ok(f!(
+        "git vx finish {c}; git vx land --all; test ! -e abs; touch $T/judge"
+    ));
+    finish_all(&r, ids);
+    assert_eq!(r.show(c)["race"]["won_by"], "tests");
+
+    r.ok(f!("git vx land {b}"));
+    let shown = r.ok(f!("git vx show {b}"));
+    assert_has!(shown, f!("{} was picked by hand", &b[..8]));
+    assert!(!shown.contains("wins"), "{shown}");
+    assert_has!(
+        r.exits(1, f!("git vx land {c}")),
+        f!("lost its race to {}", &b[..8])
+    );
+    assert_eq!(r.json("models")["profiles"]["c"]["record"]["races_won"], 0);
+}
+
+#[test]
+fn a_winner_keeps_its_win_through_a_conflict() {
+    let resolves =
+        "if [ $VEXILLUM_TURN = 2 ]; then echo 'echo ${1#-}' >abs; git commit -qam Merge; exit; fi";
+    let r = with_soldiers(&[
+        (
+            "a",
+            format!("{resolves}; {}", attempt("a", "echo ${1#-}", "-5", "5")),
+        ),
+        ("b", "save b".into()),
+    ]);
+    // The base moves while the last test set runs, after each has passed on it.
+    r.write(
+        "../moves",
+        "test -e b -a -e tests/test_a.sh || exit 0; cd $T/repo; test -e abs || save abs",
+    );
+    r.configure(&CHECK.replace("'for", "'sh $T/moves; for"));
+    let ids @ [a, _] = &race(&r, ["a", "b"], "--land");
+    finish_all(&r, ids);
+    assert_eq!(
+        json!([r.show(a)["phase"], r.show(a)["turn"]]),
+        json!(["landed", 2])
+    );
+    assert_eq!(
+        r.ok(f!(
+            "git notes --ref=vexillum show {a} | grep -c '\"ranked\"'"
+        )),
+        "1"
+    );
+}
+
+#[test]
+fn a_worse_one_does_not_land_because_the_best_needs_a_person() {
+    let best = attempt("a", "echo ${1#-}", "-5", "5") + "; save .mcp.json {}";
+    let r = with_soldiers(&[("a", best), ("b", "save abs".into())]);
+    let [a, b] = race(&r, ["a", "b"], "--land");
+    assert_has!(
+        r.exits(3, f!("touch $T/go-a $T/go-b; git vx wait {a} {b}")),
+        "held for a person"
+    );
+    r.ok("test ! -e abs");
+    assert_eq!(r.show(&a)["race"]["won_by"], "tests");
+}
+
+#[test]
+fn a_red_base_holds_a_race_until_it_is_mended() {
+    let r = with_soldiers(&[("a", "save a".into()), ("b", "save b; save more".into())]);
+    r.ok("save tests/test_old.sh false");
+    let ids @ [a, b] = &race(&r, ["a", "b"], "");
+    r.run(f!("touch $T/go-a $T/go-b; git vx wait {a} {b}"));
+    assert_eq!([a, b].map(|id| r.show(id)["phase"].take()), ["held"; 2]);
+
+    r.ok("save tests/test_old.sh true; git vx resume");
+    finish_all(&r, ids);
+    assert_has!(r.ok("git vx"), "wins its race, with no test set to go by");
+    r.ok(f!("git merge -q vexillum/{a}"));
+    finish_all(&r, ids);
+}
+
+#[test]
+fn stop_puts_out_one_that_is_interrupted_or_blocked() {
+    let r = with_soldiers(&[
+        ("a", "save a".into()),
+        ("b", "git vx ask Which?".into()),
+        ("c", "true".into()),
+    ]);
+    let ids @ [a, b, c] = &race(&r, ["a", "b", "c"], "");
+    r.exits(
+        4,
+        f!("touch $T/go-a $T/go-b; await began-c; git vx wait {a}; git vx wait {b}"),
+    );
+    r.kill_runner(c);
+    r.ok(f!("git vx stop {b} {c}; git vx wait {}", ids.join(" ")));
+    assert_eq!(r.show(a)["race"]["won_by"], "alone");
+}
+
+#[test]
 fn tests_that_prove_nothing_or_are_switched_off_gain_nothing() {
     let right = attempt("a", "echo ${1#-}", "-5", "5");
     let vacuous =
@@ -209,6 +363,7 @@ fn stopping_the_last_one_ends_the_race_and_what_is_after_it_starts_on_the_winner
     let [a, b] = race(&r, ["a", "b"], "--land");
     let after = r.dispatch(f!("--after {a}"), "test -e b && save after");
     r.ok("touch $T/go-b; await began-a");
+    assert_has!(r.ok("git vx"), f!("after the race of {}", &a[..8]));
     eventually("its end", || r.show(&b)["phase"] == "ready");
     r.ok(f!("git vx stop {a}"));
     assert_eq!(r.settle(&after), "done");
@@ -257,7 +412,7 @@ fn the_reviewer_breaks_a_tie_on_the_tests() {
 #[test]
 fn a_plan_can_race_and_what_makes_no_race_is_refused() {
     let r = with_soldiers(&[("a", "save a".into()), ("b", "save b".into())]);
-    r.write("../plan", "[[task]]\nname = 'first'\nprompt = 'p'\nrace = ['a', 'b']\nland = true\n[[task]]\nprompt = 'q'\nafter = 'first'\nrun = 'test -e a && save q'");
+    r.write("../plan", "[[task]]\nname = 'first'\nprompt = 'p'\nrace = 'a, b'\nland = true\n[[task]]\nprompt = 'q'\nafter = 'first'\nrun = 'test -e a && save q'");
     assert_has!(
         r.ok("git vx add --plan ../plan --dry-run"),
         "would add 3 tasks"

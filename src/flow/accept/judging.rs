@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::required_review;
 use crate::{
     flow::{
-        examine::{Adjustments, Failure, test_sets::TestSet, verify},
+        examine::{Adjustments, Failure, Remedy, test_sets::TestSet, verify},
         project::{Held, TaskContext},
     },
     ledger::Transaction,
@@ -43,13 +43,17 @@ pub fn judge_if_due(held: &Held) -> Result<(), Failure> {
         if !task.is_open() || task.is_accepted() {
             continue;
         }
-        let has_proof = task.id == held.id() || task.status == Status::Done;
+        // One that is held for a person may be the best, and no worse one is to land in its place.
+        let has_proof = task.id == held.id() || task.status == Status::Done || task.awaits_person;
         let why_out = match accepted {
             Some(other) => Some(format!("{} has been accepted", other.short())),
-            None if has_proof => objection_to(TaskContext {
-                task: &task,
-                ..context
-            })?,
+            None if has_proof => objection_to(
+                TaskContext {
+                    task: &task,
+                    ..context
+                },
+                held.id(),
+            )?,
             None => Some(format!("it is {}", task.standing())),
         };
         attempts.push(Attempt::new(held.project.task(task.id)?, why_out));
@@ -65,17 +69,23 @@ pub fn judge_if_due(held: &Held) -> Result<(), Failure> {
 }
 
 /// Why the gates, the checks or the reviewer keep it out, if they do.
-fn objection_to(context: TaskContext) -> Result<Option<String>, Failure> {
-    let passed =
-        verify::on_base(context, &Adjustments::for_runner_of(context.task)).and_then(|task| {
-            required_review::require(TaskContext {
-                task: &task,
-                ..context
-            })
-        });
+fn objection_to(context: TaskContext, judge: TaskId) -> Result<Option<String>, Failure> {
+    let passed = verify::on_base(context, &Adjustments::default()).and_then(|task| {
+        required_review::require(TaskContext {
+            task: &task,
+            ..context
+        })
+    });
     let error = match passed {
         Ok(()) => return Ok(None),
-        Err(Failure::Work(problem)) => return Ok(Some(problem.refusal.message)),
+        Err(Failure::Work(problem)) => {
+            return match problem.remedy {
+                // The judge is held until the base is mended, and the race is judged then.
+                Remedy::Base if context.task.id == judge => Err(Failure::Work(problem)),
+                Remedy::Person if context.task.awaits_person => Ok(None),
+                _ => Ok(Some(problem.refusal.message)),
+            };
+        }
         Err(Failure::Other(error)) => error,
         Err(stopped) => return Err(stopped),
     };
@@ -90,11 +100,11 @@ fn objection_to(context: TaskContext) -> Result<Option<String>, Failure> {
 /// A soldier that could not make its own tests pass may still have written good ones, so those count too.
 fn run_every_set(context: TaskContext, attempts: &mut [Attempt]) -> Result<(), Failure> {
     let base = context.project.base_of(context.task)?;
-    let mut results = Vec::new();
+    let mut sets = Vec::new();
     for attempt in attempts.iter() {
-        results.push(TestSet::of(context.project, &attempt.task, base)?);
+        sets.push(TestSet::of(context.project, &attempt.task, base)?);
     }
-    for (position, set) in results.iter().enumerate() {
+    for (position, set) in sets.iter().enumerate() {
         let Some(set) = set else { continue };
         let author = attempts[position].task.clone();
         let context = TaskContext {
@@ -106,11 +116,11 @@ fn run_every_set(context: TaskContext, attempts: &mut [Attempt]) -> Result<(), F
         if proof != TestProof::FailWithout {
             continue;
         }
-        for (attempt, result) in attempts.iter_mut().zip(&results) {
-            let (true, Some(result)) = (attempt.is_in(), result) else {
+        for (attempt, its_set) in attempts.iter_mut().zip(&sets) {
+            let Some(its_set) = its_set.as_ref().filter(|_| attempt.is_in()) else {
                 continue;
             };
-            if set.passes_on(context, result.commit)? {
+            if set.passes_on(context, its_set.commit)? {
                 attempt.ranked.passed.push(author.id);
             } else {
                 attempt.ranked.failed.push(author.id);
@@ -142,9 +152,9 @@ fn record(held: &Held, tx: &mut Transaction, attempts: &[Attempt]) -> Result<()>
     }
     for Attempt { task, ranked } in attempts {
         tx.append(task.id, ranked.clone())?;
-        let goes_on = ranked.won_by.is_some() && (task.order.land || task.order.ship);
+        let is_to_go_on = (task.order.land || task.order.ship) && !task.awaits_person;
         // The judge's own runner goes on by itself.
-        if goes_on && task.id != held.id() {
+        if ranked.won_by.is_some() && is_to_go_on && task.id != held.id() {
             tx.append(task.id, Queued::for_checks(held.project.me()))?;
         }
     }
@@ -186,6 +196,7 @@ impl Attempt {
     }
 
     fn has_changed(&self, now: &Task, judge: TaskId) -> bool {
-        !now.is_in_play() || now.head() != self.ranked.head || now.id != judge && now.is_active()
+        let is_at_work_again = now.id != judge && now.is_active();
+        is_at_work_again || !now.is_in_play() || now.head() != self.ranked.head
     }
 }

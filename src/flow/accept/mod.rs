@@ -18,7 +18,7 @@ pub mod required_review;
 pub mod review;
 mod review_answer;
 mod review_diff;
-mod rivals;
+pub mod rivals;
 pub mod ship;
 mod stack;
 pub mod standing;

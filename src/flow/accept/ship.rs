@@ -128,8 +128,10 @@ pub fn ship_unrecorded(held: &mut Held, options: &ShipOptions) -> Result<Shippin
         }));
     }
     held.control().check()?;
+    let no_rival = rivals::keep_out(project, held.task())?;
     shipment.push()?;
     project.evidence().vouch_for_push(held.task(), head)?;
+    drop(no_rival);
     shipment.keep_its_pull_request(held.task())?;
     let mut pull = shipment.propose(&text, options)?;
     // The forge may not have digested the push yet, and an older head's checks say nothing of this one.

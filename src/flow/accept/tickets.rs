@@ -5,7 +5,7 @@
 //! base, or once the task has turned out to need an examination of its own. Either way the rest is
 //! up to the task's holder, so no result has to pass between the two.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -101,12 +101,8 @@ pub(super) struct Waited {
 pub(super) fn await_turn(project: &Project, to_offer: &[&Entry], needed: usize) -> Waited {
     let post = |entry: &&Entry| Ticket::post(project, entry).or_trace("leave a ticket")?;
     let tickets: Vec<Ticket> = to_offer.iter().filter_map(post).collect();
-    let wanted = Wanted {
-        path: &project.paths.landing_lock(),
-        what: "another landing",
-        tenure: Tenure::Long,
-    };
-    let turn = project.repo.waiter.keep_trying(wanted, |time| {
+    let path = project.paths.landing_lock();
+    let turn = project.repo.waiter.keep_trying(turn_at(&path), |time| {
         if tickets.len() == needed && tickets.iter().all(Ticket::is_removed) {
             return Ok(Some(None));
         }
@@ -126,6 +122,26 @@ pub(super) fn await_turn(project: &Project, to_offer: &[&Entry], needed: usize) 
     let dealt_with = removed.map(|ticket| ticket.task).collect();
     drop(tickets);
     Waited { turn, dealt_with }
+}
+
+/// For a caller that has nothing to land.
+pub(super) fn await_turn_alone(project: &Project) -> Result<Lock> {
+    let path = project.paths.landing_lock();
+    project.repo.waiter.keep_trying(turn_at(&path), |time| {
+        let lock = try_for_turn(project)?;
+        if lock.is_none() {
+            std::thread::sleep(time);
+        }
+        Ok(lock)
+    })
+}
+
+fn turn_at(path: &Path) -> Wanted<'_> {
+    Wanted {
+        path,
+        what: "another landing",
+        tenure: Tenure::Long,
+    }
 }
 
 /// The move of a base is safe without this lock. It keeps two landings from wasting each other's

@@ -284,6 +284,7 @@ impl<'a> Striking<'a> {
                 discarded: task.landed.is_none() && !(ended_well && at_stake.is_empty()),
                 salvage: salvage.reference.clone(),
                 report: report.map(Text::from),
+                lost_to: None,
             },
             // After a squash or a rebase, nothing else holds its own commits.
             keeps_tip: task.is_wholly_landed()
@@ -499,7 +500,18 @@ impl Freed {
             )?;
         }
         if task.is_open() {
-            tx.append(self.id, self.struck.clone())?;
+            let race = tx.before.race_of(&task)?;
+            let lost_to = race
+                .arrived()
+                .map(|it| it.id)
+                .filter(|_| !task.has_arrived());
+            tx.append(
+                self.id,
+                Struck {
+                    lost_to,
+                    ..self.struck.clone()
+                },
+            )?;
         }
         Ok(())
     }

@@ -37,7 +37,17 @@ pub fn for_tasks(project: &Project, ids: &[TaskId], timeout: Option<Limit>) -> R
         let is_over = tasks.iter().any(is_blocked) || is_all_settled(snapshot, &tasks)?;
         Ok(Look { tasks, is_over })
     })?;
-    waited.refusal = outcome(&without_losers(&waited.tasks), waited.refusal.take());
+    let in_question = without_losers(&waited.tasks);
+    // After a merge with plain git, no process is there to strike the losers, and that is no stall.
+    if in_question
+        .iter()
+        .all(|task| has_settled(task) && !task.awaits_race())
+    {
+        waited
+            .refusal
+            .take_if(|refusal| refusal.code == Code::Stalled);
+    }
+    waited.refusal = outcome(&in_question, waited.refusal.take());
     Ok(waited)
 }
 

@@ -238,6 +238,15 @@ impl<'a> Obstacles<'a> {
         base: &impl Fn() -> Result<Sha>,
     ) -> Option<Obstacle> {
         let parent = self.awaited_as(id, task);
+        let is_for_a_race = parent
+            .as_ref()
+            .is_some_and(|it| it.is_contending() && (it.is_active() || it.awaits_race()));
+        if is_for_a_race {
+            return Some(Obstacle::new(
+                format!("after the race of {}", id.short()),
+                None,
+            ));
+        }
         let id = parent.as_ref().map_or(id, |parent| parent.id);
         let after = |which: &str, way_on: Step| {
             Some(Obstacle::new(
@@ -280,7 +289,7 @@ impl<'a> Obstacles<'a> {
         if !parent.is_open() {
             return after("which was discarded", Step::On(task.id, Action::Discard));
         }
-        if parent.is_active() || parent.is_awaited_on_forge() || parent.awaits_race() {
+        if parent.is_active() || parent.is_awaited_on_forge() {
             return Some(Obstacle::new(format!("after {}", id.short()), None));
         }
         if parent.hold().is_some() {

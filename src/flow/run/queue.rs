@@ -65,7 +65,8 @@ pub fn changing<T>(project: &Project, verb: impl FnOnce() -> Result<T>) -> Resul
 /// Starts what can start, and has `notify.run` called for what needs the commander.
 pub fn advance(project: &Project) -> Result<()> {
     let mut open = project.ledger.read()?.open_tasks()?;
-    if races::strike_losers(project, &open)? {
+    let has_struck = races::strike_losers(project, &open)?;
+    if has_struck {
         open = project.ledger.read()?.open_tasks()?;
     }
     if !races::judges(project, &open).is_empty() || any_wants_a_turn(project, &open) {
@@ -279,10 +280,12 @@ pub(super) fn start(tx: &mut Transaction, id: TaskId, base: Sha) -> Result<()> {
 /// runner.
 fn admit(project: &Project, tx: &mut Transaction) -> Result<Admitted> {
     let mut open = tx.open_tasks()?;
-    if holds::release_due(project, tx, &open)? {
+    let has_released = holds::release_due(project, tx, &open)?;
+    if has_released {
         open = tx.open_tasks()?;
     }
-    if races::queue_judges(project, tx, &open) {
+    let has_queued = races::queue_judges(project, tx, &open);
+    if has_queued {
         open = tx.open_tasks()?;
     }
     if !any_wants_a_turn(project, &open) {

@@ -42,6 +42,8 @@ pub(super) fn judges(project: &Project, open: &[Task]) -> Vec<TaskId> {
         .iter()
         .filter_map(Race::next_judge)
         .filter(can_run_here)
+        // The winner is not among the open tasks once it has landed and been struck.
+        .filter(|task| has_lost(project, task).or_trace("read a race") == Some(false))
         .map(|task| task.id)
         .collect()
 }
@@ -57,14 +59,19 @@ pub(super) fn queue_judges(project: &Project, tx: &mut Transaction, open: &[Task
     has_queued
 }
 
+fn has_lost(project: &Project, task: &Task) -> Result<bool> {
+    if task.race_id().is_none() || task.has_arrived() {
+        return Ok(false);
+    }
+    Ok(project.ledger.read()?.race_of(task)?.arrived().is_some())
+}
+
 /// Strikes every task of which a rival has landed, however that came about. Their work is salvaged.
 /// The caller must hold no task. Returns whether there was any.
 pub(super) fn strike_losers(project: &Project, open: &[Task]) -> Result<bool> {
     let mut losers = Vec::new();
-    for task in open.iter().filter(|task| task.race_id().is_some()) {
-        let race = project.ledger.read()?.race_of(task)?;
-        let has_lost = !task.has_arrived() && race.tasks.iter().any(Task::has_arrived);
-        if has_lost && !task.read_only && project.is_home_of(task) {
+    for task in open {
+        if has_lost(project, task)? && !task.read_only && project.is_home_of(task) {
             losers.push(task.clone());
         }
     }

@@ -18,7 +18,7 @@ use crate::{
     hook::trailer,
     process::OrTrace,
     task::{
-        Notice, NoticeKind, Sha, Task,
+        Notice, NoticeKind, SandboxLevel, Sha, Task,
         event::{Ended, Outcome},
     },
 };
@@ -81,8 +81,11 @@ impl Outside {
             Outcome::Failed(_) => commits.is_empty() && ended.report.is_none(),
             _ => false,
         };
+        let was_confined = ended
+            .sandbox
+            .is_some_and(|level| level != SandboxLevel::Off);
         let before = match &self.checkout {
-            Some(checkout) if has_no_proof => checkout,
+            Some(checkout) if has_no_proof && !was_confined => checkout,
             _ => return Ok(None),
         };
         let changes = before.changes_since(&project.repo)?;

@@ -48,7 +48,10 @@ pub fn stop(project: &Project, id: TaskId) -> Result<()> {
             if now.run != task.run {
                 return Ok(true);
             }
-            if now.is_active() {
+            // One that is blocked or interrupted would keep its race waiting.
+            let holds_up_a_race =
+                now.is_contending() && now.keeps_race_waiting() && now.status != Status::Done;
+            if now.is_active() || holds_up_a_race {
                 tx.append(
                     id,
                     now.ending(Outcome::Failed(Reason::Stopped), "the commander stopped it"),
