@@ -4,6 +4,7 @@ use super::context::Context;
 use crate::{
     api::{Answer, WorkOptions},
     task::Limit,
+    view::Page,
 };
 
 /// Take tasks that were offered to workers, run them, and push the results
@@ -41,6 +42,10 @@ impl Work {
             lease: self.lease,
             every: self.every,
         };
-        context.print_changed_each(Answer::of(context.commander()?.work(&options)?))
+        let worked = context.commander()?.work(&options)?;
+        if worked.tasks.is_empty() {
+            return context.print_answer(Answer::of(worked), |_| Page::of("no task was run"));
+        }
+        context.print_changed_each(Answer::of(worked))
     }
 }

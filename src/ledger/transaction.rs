@@ -187,6 +187,9 @@ impl<'a> Transaction<'a> {
         if !task.accepts(&body, &self.identity.clone) {
             return Err(Refusal::cannot(&format!("record `{}` for", body.word()), task).into());
         }
+        if task.is_leased() && task.runs_on(&self.identity.clone) {
+            body = super::OwnSecrets::of(&self.before.repo.environment).mask_event(&body)?;
+        }
         let subject = body.subject();
         if let Some(requires) = growth::shorten(&mut body, task, note) {
             self.append(id, requires)?;

@@ -39,7 +39,7 @@ macro_rules! bodies {
                 }
             }
 
-            pub(super) fn read<'de, D: serde::Deserializer<'de>>(word: &str, fields: D) -> Result<Self, D::Error> {
+            pub fn read<'de, D: serde::Deserializer<'de>>(word: &str, fields: D) -> Result<Self, D::Error> {
                 match word {
                     $($word => Deserialize::deserialize(fields).map(Self::$variant),)*
                     _ => Err(serde::de::Error::custom("an unknown event")),

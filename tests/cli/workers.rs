@@ -58,10 +58,17 @@ fn a_failure_on_a_worker_brings_home_the_masked_end_of_its_transcript() {
     let soldier = "seq 5000; cat $T/secret; echo; echo no route to the database; echo $DB_PASSWORD >&2; exit 7";
     let failed = r.dispatch("--remote", soldier);
     let done = r.dispatch("--remote", "echo chatter | tr a-z A-Z; save a");
+    r.dispatch("--remote", "echo needs-decision: Is $DB_PASSWORD right?");
+    r.dispatch(
+        "--remote --verify --check 'echo $DATABASE_URL | tr @ \" \"; test ! -e b'",
+        "save b $VEXILLUM_TURN",
+    );
     r.ok("git vx sync");
     let worker = r
         .another_clone("worker")
-        .env("DB_PASSWORD", "correct-horse");
+        .env("DB_PASSWORD", "correct-horse")
+        .env("DATABASE_URL", "postgres://me:battery-staple@db")
+        .env("CACHE_KEY", r.ok("git rev-parse HEAD"));
     worker.ok("git vx work --once");
     r.ok("git vx sync");
 
@@ -77,7 +84,13 @@ fn a_failure_on_a_worker_brings_home_the_masked_end_of_its_transcript() {
     assert_has!(r.show(&failed)["next"], "git vx log");
     r.exits(1, f!("git vx log {done}"));
     let ledger = r.ok("git log -p refs/vexillum/tasks");
-    for private in [SECRET, "correct-horse", "CHATTER", "\\n4000\\n"] {
+    for private in [
+        SECRET,
+        "correct-horse",
+        "battery-staple",
+        "CHATTER",
+        "\\n4000\\n",
+    ] {
         assert!(!ledger.contains(private), "{private}");
     }
 }

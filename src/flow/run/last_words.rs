@@ -5,8 +5,9 @@ use anyhow::Result;
 
 use crate::{
     flow::project::Project,
+    ledger::OwnSecrets,
     process::{
-        Environment, OrTrace, Tail,
+        OrTrace, Tail,
         capped::{Piece, Reader},
     },
     soldier::{
@@ -22,19 +23,12 @@ use crate::{
 
 const MOST_LINES: usize = 40;
 
-/// A variable with one of these in its name holds a secret, whatever that looks like.
-const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
-/// A shorter value would be found in ordinary words too.
-const SHORTEST_SECRET: usize = 8;
-
 pub(super) fn add_to(ended: &mut Ended, project: &Project, task: &Task) {
     let has_fallen_short = matches!(ended.outcome, Outcome::Failed(_) | Outcome::Unconfirmed);
     if !has_fallen_short || !task.is_leased() {
         return;
     }
-    if let Some(detail) = &mut ended.detail {
-        *detail = mask_variables(project.environment(), detail);
-    }
+
     let end = end_of_transcript(project, task).or_trace("read the end of the transcript");
     ended.transcript_end = end.filter(|text| !text.is_empty());
 }
@@ -63,7 +57,11 @@ fn end_of_transcript(project: &Project, task: &Task) -> Result<String> {
 
     // It is masked before any line is cut, since a part of a secret would not be recognised.
     let mut masked = Tail::default();
-    masked.push(mask_variables(project.environment(), &tail.text()).as_bytes());
+    masked.push(
+        OwnSecrets::of(project.environment())
+            .mask(&tail.text())
+            .as_bytes(),
+    );
     let mut lines = masked.lines(MOST_LINES);
     // The ledger would cut off the last lines, which matter most.
     while lines.join("\n").len() > INLINE_LIMIT {
@@ -84,19 +82,4 @@ fn as_text(signal: Signal) -> String {
         | Signal::Refused { output: text, .. } => text + "\n",
         _ => String::new(),
     }
-}
-
-/// The ledger masks the secrets that it knows by their shape. A worker's own may have any.
-fn mask_variables(environment: &Environment, text: &str) -> String {
-    let mut text = text.to_owned();
-    for (name, value) in environment.variables() {
-        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-        let is_secret = SECRET_WORDS
-            .iter()
-            .any(|word| name.to_uppercase().contains(word));
-        if is_secret && value.len() >= SHORTEST_SECRET {
-            text = text.replace(&*value, &format!("[masked {name}]"));
-        }
-    }
-    text
 }

@@ -337,7 +337,6 @@ impl Worker<'_> {
                 break;
             }
             // A camp that is still leased holds an earlier turn's work, which has yet to be cleared.
-
             if leases.contains_key(&task.id) || !runnable.contains(&task.id) {
                 continue;
             }
