@@ -45,12 +45,7 @@ pub struct Parent {
 
 impl Brief<'_> {
     pub fn text(&self) -> String {
-        let Task { id, order, .. } = self.task;
-        let title = match &order.source {
-            // Its title may be a stranger's words, which stand only where they are marked as such.
-            Some(source) => format!("# Task {id}: issue #{}\n", source.number),
-            None => format!("# Task {id}: {}\n", order.title),
-        };
+        let title = format!("# Task {}: {}\n", self.task.id, title_of(self.task));
         let body = sections([
             ("What to do", self.prompt.clone()),
             (
@@ -218,9 +213,17 @@ const FORBIDDEN: [&str; 6] = [
     "Refactoring that the task does not need, and needless changes to dependencies.",
 ];
 
+/// That of an issue may be a stranger's words, which stand only where they are marked as such.
+fn title_of(task: &Task) -> String {
+    match &task.order.source {
+        Some(source) => format!("issue #{}", source.number),
+        None => task.order.title.clone(),
+    }
+}
+
 impl Parent {
     fn text(&self) -> String {
-        let Task { id, order, .. } = &self.task;
+        let id = self.task.id;
         let summary = self
             .task
             .summary
@@ -233,6 +236,10 @@ impl Parent {
             &notice,
         );
         let delivered = format!("{summary}\n\n{report}");
-        format!("### {} ({id})\n\n{}\n\n", order.title, delivered.trim())
+        format!(
+            "### {} ({id})\n\n{}\n\n",
+            title_of(&self.task),
+            delivered.trim()
+        )
     }
 }

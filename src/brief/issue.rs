@@ -36,8 +36,8 @@ impl IssueBrief<'_> {
     }
 }
 
-/// Every line is marked, so that none can pass for ours. Nothing stays that a reader of the issue's
-/// page would not have seen.
+/// Every line is marked, so that none can pass for ours. The commonest ways to hide words from a
+/// reader of the issue's page are undone. There are others, so the marks are what counts.
 fn quote(markdown: &str, limit: usize) -> String {
     let shown = visible(without_comments(&markdown.replace("\r\n", "\n")).as_bytes());
     let shown = cut(shown.trim(), limit, "\n[Cut here.]");
@@ -48,34 +48,51 @@ fn quote(markdown: &str, limit: usize) -> String {
     lines.join("\n")
 }
 
-/// A page shows no HTML comment, except in a block of code.
+/// A page shows no HTML comment, except in code.
 fn without_comments(markdown: &str) -> String {
     let mut kept = String::new();
+    let mut rest = markdown;
     let mut is_in_code = false;
-    let mut is_in_comment = false;
-    for line in markdown.split_inclusive('\n') {
-        if !is_in_comment && line.starts_with("```") {
+    let mut begins_a_line = true;
+    while let Some(line) = rest.split_inclusive('\n').next() {
+        if begins_a_line && is_fence(line) {
             is_in_code = !is_in_code;
         }
-        if is_in_code {
-            kept += line;
-            continue;
-        }
-        let mut rest = line;
-        while let Some((before, after)) =
-            rest.split_once(if is_in_comment { "-->" } else { "<!--" })
-        {
-            if !is_in_comment {
+        let start = start_of_comment(line).filter(|_| !is_in_code);
+        let comment = start.map(|start| (&line[..start], rest[start..].split_once("-->")));
+        begins_a_line = !matches!(comment, Some((_, Some(_))));
+        match comment {
+            Some((before, Some((_, after)))) => {
                 kept += before;
+                rest = after;
             }
-            is_in_comment = !is_in_comment;
-            rest = after;
-        }
-        if !is_in_comment {
-            kept += rest;
+            // One that is never closed hides all the rest, but only from the start of a line.
+            Some((before, None)) if before.trim().is_empty() => break,
+            _ => {
+                kept += line;
+                rest = &rest[line.len()..];
+            }
         }
     }
     kept
+}
+
+fn is_fence(line: &str) -> bool {
+    line.starts_with("```") && !line.trim_start_matches('`').contains('`')
+}
+
+/// The first that is not between two backticks.
+fn start_of_comment(line: &str) -> Option<usize> {
+    let pieces: Vec<&str> = line.split('`').collect();
+    let mut start = 0;
+    for (position, piece) in pieces.iter().enumerate() {
+        let is_code = position % 2 == 1 && position + 1 < pieces.len();
+        if !is_code && let Some(offset) = piece.find("<!--") {
+            return Some(start + offset);
+        }
+        start += piece.len() + 1;
+    }
+    None
 }
 
 #[cfg(test)]
@@ -92,6 +109,9 @@ mod tests {
                 "```\n<!-- shown -->\n```\n<!-- not -->",
                 "> ```\n> <!-- shown -->\n> ```",
             ),
+            ("`<!-- a -->` b <!-- c --> `d", "> `<!-- a -->` b  `d"),
+            ("a <!-- b\nc", "> a <!-- b\n> c"),
+            ("```a```\nb<!-- c -->```\n<!-- d -->", "> ```a```\n> b```"),
             ("a\u{e0041}\u{2028}b", "> a<U+E0041><U+2028>b"),
         ] {
             assert_eq!(quote(written, 100), quoted);

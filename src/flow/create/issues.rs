@@ -94,6 +94,7 @@ fn open_issue(connection: &Connection, number: u64) -> Result<Issue> {
             .into()),
         None => Err(Code::NotFound
             .because(format!("the forge has no issue #{number}"))
+            .evidence(["the number of a pull request does not count"])
             .into()),
     }
 }
