@@ -11,7 +11,7 @@ use super::{Signal, Turn, provider_error};
 use crate::{
     process::{End, Stage, Tail, control::Stopped, sandbox::Denial},
     task::{
-        Cause, Limit, Setback,
+        Cause, Harness, Limit, Setback,
         event::{Question, Reason, Usage},
         marker,
     },
@@ -292,6 +292,9 @@ impl<'a> Outcome<'a> {
             return Close::Failed(reason, format!("{harness}: {}", headline(error, 500)));
         }
         let mut detail = match exit_code {
+            Some(0) if !self.is_connected && *harness == Harness::ACP => {
+                "its command ended without opening a session, so it may not speak ACP".to_owned()
+            }
             Some(0) | None => format!("{harness} ended without its closing event"),
             Some(code) => format!("{harness} exited with {code}"),
         };

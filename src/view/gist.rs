@@ -105,7 +105,9 @@ pub fn hold(view: &TaskView) -> Option<String> {
             };
             format!("{base} is red, as {what} fails on {}", checked.base.short())
         }
-        (Cause::Login, Some(agent)) => format!("{harness} has no login; run `{}`", agent.login),
+        (Cause::Login, Some(agent)) => {
+            format!("{harness} has no login that works; run {}", agent.login)
+        }
         (Cause::Checkout, _) => {
             let lines: Vec<&str> = task
                 .detail

@@ -17,7 +17,7 @@ fn dispatch(r: &Repo, flags: &str, turn: &str) -> String {
 fn an_agent_asks_resumes_its_conversation_and_lands() {
     let r = with_agent();
     let turn = "if [ $VEXILLUM_TURN = 1 ]; then say needs-; say 'decision: Which?'
-        else tool 'save a'; say 'Rate limits are handled now.'; fi; end";
+        else tool 'save a'; say 'Rate limits are handled now.\\ndelivered: It prints '; say 'Error: 429'; fi; end";
     let id = dispatch(&r, "", turn);
     r.settle(&id);
     assert_eq!(r.show(&id)["decision"]["question"], "Which?");
@@ -53,6 +53,11 @@ fn an_agent_that_cannot_resume_is_told_everything_again() {
 fn a_turn_that_the_model_did_not_finish_is_not_done_whatever_it_has_committed() {
     let cases = [
         ("end", "harness", "without a word"),
+        (
+            r#"say 'First this.'; send '"id":"p","method":"session/request_permission","params":{"toolCall":{"toolCallId":"t"},"options":[{"optionId":"y","kind":"allow_once"}]}'; hear; end"#,
+            "harness",
+            "without a word",
+        ),
         (
             "say Retrying.; say 'Error: HTTP 429'; end",
             "usage_limit",

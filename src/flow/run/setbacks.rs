@@ -41,7 +41,7 @@ pub(super) fn wait_or_explain(context: TaskContext, setback: Setback, ended: &mu
         (Cause::Limit, _) if !waits_for_limits(context) => {
             "to wait for the limit's end instead, set soldiers.on_limit = \"wait\"".to_owned()
         }
-        (Cause::Login, Some(agent)) => format!("log in with `{}`", agent.login),
+        (Cause::Login, Some(agent)) => format!("log in with {}", agent.login),
         (cause, _) if context.task.pauses_for(cause) > 0 => {
             format!("it was tried {} times", context.task.pauses_for(cause) + 1)
         }

@@ -141,7 +141,7 @@ impl Doctor<'_> {
                     format!(
                         "{harness}: {version}, reports no login; a provider's key may still work"
                     ),
-                    agent.login,
+                    format!("log in with {}", agent.login),
                 ),
                 _ => self.note(
                     format!("{harness} is not installed"),

@@ -68,7 +68,12 @@ impl Decode for Events {
                 method: "session/request_permission",
                 params,
                 ..
-            }) => self.tool_calls.permitted(&params["toolCall"]),
+            }) => {
+                // Some agents tell of a call in no other way before it runs.
+                let mut signals = self.end_message();
+                signals.extend(self.tool_calls.permitted(&params["toolCall"]));
+                signals
+            }
             _ => Vec::new(),
         }
     }
@@ -135,11 +140,13 @@ impl Events {
                 "it ended its turn without a word, as some agents do when their provider fails";
             return Some(why.to_owned());
         }
+        if marker::delivered(message, "").is_some() {
+            return None;
+        }
         let last_piece = self.message[self.last_piece..].trim();
         let is_error = |text: &&str| {
             let lower = text.to_lowercase();
-            let opens_like_one = OPENINGS_OF_ERRORS.iter().any(|it| lower.starts_with(it));
-            opens_like_one && marker::delivered(text, "").is_none()
+            OPENINGS_OF_ERRORS.iter().any(|it| lower.starts_with(it))
         };
         [last_piece, message]
             .into_iter()

@@ -4,7 +4,6 @@
 mod client;
 mod events;
 mod login;
-
 mod tool_calls;
 
 use serde_json::{Value, json};

@@ -26,7 +26,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
         name: "claude",
         protocol: Protocol::Claude,
         agent: Some(Agent {
-            login: "claude auth login",
+            login: "`claude auth login`",
             login_query: &["auth", "status"],
             logged_in_if: LoginSign::ExitsZero,
             resume_argument: "--resume",
@@ -56,7 +56,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
         name: "codex",
         protocol: Protocol::Codex,
         agent: Some(Agent {
-            login: "codex login",
+            login: "`codex login`",
             login_query: &["login", "status"],
             logged_in_if: LoginSign::ExitsZero,
             resume_argument: "resume",
@@ -95,7 +95,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
         name: "opencode",
         protocol: Protocol::Opencode,
         agent: Some(Agent {
-            login: "opencode auth login",
+            login: "`opencode auth login`",
             login_query: &["auth", "list"],
             logged_in_if: LoginSign::OutputLacks(" 0 credentials"),
             resume_argument: "-s",
@@ -139,7 +139,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
         name: "pi",
         protocol: Protocol::Pi,
         agent: Some(Agent {
-            login: "pi, then /login",
+            login: "`pi`, then `/login`",
             // It prints its table of models only when it has a key for one of them.
             login_query: &["--list-models"],
             logged_in_if: LoginSign::OutputStartsWith("provider"),
@@ -168,7 +168,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
             folder_flag: Some("--include-directories"),
         })),
         agent: Some(Agent {
-            login: "gemini, then /auth",
+            login: "`gemini`, then `/auth`",
             resume_argument: "--resume",
             tokens: TokenReports::AtTheEnd,
             state: &[State {
@@ -188,7 +188,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
             folder_flag: None,
         })),
         agent: Some(Agent {
-            login: "copilot login",
+            login: "`copilot login`",
             resume_argument: "--resume",
             tokens: TokenReports::AtTheEnd,
             state: &[State {
@@ -208,7 +208,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
             folder_flag: Some("--include-directories"),
         })),
         agent: Some(Agent {
-            login: "qwen, then /auth",
+            login: "`qwen`, then `/auth`",
             resume_argument: "--resume",
             tokens: TokenReports::AsItWorks,
             state: &[State {
@@ -228,7 +228,7 @@ pub(super) const DESCRIPTIONS: &[Description] = &[
             folder_flag: None,
         })),
         agent: Some(Agent {
-            login: "kimi login",
+            login: "`kimi login`",
             resume_argument: "--session",
             tokens: TokenReports::Never,
             state: &[State {
