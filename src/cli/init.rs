@@ -9,7 +9,7 @@ use crate::{
 
 /// Draft settings and install hooks. No other verb needs this first
 ///
-/// It is safe to repeat, commits nothing, and never changes a hook or a settings file of yours.
+/// It is safe to repeat, commits nothing, and keeps all that your hooks and settings files hold.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:

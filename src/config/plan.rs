@@ -251,6 +251,7 @@ impl PlannedTask {
             wip: self.wip.unwrap_or_default(),
             branch: self.branch,
             sandbox: self.sandbox,
+            keeps_checkouts_level: false,
             scope: self.scope.into(),
             checks: self.check.into(),
             after: self.after.into(),

@@ -44,6 +44,8 @@ pub struct Request {
     pub allow: Vec<Gate>,
     pub reason: Option<String>,
     pub sandbox: Option<SandboxLevel>,
+    /// A base whose settings ask for less confinement than those of the checkout does not get it.
+    pub keeps_checkouts_level: bool,
     pub remote: bool,
     /// Its file and line, for errors.
     pub place: Option<String>,

@@ -5,6 +5,7 @@
 //! the `Commander`, and `reply` makes of its answer a text that every client passes on whole.
 
 mod call;
+mod leave;
 mod reply;
 mod requests;
 mod revision;
@@ -20,27 +21,13 @@ use std::{
 use anyhow::Result;
 use serde_json::{Value, json};
 
+pub use self::leave::Leave;
 use self::{call::Call, revision::Revision, tools::Tool};
 use crate::{
     api::{Commander, Unheard},
     process::{self, Environment, OrTrace},
     rpc::{self, Incoming},
-    text::words,
 };
-
-words!(
-    /// What the model may do only if the user has started the server with it.
-    Leave {
-        /// Give shell commands, as checks or as soldiers
-        Commands = "commands",
-        /// Waive a gate or a review, and accept work that is held for a person
-        Waivers = "waivers",
-        /// Choose a task's sandbox level
-        Sandbox = "sandbox",
-        /// Push, and open and merge pull requests
-        Ship = "ship",
-    }
-);
 
 /// What all calls share.
 struct Server {

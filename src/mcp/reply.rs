@@ -5,6 +5,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use super::{Leave, leave};
 use crate::{
     api::{Answer, TaskView},
     refusal::{Hint, Refusal},
@@ -44,8 +45,8 @@ impl Reply {
         }
     }
 
-    pub fn of_tasks(answer: Answer<Vec<TaskView>>) -> Self {
-        let tasks = as_many_as_fit(&answer.value);
+    pub fn of_tasks(answer: Answer<Vec<TaskView>>, allowed: &[Leave]) -> Self {
+        let tasks = as_many_as_fit(&answer.value, allowed);
         let left_out = answer.value.len() - tasks.len();
         let mut reply = Self {
             body: Body::Object(Map::new()),
@@ -62,8 +63,8 @@ impl Reply {
     }
 
     /// Those of `views` from `offset` on.
-    pub fn of_listing(views: &[TaskView], offset: usize) -> Self {
-        let tasks = as_many_as_fit(views.get(offset..).unwrap_or_default());
+    pub fn of_listing(views: &[TaskView], offset: usize, allowed: &[Leave]) -> Self {
+        let tasks = as_many_as_fit(views.get(offset..).unwrap_or_default(), allowed);
         let next = offset.saturating_add(tasks.len());
         let mut reply = Self {
             body: Body::Object(Map::new()),
@@ -129,9 +130,9 @@ impl Reply {
 }
 
 /// A task with all its keys that say anything. The prompt comes last, since it may be long.
-pub fn in_full(view: &TaskView) -> Result<String> {
+pub fn in_full(view: &TaskView, allowed: &[Leave]) -> Result<String> {
     let mut fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(view)?)?;
-    fields.insert("next".to_owned(), next_calls(view));
+    fields.insert("next".to_owned(), next_calls(view, allowed));
     if let Some(prompt) = fields.shift_remove("prompt") {
         fields.insert("prompt".to_owned(), prompt);
     }
@@ -139,11 +140,11 @@ pub fn in_full(view: &TaskView) -> Result<String> {
     Ok(Value::from(fields).to_string())
 }
 
-fn as_many_as_fit(views: &[TaskView]) -> Vec<Value> {
+fn as_many_as_fit(views: &[TaskView], allowed: &[Leave]) -> Vec<Value> {
     let mut tasks = Vec::new();
     let mut size = 0;
     for view in views {
-        let mut task = in_brief(view);
+        let mut task = in_brief(view, allowed);
         if task.to_string().len() > ROOM_FOR_BODY {
             task = json!({"id": task["id"], "phase": task["phase"], "more": "show has the rest"});
         }
@@ -156,7 +157,7 @@ fn as_many_as_fit(views: &[TaskView]) -> Vec<Value> {
     tasks
 }
 
-fn in_brief(view: &TaskView) -> Value {
+fn in_brief(view: &TaskView, allowed: &[Leave]) -> Value {
     let mut whole = serde_json::to_value(view).unwrap_or_default();
     let mut fields = Map::new();
     for key in KEYS_IN_BRIEF {
@@ -166,7 +167,7 @@ fn in_brief(view: &TaskView) -> Value {
         fields.insert("owner".to_owned(), whole["owner"].take());
     }
     fields.insert("now".to_owned(), gist::standing(view).into());
-    fields.insert("next".to_owned(), next_calls(view));
+    fields.insert("next".to_owned(), next_calls(view, allowed));
     fields.retain(|_, value| says_anything(value));
     let mut task = Value::from(fields);
     shorten(&mut task);
@@ -230,8 +231,20 @@ pub fn spell_hint(hint: &Hint) -> String {
     parts.collect::<Vec<_>>().join(": ")
 }
 
-fn next_calls(view: &TaskView) -> Value {
-    view.next.iter().map(spell).collect()
+fn next_calls(view: &TaskView, allowed: &[Leave]) -> Value {
+    let task = &view.task;
+    let call = |step: &Step| match step {
+        Step::On(_, action) if leave::require_for(task, *action, allowed).is_err() => {
+            for_the_user(step)
+        }
+        // A wait for one task of a race could end before that is judged.
+        Step::On(_, Action::Wait) if task.is_contending() => {
+            let ids: Vec<String> = task.racers().iter().map(ToString::to_string).collect();
+            format!("wait ids=[{}]", ids.join(","))
+        }
+        _ => spell(step),
+    };
+    view.next.iter().map(call).collect()
 }
 
 /// A step as a call of a tool. One for which there is no tool is left to the user.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Leave,
+    Leave, leave,
     reply::{self, Reply},
     tools::{LONGEST_WAIT_IN_SECONDS, Tool},
 };
@@ -19,7 +19,7 @@ use crate::{
     },
     config::{Choice, Request},
     refusal::Code,
-    task::{Harness, Kind, Limit, Phase, SandboxLevel, Sha, event::Gate},
+    task::{Action, Harness, Kind, Limit, SandboxLevel, Sha, event::Gate},
     view::{self, Colors, Page, diff::Marks},
 };
 
@@ -41,6 +41,7 @@ struct Arguments {
     race: Vec<String>,
     scope: Vec<String>,
     base: Option<String>,
+    wip: bool,
     after: Vec<String>,
     on: Option<String>,
     verify: bool,
@@ -106,11 +107,11 @@ pub fn carry_out(
         return Err(Code::Usage.because("a waiver needs a `reason`").into());
     }
     match tool {
-        Tool::Dispatch => dispatch(commander, arguments),
-        Tool::Status => status(commander, &arguments),
-        Tool::Show => show(commander, arguments),
-        Tool::Wait => wait(commander, &arguments),
-        Tool::Steer => steer(commander, arguments),
+        Tool::Dispatch => dispatch(commander, arguments, allowed),
+        Tool::Status => status(commander, &arguments, allowed),
+        Tool::Show => show(commander, arguments, allowed),
+        Tool::Wait => wait(commander, &arguments, allowed),
+        Tool::Steer => steer(commander, arguments, allowed),
         Tool::Land => land(commander, &arguments, allowed),
         Tool::Ship => ship(commander, arguments, allowed),
         Tool::Models => {
@@ -120,7 +121,7 @@ pub fn carry_out(
     }
 }
 
-fn dispatch(commander: &Commander, arguments: Arguments) -> Result<Reply> {
+fn dispatch(commander: &Commander, arguments: Arguments, allowed: &[Leave]) -> Result<Reply> {
     if arguments.prompt.is_some() == arguments.issue.is_some() {
         return Err(Code::Usage
             .because("give either a `prompt` or an `issue`")
@@ -143,6 +144,8 @@ fn dispatch(commander: &Commander, arguments: Arguments) -> Result<Reply> {
         race: arguments.race,
         scope: arguments.scope,
         base: arguments.base,
+        wip: arguments.wip,
+        keeps_checkouts_level: !allowed.contains(&Leave::Sandbox),
         after: arguments.after,
         on: arguments.on,
         verify: arguments.verify,
@@ -156,14 +159,15 @@ fn dispatch(commander: &Commander, arguments: Arguments) -> Result<Reply> {
         ..Request::default()
     };
     if request.race.is_empty() {
-        return Ok(about_one(commander.dispatch(&request)?));
+        return Ok(about_one(commander.dispatch(&request)?, allowed));
     }
     Ok(Reply::of_tasks(
         commander.dispatch_race(&request)?.map(|it| it.tasks),
+        allowed,
     ))
 }
 
-fn status(commander: &Commander, arguments: &Arguments) -> Result<Reply> {
+fn status(commander: &Commander, arguments: &Arguments, allowed: &[Leave]) -> Result<Reply> {
     let options = StatusOptions {
         all: arguments.all,
         ..StatusOptions::default()
@@ -177,13 +181,14 @@ fn status(commander: &Commander, arguments: &Arguments) -> Result<Reply> {
     Ok(Reply::of_listing(
         &tasks,
         arguments.offset.unwrap_or_default(),
+        allowed,
     ))
 }
 
-fn show(commander: &Commander, arguments: Arguments) -> Result<Reply> {
+fn show(commander: &Commander, arguments: Arguments, allowed: &[Leave]) -> Result<Reply> {
     let name = &arguments.id;
     let text = match arguments.part {
-        Part::Task => reply::in_full(&commander.show(name)?)?,
+        Part::Task => reply::in_full(&commander.show(name)?, allowed)?,
         Part::Report => commander.report(name)?.more.report,
         Part::Diff => {
             let options = DiffOptions {
@@ -207,7 +212,7 @@ fn show(commander: &Commander, arguments: Arguments) -> Result<Reply> {
     Ok(Reply::of_text(text, arguments.offset.or(Some(0))))
 }
 
-fn wait(commander: &Commander, arguments: &Arguments) -> Result<Reply> {
+fn wait(commander: &Commander, arguments: &Arguments, allowed: &[Leave]) -> Result<Reply> {
     let what = match arguments.ids.as_slice() {
         [] => WaitFor::News(arguments.cursor, Whose::Mine),
         ids => WaitFor::Tasks(ids),
@@ -223,7 +228,7 @@ fn wait(commander: &Commander, arguments: &Arguments) -> Result<Reply> {
         .refusal
         .take_if(|it| matches!(it.code, Code::Timeout | Code::Blocked | Code::NotDone));
     let cursor = answer.value.cursor;
-    let mut reply = Reply::of_tasks(answer.map(|awaited| awaited.tasks));
+    let mut reply = Reply::of_tasks(answer.map(|awaited| awaited.tasks), allowed);
     if let Some(news) = news {
         reply.add("outcome", json!(news.message));
     }
@@ -233,21 +238,26 @@ fn wait(commander: &Commander, arguments: &Arguments) -> Result<Reply> {
     Ok(reply)
 }
 
-fn steer(commander: &Commander, arguments: Arguments) -> Result<Reply> {
+fn steer(commander: &Commander, arguments: Arguments, allowed: &[Leave]) -> Result<Reply> {
     let Arguments { id, text, .. } = &arguments;
+    let Some(steering) = arguments.action else {
+        return Err(Code::Usage.because("`action` is missing").into());
+    };
+    leave::require_for(&commander.show(id)?.task, steering.action(), allowed)?;
     let ids = std::slice::from_ref(id);
     let strike = |unlanded| -> Result<Reply> {
         Ok(Reply::of_tasks(
             commander.strike(ids, unlanded)?.map(|it| it.tasks.tasks),
+            allowed,
         ))
     };
-    let answer = match arguments.action {
-        Some(Steering::Decide) => commander.decide(id, text)?,
-        Some(Steering::Prompt) => commander.prompt(id, text, Urgency::NextTurn)?,
-        Some(Steering::Stop) => commander.stop(id)?,
-        Some(Steering::Finish) => commander.finish(id)?,
-        Some(Steering::Verify) => commander.verify(id, &VerifyOptions::default())?,
-        Some(Steering::Redispatch) => {
+    let answer = match steering {
+        Steering::Decide => commander.decide(id, text)?,
+        Steering::Prompt => commander.prompt(id, text, Urgency::NextTurn)?,
+        Steering::Stop => commander.stop(id)?,
+        Steering::Finish => commander.finish(id)?,
+        Steering::Verify => commander.verify(id, &VerifyOptions::default())?,
+        Steering::Redispatch => {
             let choice = Choice {
                 profile: arguments.profile.clone(),
                 ..Choice::default()
@@ -258,16 +268,16 @@ fn steer(commander: &Commander, arguments: Arguments) -> Result<Reply> {
             };
             commander.redispatch(id, &options)?.map(|it| it.task)
         }
-        Some(Steering::Resume) => {
+        Steering::Resume => {
             return Ok(Reply::of_tasks(
                 commander.resume(Which::Named(ids))?.map(|it| it.tasks),
+                allowed,
             ));
         }
-        Some(Steering::Strike) => return strike(Unlanded::Refuse),
-        Some(Steering::Discard) => return strike(Unlanded::Salvage),
-        None => return Err(Code::Usage.because("`action` is missing").into()),
+        Steering::Strike => return strike(Unlanded::Refuse),
+        Steering::Discard => return strike(Unlanded::Salvage),
     };
-    Ok(about_one(answer))
+    Ok(about_one(answer, allowed))
 }
 
 fn land(commander: &Commander, arguments: &Arguments, allowed: &[Leave]) -> Result<Reply> {
@@ -277,19 +287,24 @@ fn land(commander: &Commander, arguments: &Arguments, allowed: &[Leave]) -> Resu
     for name in &arguments.ids {
         // The tasks below it in its stack would land with it.
         for view in commander.with_those_below(name)? {
-            require_leave_to_accept(&view, allowed)?;
+            leave::require_for(&view.task, Action::Land, allowed)?;
         }
+    }
+    let mut adjustments = arguments.adjustments();
+    if !allowed.contains(&Leave::Waivers) {
+        // What a person must agree to is not agreed to by a model's landing it.
+        adjustments.attendance = Adjustments::unattended().attendance;
     }
     let options = LandOptions {
         dry_run: arguments.dry_run,
-        adjustments: arguments.adjustments(),
+        adjustments,
         no_review: arguments.reason_for_no_review(),
         ..LandOptions::default()
     };
     let answer = commander.land(Which::Named(&arguments.ids), &options)?;
     let mut rehearsals = Page::default();
     view::results::add_rehearsals(&mut rehearsals, &answer.value.would_land);
-    let mut reply = Reply::of_tasks(answer.map(|landed| landed.tasks.tasks));
+    let mut reply = Reply::of_tasks(answer.map(|landed| landed.tasks.tasks), allowed);
     if !rehearsals.is_empty() {
         reply.add("dry_run", json!(rehearsals.render(Colors::Off)));
     }
@@ -297,7 +312,7 @@ fn land(commander: &Commander, arguments: &Arguments, allowed: &[Leave]) -> Resu
 }
 
 fn ship(commander: &Commander, arguments: Arguments, allowed: &[Leave]) -> Result<Reply> {
-    require_leave_to_accept(&commander.show(&arguments.id)?, allowed)?;
+    leave::require_for(&commander.show(&arguments.id)?.task, Action::Ship, allowed)?;
     let options = ShipOptions {
         adjustments: arguments.adjustments(),
         no_review: arguments.reason_for_no_review(),
@@ -307,25 +322,28 @@ fn ship(commander: &Commander, arguments: Arguments, allowed: &[Leave]) -> Resul
     };
     Ok(about_one(
         commander.ship(&arguments.id, &options)?.map(|it| it.task),
+        allowed,
     ))
 }
 
-fn require_leave_to_accept(view: &TaskView, allowed: &[Leave]) -> Result<()> {
-    let id = view.task.id.short();
-    if view.task.awaits_person {
-        Leave::Waivers.require(
-            allowed,
-            &format!("accepting {id}, which is held for a person,"),
-        )?;
-    }
-    if view.task.phase() == Phase::Shipped {
-        Leave::Ship.require(allowed, &format!("merging the pull request of {id}"))?;
-    }
-    Ok(())
+fn about_one(answer: Answer<TaskView>, allowed: &[Leave]) -> Reply {
+    Reply::of_tasks(answer.map(|view| vec![view]), allowed)
 }
 
-fn about_one(answer: Answer<TaskView>) -> Reply {
-    Reply::of_tasks(answer.map(|view| vec![view]))
+impl Steering {
+    fn action(self) -> Action {
+        match self {
+            Self::Decide => Action::Decide,
+            Self::Prompt => Action::Prompt,
+            Self::Resume => Action::Resume,
+            Self::Stop => Action::Stop,
+            Self::Redispatch => Action::Redispatch,
+            Self::Finish => Action::Finish,
+            Self::Verify => Action::Verify,
+            Self::Strike => Action::Strike,
+            Self::Discard => Action::Discard,
+        }
+    }
 }
 
 impl Arguments {

@@ -252,6 +252,10 @@ fn parameters_of_dispatch() -> Vec<Parameter> {
             "base",
             "The branch to start from and land on. The default is the one checked out",
         ),
+        flag(
+            "wip",
+            "Start with a copy of the checkout's uncommitted changes",
+        ),
         texts("after", "Start only once these tasks have landed"),
         text("on", "Start from this task's work, before that has landed"),
         flag(
@@ -375,19 +379,5 @@ impl Parameter {
             _ => return Ok(()),
         };
         Err(Code::Usage.because(format!("`{}` must be {wanted}", self.name)))
-    }
-}
-
-impl Leave {
-    /// `what` is the subject of the refusal.
-    pub(super) fn require(self, allowed: &[Self], what: &str) -> Result<(), Refusal> {
-        if allowed.contains(&self) {
-            return Ok(());
-        }
-        Err(Code::Refused
-            .because(format!("{what} is not allowed through this server"))
-            .hint(format!(
-                "only the user can allow it, by starting the server with --allow {self}"
-            )))
     }
 }

@@ -222,7 +222,15 @@ fn the_model_gets_no_command_waiver_level_or_push_unless_the_user_allows_it() {
     );
     assert_eq!(r.json("status --all")["tasks"], json!([]));
 
-    let held = r.ended("--land", "save .mcp.json {}");
+    // It is held whether or not a runner has tried to land it, and `finish` does not change that.
+    let held = r.done("save .mcp.json {}");
+    client.refused("land", json!({"ids": [held]}));
+    client.ok("steer", json!({"id": held, "action": "finish"}));
+    client.refused("land", json!({"ids": [held]}));
+    assert_has!(
+        client.ok("show", json!({"id": held}))["next"][0],
+        "the user can run"
+    );
     assert_has!(
         client.refused("land", json!({"ids": [held]})),
         "held for a person",
@@ -231,6 +239,32 @@ fn the_model_gets_no_command_waiver_level_or_push_unless_the_user_allows_it() {
     let mut trusted = Client::start(&r, "--allow commands,waivers");
     trusted.ok("land", json!({"ids": [held]}));
     trusted.ok("dispatch", json!({"prompt": "Work", "run": "true"}));
+}
+
+#[test]
+fn neither_a_prompt_nor_an_old_base_gets_round_what_is_not_allowed() {
+    let r = crate::shipping::with_forge();
+    r.write(
+        "../home/.vexillum/models.json",
+        r#"{"profiles": {"script": {"run": "true"}}}"#,
+    );
+    let shipped = r.done("save a");
+    r.ok(f!("git vx ship {shipped}; git branch old"));
+    r.configure("sandbox.level = 'repo'");
+    let mut client = Client::start(&r, "");
+    let prompt = json!({"id": shipped, "action": "prompt", "text": "More"});
+    assert_has!(client.refused("steer", prompt), "--allow ship");
+
+    let id = client.ok(
+        "dispatch",
+        json!({"prompt": "Work", "profile": "script", "base": "old"}),
+    )["tasks"][0]["id"]
+        .take();
+    let note = r.ok(f!(
+        "git notes --ref=vexillum show {} | head -1",
+        id.as_str().unwrap()
+    ));
+    assert_has!(note, r#""sandbox":"repo""#);
 }
 
 #[test]
@@ -253,7 +287,13 @@ fn settings_that_the_model_may_have_edited_run_nothing() {
     r.ok("touch $T/go");
     client.call("wait", json!({"ids": [id]}));
     client.refused("land", json!({"ids": [id]}));
-    r.ok("test ! -e $T/escaped; git commit -qam Mine");
+    r.ok("test ! -e $T/escaped");
+    // Nor can it do away with the user's uncommitted check.
+    for undo in ["git checkout .vexillum", "rm .vexillum/config.toml"] {
+        r.ok(undo);
+        assert_has!(client.refused("land", json!({"ids": [id]})), "edited since");
+    }
+    r.configure("[[check]]\nrun = 'test -d .'");
     client.dispatch();
 }
 
@@ -331,24 +371,36 @@ fn init_registers_it_beside_other_servers_and_takes_it_out_again() {
     r.write(".codex/config.toml", codex);
     r.write(
         ".mcp.json",
-        "{\n  \"mcpServers\": {\n    \"other\": {}\n  }\n}\n",
+        "\u{feff}{\r\n\t\"mcpServers\": {\r\n\t\t\"other\": {\"args\": [1, 2]}\r\n\t}\r\n}",
     );
-    r.write("opencode.json", "{ // mine\n}");
+    r.write("opencode.json", "{\n  // Mine.\n  \"model\": \"a/b\",\n}\n");
     r.ok("git add .; git commit -qm Agents");
 
     assert_has!(
-        r.ok("git vx init --agents"),
-        "could not be added to opencode.json"
+        r.ok("git vx init --agents >&2; cat opencode.json"),
+        "// Mine.",
+        "\"local\""
     );
     let registered = r.ok("cat .codex/config.toml .mcp.json");
     assert_has!(
         registered,
         "[mcp_servers.vx]\r\n",
         "\"MY_PROVIDER_KEY\"",
-        "\"other\": {}",
+        "\"other\": {\"args\": [1, 2]}",
         "\"vx\": {"
     );
     assert!(!registered.contains("its-value"));
     assert_eq!(r.json("init --agents")["changes"], json!([]));
+    r.ok("git vx init --remove; git diff --exit-code");
+
+    r.write(
+        ".mcp.json",
+        r#"{"mcpServers": {"vx": {"command": "git", "args": ["vx", "mcp", "--allow", "ship"]}}}"#,
+    );
+    r.write("opencode.json", "{ oops");
+    assert_has!(
+        r.ok("git commit -qam Mine; git vx init --agents"),
+        "could not be added to opencode.json"
+    );
     r.ok("git vx init --remove; git diff --exit-code");
 }

@@ -188,9 +188,10 @@ fn one_that_is_being_shipped_keeps_its_rivals_from_the_forge_and_the_base() {
         let [a, b] = race(&r, ["a", "b"], "--wait");
         // The first is held up after its push, and before its pull request is recorded.
         r.ok("mv $T/bin/gh $T/bin/real-gh");
-        r.script("$T/bin/gh", &format!(
-            "case \"$SLOW $*\" in 1*POST*) touch $T/pushed; await go;; esac; exec real-gh \"$@\""
-        ));
+        r.script(
+            "$T/bin/gh",
+            r#"case "$SLOW $*" in 1*POST*) touch $T/pushed; await go;; esac; exec real-gh "$@""#,
+        );
         let refused = r.exits(
             1,
             f!("SLOW=1 git vx ship {a} & await pushed
@@ -278,10 +279,8 @@ fn a_worse_one_does_not_land_because_the_best_needs_a_person() {
     let best = attempt("a", "echo ${1#-}", "-5", "5") + "; save .mcp.json {}";
     let r = with_soldiers(&[("a", best), ("b", "save abs".into())]);
     let [a, b] = race(&r, ["a", "b"], "--land");
-    assert_has!(
-        r.exits(3, f!("touch $T/go-a $T/go-b; git vx wait {a} {b}")),
-        "held for a person"
-    );
+    r.exits(3, f!("touch $T/go-a $T/go-b; git vx wait {a} {b}"));
+    assert_has!(r.show(&a)["detail"], "held for a person");
     r.ok("test ! -e abs");
     assert_eq!(r.show(&a)["race"]["won_by"], "tests");
 }

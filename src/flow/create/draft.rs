@@ -18,6 +18,7 @@ use crate::{
     flow::{
         accept::{connection::Connection, pushed_name, review},
         camps::confine,
+        camps::confine::Wish,
         project::{DEEPEST_STACK, Project},
         run::queue::Place,
         steer::vet,
@@ -178,7 +179,7 @@ impl<'a> Drafter<'a> {
             allow: request.allow.clone(),
             reason: request.reason.clone(),
             remote: request.remote,
-            sandbox: request.sandbox,
+            sandbox: self.sandbox(request, settings)?,
             has_level_in_settings: settings
                 .sandbox
                 .level
@@ -191,8 +192,17 @@ impl<'a> Drafter<'a> {
             Connection::open(project, settings)?.forge.require_login()?;
         }
         self.warn_of_unknown_cost(&order.soldier.harness, settings);
-
         Ok(order)
+    }
+
+    fn sandbox(&self, request: &Request, of_base: &Settings) -> Result<Option<SandboxLevel>> {
+        if !request.keeps_checkouts_level {
+            return Ok(request.sandbox);
+        }
+        let here = Wish::new(&self.project.settings_on(None)?, None);
+        let there = Wish::new(of_base, None);
+        let is_less = (there.level, there.is_set) < (here.level, here.is_set);
+        Ok(is_less.then_some(here.level))
     }
 
     fn link(&self, request: &Request, draft: &mut Draft) -> Result<()> {

@@ -78,13 +78,10 @@ impl Project {
 
     /// None where the task's base has no such file committed.
     pub fn committed_file(&self, task: &Task, file: &str) -> Result<Option<Layer>> {
-        match self
+        let tip = self
             .base_below_the_stack(task)
-            .or_trace("find the base for its settings")
-        {
-            Some(tip) => self.committed_layer(tip, &format!("{}/{file}", config::FOLDER)),
-            None => Ok(None),
-        }
+            .or_trace("find the base for its settings");
+        self.layer_at(tip, file)
     }
 
     fn base_below_the_stack(&self, task: &Task) -> Result<Sha> {
@@ -133,23 +130,21 @@ impl Project {
 
     /// The file of that name in the home folder, and then the repository's.
     fn layers(&self, file: &str, source: &Source) -> Result<Vec<Layer>> {
-        let committed = || match source.commit {
-            Some(commit) => self.committed_layer(commit, &format!("{}/{file}", config::FOLDER)),
-            None => Ok(None),
-        };
         let mut of_repository = None;
         if let Some(checkout) = &source.checkout {
             of_repository = self.checked_out_layer(checkout, file)?;
-        }
-        if let Some(layer) = &of_repository
-            && pinned::is_unpinned(self.environment(), layer)
-            && committed()?.is_none_or(|committed| committed.text != layer.text)
-        {
-            return Err(pinned::refuse(layer).into());
+            if let Some(top) = &checkout.path {
+                pinned::refuse_if_changed(
+                    self,
+                    (top, file),
+                    of_repository.as_ref(),
+                    source.commit,
+                )?;
+            }
         }
         // A checkout that lacks the file, as a sparse one does, does not switch the base's off.
         if of_repository.is_none() {
-            of_repository = committed()?;
+            of_repository = self.layer_at(source.commit, file)?;
         }
         Ok(self
             .users_file(file)?
@@ -159,7 +154,11 @@ impl Project {
     }
 
     /// None if the file is not there, or if git has put it there on its way to another branch.
-    fn checked_out_layer(&self, checkout: &Worktree, file: &str) -> Result<Option<Layer>> {
+    pub(super) fn checked_out_layer(
+        &self,
+        checkout: &Worktree,
+        file: &str,
+    ) -> Result<Option<Layer>> {
         let Some(top) = &checkout.path else {
             return Ok(None);
         };
@@ -171,6 +170,13 @@ impl Project {
             return Ok(None);
         }
         Ok(Some(layer))
+    }
+
+    pub(super) fn layer_at(&self, commit: Option<Sha>, file: &str) -> Result<Option<Layer>> {
+        match commit {
+            Some(commit) => self.committed_layer(commit, &format!("{}/{file}", config::FOLDER)),
+            None => Ok(None),
+        }
     }
 
     /// `path` is from the top of the repository.

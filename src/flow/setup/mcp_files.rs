@@ -1,11 +1,15 @@
 //! Registers the MCP server in the files in which agents look for a project's servers.
 //!
-//! An entry that is there stays as it is, since the user may have added to its arguments.
+//! An entry that the user has written or added to stays as it is.
 
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use jsonc_parser::{
+    ParseOptions,
+    cst::{CstInputValue, CstRootNode},
+    json,
+};
 
 use super::edits::{Intent, Plan};
 use crate::{flow::run::provider, process::Environment, task::McpFile};
@@ -91,31 +95,38 @@ pub(super) fn add_to(
     Ok(())
 }
 
-fn in_json(file: Option<&str>, key: &str, entry: Value, intent: Intent) -> Result<Option<String>> {
-    let text = file
-        .unwrap_or_default()
-        .trim_start_matches('\u{feff}')
-        .trim();
-    let mut settings: Value = serde_json::from_str(if text.is_empty() { "{}" } else { text })?;
-    let root = settings.as_object_mut().context("it is not an object")?;
-    let servers = root.entry(key).or_insert(json!({})).as_object_mut();
+/// The rest of the file keeps its layout, and its comments, which OpenCode allows.
+fn in_json(
+    file: Option<&str>,
+    key: &str,
+    entry: CstInputValue,
+    intent: Intent,
+) -> Result<Option<String>> {
+    let parse = |text| CstRootNode::parse(text, &ParseOptions::default());
+    let unchanged = Ok(file.map(str::to_owned));
+    let document = parse(file.unwrap_or_default())?;
+    let root = document
+        .object_value_or_create()
+        .context("it is not an object")?;
+    let servers = root.object_value_or_create(key);
     let servers = servers.with_context(|| format!("its `{key}` is not an object"))?;
     match (intent, servers.get(NAME)) {
-        (Intent::Install, None) => servers.insert(NAME.to_owned(), entry),
-        (Intent::Remove, Some(found)) if found.to_string().contains(r#""vx","mcp""#) => {
-            servers.shift_remove(NAME)
+        (Intent::Install, None) => _ = servers.append(NAME, entry),
+        (Intent::Remove, Some(found)) => {
+            let ours = parse("")?;
+            ours.set_value(entry);
+            if found.value().and_then(|it| it.to_serde_value()) != ours.to_serde_value() {
+                return unchanged;
+            }
+            found.remove();
         }
-        _ => return Ok(file.map(str::to_owned)),
-    };
-    if servers.is_empty() {
-        root.shift_remove(key);
+        _ => return unchanged,
     }
-    if root.is_empty() {
-        return Ok(None);
+    if let Some(emptied) = root.get(key).filter(|_| servers.properties().is_empty()) {
+        emptied.remove();
     }
-    Ok(Some(
-        format!("{settings:#}\n").replace('\n', newline_of(file)),
-    ))
+    let text = document.to_string();
+    Ok((text.trim() != "{}").then_some(text))
 }
 
 /// The table goes between two comments, so that the rest of the file keeps every byte.
