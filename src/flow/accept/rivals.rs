@@ -76,7 +76,7 @@ pub fn warn_of_those_that_have_not_won(project: &Project, named: &[Task]) {
     {
         let id = task.id.short();
         project.progress.warn(&format!(
-            "{id} has not won its race, and its landing ends that"
+            "{id} has not won its race; if it lands, the others are struck"
         ));
     }
 }
