@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use globset::Glob;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{
@@ -67,7 +68,23 @@ impl Gitea {
             return Ok(false);
         }
         let ancestry: Ancestry = self.api.get(&self.pull_path(pull.number))?;
-        Ok(ancestry.is_behind())
+        if !ancestry.is_behind() {
+            return Ok(false);
+        }
+        // Gitea notes a new merge base only some time after a push, but lists commits as they are.
+        let Some(head) = pull.head else {
+            return Ok(true);
+        };
+        let path = format!(
+            "{}/commits?sha={}&not={head}&limit=1&stat=false&files=false",
+            self.repository_path(),
+            encoded(&pull.base)
+        );
+        let lacking = unless_limited(
+            self.api.get::<Vec<IgnoredAny>>(&path),
+            "compare it with its base",
+        )?;
+        Ok(lacking.is_none_or(|commits| !commits.is_empty()))
     }
 
     pub(super) fn merge_now(
