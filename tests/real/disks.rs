@@ -13,7 +13,7 @@ fn a_full_or_read_only_disk_gives_a_clear_error_and_no_damage_and_looking_still_
         (
             "mount -o remount,ro $T/disk",
             "mount -o remount,rw $T/disk",
-            "Read-only file system",
+            "read-only disk",
         ),
     ] {
         let r = repo();

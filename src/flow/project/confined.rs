@@ -32,9 +32,8 @@ pub fn refuse_if_walled_off(folder: &Path) -> Result<(), Refusal> {
         "an agent in a sandbox can command through the MCP server `vx`, which the user registers";
     Err(Code::Failed
         .because(format!(
-            "{} cannot be written from here, most likely because of a sandbox",
+            "{} cannot be written from here, because of a sandbox or a read-only disk",
             folder.display()
         ))
-        .evidence([error.kind()])
         .hint(Hint::new(words, Step::InitAgents)))
 }

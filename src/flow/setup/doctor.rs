@@ -143,6 +143,10 @@ impl Doctor<'_> {
                     ),
                     format!("log in with {}", agent.login),
                 ),
+                _ if self.project.environment().is_installed(harness.name()) => self.note(
+                    format!("{harness} is installed, but has not told its version"),
+                    format!("see what `{harness} --version` does"),
+                ),
                 _ => self.note(
                     format!("{harness} is not installed"),
                     format!("install it to use --harness {harness}"),
