@@ -159,12 +159,12 @@ fn a_long_quiet_command_is_not_silence(harness: &str) {
 }
 
 #[test]
-fn a_long_quiet_command_of_opencodes_is_not_silence() {
+fn slow_a_long_quiet_command_of_opencodes_is_not_silence() {
     a_long_quiet_command_is_not_silence("opencode");
 }
 
 #[test]
-fn a_long_quiet_command_of_pis_is_not_silence() {
+fn slow_a_long_quiet_command_of_pis_is_not_silence() {
     a_long_quiet_command_is_not_silence("pi");
 }
 

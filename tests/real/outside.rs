@@ -13,13 +13,19 @@ use crate::support::{ROOT, Repo};
 /// The folders under `$VX_TOOLS` whose programs are put on PATH. See `tests/real/install`.
 const TOOLS_ON_PATH: [&str; 4] = ["node", "npm", "forges", "python"];
 
-/// A repository with the outside programs on PATH, and their folder in `$TOOLS`.
-pub fn repo() -> Repo {
+/// A repository with the folder of the outside programs in `$TOOLS`, and none of them on PATH. With
+/// them, `doctor` would start every agent.
+pub fn plain_repo() -> Repo {
     let tools = std::env::var("VX_TOOLS").expect("run these tests through tests/real/run");
     assert!(!has_default_route(), "this network has a way out");
-
     // Not under `/tmp`, which Codex's sandbox leaves writable.
-    let r = Repo::under(Path::new("/var/tmp"), "");
+    Repo::under(Path::new("/var/tmp"), "").env("TOOLS", tools)
+}
+
+/// A repository with the outside programs on PATH.
+pub fn repo() -> Repo {
+    let r = plain_repo();
+    let tools = r.ok("echo $TOOLS");
     let mut path = r.ok("echo $PATH");
     for folder in TOOLS_ON_PATH {
         path += &format!(":{tools}/{folder}/bin");
@@ -27,7 +33,7 @@ pub fn repo() -> Repo {
     path += ":/usr/sbin";
     // The system may have a `node` too, which would come first on PATH.
     r.ok(f!("ln -s {tools}/node/bin/node $T/bin/node"));
-    r.env("PATH", path).env("TOOLS", tools)
+    r.env("PATH", path)
 }
 
 fn has_default_route() -> bool {

@@ -69,7 +69,7 @@ fn check(r: &Repo, run: &str) {
 }
 
 #[test]
-fn after_only_init_python_is_checked_in_a_virtualenv_of_the_camps_own() {
+fn slow_after_only_init_python_is_checked_in_a_virtualenv_of_the_camps_own() {
     let r = activated(python_project(), ".venv", "-e .");
     r.ok("git vx init");
     assert_tests_the_task(&r, &[GUT_PYTHON], "save src/shop/tax.py 'TAX = 1'");

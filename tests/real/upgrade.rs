@@ -22,7 +22,7 @@ const REVIEW: &str = r#"{"findings": [], "reviewed_paths": ["reviewed", "shipped
 
 /// A repository where the release is installed and has run `init`, with a forge and one check.
 fn released() -> Repo {
-    let r = crate::repo();
+    let r = crate::outside::plain_repo();
     install(&r, "$TOOLS/release-b554bd9/git-vx");
     r.write(".vexillum/models.json", PROFILES);
     r.write("../review", REVIEW);

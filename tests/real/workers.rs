@@ -77,7 +77,7 @@ fn assert_each_landed_once(r: &Repo) {
 }
 
 #[test]
-fn sixty_tasks_run_once_each_and_again_with_a_worker_killed_and_one_cut_off() {
+fn slow_sixty_tasks_run_once_each_and_again_with_a_worker_killed_and_one_cut_off() {
     let r = repo();
     let gitea = Gitea::start(&r);
     let hosts = [1, 2, 3].map(|number| Host::new(&r, &gitea, number));

@@ -40,7 +40,7 @@ fn git_crypt_works_for_soldiers_and_checks_and_a_camp_cannot_take_the_users_key_
 
 #[test]
 fn a_hook_in_the_configuration_of_a_newer_git_runs_in_camps_but_not_for_the_ledger() {
-    let r = repo();
+    let r = crate::outside::plain_repo();
     r.ok("ln -sf $TOOLS/new-git/bin/git $T/bin/git");
     r.script("$T/bin/no-ledger", "! grep -q ' refs/vexillum/'");
     for (name, event, command) in [
