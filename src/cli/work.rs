@@ -43,8 +43,9 @@ impl Work {
             every: self.every,
         };
         let worked = context.commander()?.work(&options)?;
-        if worked.tasks.is_empty() {
-            return context.print_answer(Answer::of(worked), |_| Page::of("no task was run"));
+        if worked.tasks.is_empty() && !context.ui.is_json() {
+            context.ui.tell(&Page::of("no task was run"));
+            return Ok(());
         }
         context.print_changed_each(Answer::of(worked))
     }

@@ -28,7 +28,6 @@ pub(super) fn add_to(ended: &mut Ended, project: &Project, task: &Task) {
     if !has_fallen_short || !task.is_leased() {
         return;
     }
-
     let end = end_of_transcript(project, task).or_trace("read the end of the transcript");
     ended.transcript_end = end.filter(|text| !text.is_empty());
 }

@@ -190,3 +190,12 @@ fn a_filter_or_a_hook_that_a_soldier_has_left_in_an_idle_camp_runs_confined() {
         }
     }
 }
+
+#[test]
+fn a_confined_soldier_is_not_suspected_of_what_changes_in_the_checkout() {
+    let r = confined("repo", "files");
+    let id = r.dispatch("", "touch $T/began; await go");
+    r.ok("await began; save mine; touch $T/go");
+    assert_eq!(r.settle(&id), "unconfirmed");
+    assert_eq!(r.notices(&id), [""; 0]);
+}
