@@ -287,6 +287,18 @@ fn sigterm_hands_the_work_back_and_the_next_worker_goes_on_from_it() {
 }
 
 #[test]
+fn a_soldier_that_dies_of_the_signal_before_its_runner_hears_it_has_not_failed() {
+    let r = Repo::new();
+    let id = r.dispatch("", "echo $$ >$T/pid; touch $T/began; await go");
+    r.ok("await began");
+    let runner = r.runner_of(&id);
+    r.ok(f!(
+        "kill -STOP {runner}; kill $(cat $T/pid); sleep 0.3; kill {runner}; kill -CONT {runner}"
+    ));
+    assert_has!(r.settle(&id), "interrupted");
+}
+
+#[test]
 fn a_runner_whose_task_another_clone_took_stops_and_runs_none_of_its_commands() {
     let r = Repo::new().with_origin();
     let id = r.running("", "", "save late");

@@ -256,7 +256,7 @@ impl Runner<'_> {
         if let Some(notice) = outside.notice_after(self.held.project, self.held.task(), &ended) {
             self.held.record(notice)?;
         }
-        if let Close::Stopped(stopped) = finished.close {
+        if let Some(stopped) = self.stop_behind(&finished.close) {
             return self.end_stopped(ended, stopped);
         }
         if let (Some(setback), Outcome::Failed(_)) = (finished.setback, &ended.outcome) {
@@ -273,6 +273,16 @@ impl Runner<'_> {
             ended.outcome = Outcome::Checking;
         }
         self.end(ended, Then::Rest)
+    }
+
+    /// The stop that has ended the turn, if one has.
+    fn stop_behind(&self, close: &Close) -> Option<Stopped> {
+        match (close, self.held.control().check()) {
+            (Close::Stopped(stopped), _) => Some(*stopped),
+            // A scheduler signals every process of a job, and the soldier may die of that first.
+            (Close::Failed(..), Err(Stopped::Lost)) => Some(Stopped::Lost),
+            _ => None,
+        }
     }
 
     fn ending_for_the_budget(&self) -> Result<Option<Ended>> {

@@ -29,7 +29,7 @@ use crate::{
     git::{Push, PushHooks},
     ledger::{NotesRef, Snapshot},
     process::{
-        Lock,
+        Lock, TimedOut,
         control::{self, Control, Stopped},
     },
     task::{
@@ -363,8 +363,21 @@ impl Worker<'_> {
         for task in &in_hand {
             project.await_release(task.id)?;
         }
-        self.remote.exchange()?;
+        self.send_last_news()?;
         self.clear_camps(&[])
+    }
+
+    /// No later round makes up for a push that loses to other workers' now, and the tasks would wait
+    /// for their leases to run out.
+    fn send_last_news(&self) -> Result<()> {
+        for _ in 1..MOST_FAILURES {
+            match self.remote.exchange() {
+                Ok(_) => return Ok(()),
+                Err(error) if error.is::<Stopped>() || error.is::<TimedOut>() => return Err(error),
+                Err(error) => self.project.progress.warn(&format!("{error:#}")),
+            }
+        }
+        self.remote.exchange().map(drop)
     }
 }
 
