@@ -169,7 +169,7 @@ fn slow_a_long_quiet_command_of_pis_is_not_silence() {
 }
 
 #[test]
-fn a_slow_answer_of_claudes_is_not_silence() {
+fn slow_a_slow_answer_of_claudes_is_not_silence() {
     let steps = json!([save("a"), {"text": "delivered: a", "slow": 45}]);
     let (r, _model) = scripted(repo(), "claude", steps);
     r.configure(SHORT_SILENCE);

@@ -107,7 +107,7 @@ print(ended["output"])
 "#;
 
 #[test]
-fn a_profiles_worker_gets_its_finished_lane_after_hermes_has_killed_the_command() {
+fn slow_a_profiles_worker_gets_its_finished_lane_after_hermes_has_killed_the_command() {
     let hold =
         json!({"cmd": "until [ -e $T/go ]; do sleep 0.1; done", "args": {"yield_time_ms": 30000}});
     let (r, _model) = scripted(

@@ -78,7 +78,7 @@ fn slow_after_only_init_python_is_checked_in_a_virtualenv_of_the_camps_own() {
 }
 
 #[test]
-fn an_active_virtualenv_imports_the_camp_however_the_project_was_installed() {
+fn slow_an_active_virtualenv_imports_the_camp_however_the_project_was_installed() {
     let strict = "-e . --config-settings editable_mode=strict";
     for (folder, what) in [(".venv", "-e ."), ("$T/env", strict), ("$T/env", ".")] {
         let r = activated(python_project(), folder, what);
@@ -112,7 +112,7 @@ fn an_install_for_the_user_imports_the_camp() {
 }
 
 #[test]
-fn a_copied_or_linked_virtualenv_imports_the_camp() {
+fn slow_a_copied_or_linked_virtualenv_imports_the_camp() {
     for setup in ["true", "ln -sfn $T/repo/.venv .venv"] {
         let r = python_project();
         install(&r, ".venv", "-e .");

@@ -381,6 +381,14 @@ impl Repo {
         let pid = self.runner_of(id);
         self.ok(f!("kill -9 {pid}"));
         eventually("the runner's end", || !self.is_alive(&pid));
+        // Its lock is let go only when its last thread, and any child that it was starting, has gone.
+        let path = self.ok(f!("echo $(git rev-parse --path-format=absolute --git-common-dir)/vexillum/runners/{id}.lock"));
+        for _ in 0..100 {
+            if !std::fs::File::open(&path).is_ok_and(|lock| lock.try_lock_shared().is_err()) {
+                break;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
     }
 
     pub fn is_alive(&self, pid: &str) -> bool {

@@ -285,7 +285,7 @@ fn one_dispatch_goes_through_red_checks_and_a_review_to_the_merge() {
 }
 
 #[test]
-fn a_conflict_goes_to_the_soldier_and_a_dependant_starts_from_the_merge() {
+fn slow_a_conflict_goes_to_the_soldier_and_a_dependant_starts_from_the_merge() {
     let site = Site::for_a_night();
     let r = &site.r;
     site.call("DELETE", "branch_protections/main", json!({}));
@@ -306,7 +306,7 @@ fn a_conflict_goes_to_the_soldier_and_a_dependant_starts_from_the_merge() {
 
 /// A parent that is changed after its children began, and then squashed.
 #[test]
-fn a_stack_of_three_is_retargeted_and_merged_one_squash_after_another() {
+fn slow_a_stack_of_three_is_retargeted_and_merged_one_squash_after_another() {
     let site = Site::start("o");
     let r = &site.r;
     r.ended(

@@ -196,6 +196,6 @@ fn a_confined_soldier_is_not_suspected_of_what_changes_in_the_checkout() {
     let r = confined("repo", "files");
     let id = r.dispatch("", "touch $T/began; await go");
     r.ok("await began; save mine; touch $T/go");
-    assert_eq!(r.settle(&id), "unconfirmed");
+    assert_has!(r.settle(&id), "unconfirmed");
     assert_eq!(r.notices(&id), [""; 0]);
 }

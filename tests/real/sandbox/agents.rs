@@ -66,7 +66,7 @@ fn pi() {
 
 /// An agent that has been used before has its folders already, and they are then read-only.
 #[test]
-fn an_agent_that_has_run_here_before_works_at_strict_and_cannot_change_its_settings() {
+fn slow_an_agent_that_has_run_here_before_works_at_strict_and_cannot_change_its_settings() {
     let homes = [
         ("claude", ".claude"),
         ("codex", ".codex"),

@@ -173,7 +173,7 @@ fn a_killed_runner_loses_nothing() {
             "",
         );
         r.kill_runner(&id);
-        assert_eq!(r.state(&id), "interrupted: its runner was lost");
+        assert_eq!(r.settle(&id), "interrupted: its runner was lost");
         assert_eq!(r.show(&id)["commits"].as_array().unwrap().len(), 1);
         assert_eq!(r.camp(&id).ok("git status --porcelain"), "A  b");
         assert_kept(&r, "wip");
@@ -182,7 +182,7 @@ fn a_killed_runner_loses_nothing() {
 
 /// Our own gits are counted, and the runner is killed before or after each in turn.
 #[test]
-fn a_kill_at_any_git_of_the_runner_loses_nothing() {
+fn slow_a_kill_at_any_git_of_the_runner_loses_nothing() {
     let soldier = in_two_turns(
         "save a; git switch -qc side; save b; echo x >a; git stash -qm wip; git switch -qd; save c
          git switch -q vexillum/$VEXILLUM_TASK; echo y >d; git add d; sleep 0.5; echo \"$CRASH\" >$T/crash",
