@@ -58,21 +58,22 @@ fn without_comments(markdown: &str) -> String {
         if begins_a_line && is_fence(line) {
             is_in_code = !is_in_code;
         }
-        let start = start_of_comment(line).filter(|_| !is_in_code);
-        let comment = start.map(|start| (&line[..start], rest[start..].split_once("-->")));
-        begins_a_line = !matches!(comment, Some((_, Some(_))));
-        match comment {
-            Some((before, Some((_, after)))) => {
+        if !is_in_code && let Some(start) = start_of_comment(line) {
+            let before = &line[..start];
+            if let Some((_, after)) = rest[start..].split_once("-->") {
                 kept += before;
                 rest = after;
+                begins_a_line = false;
+                continue;
             }
             // One that is never closed hides all the rest, but only from the start of a line.
-            Some((before, None)) if before.trim().is_empty() => break,
-            _ => {
-                kept += line;
-                rest = &rest[line.len()..];
+            if before.trim().is_empty() {
+                break;
             }
         }
+        kept += line;
+        rest = &rest[line.len()..];
+        begins_a_line = true;
     }
     kept
 }

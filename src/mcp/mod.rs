@@ -148,7 +148,7 @@ impl Server {
         let tool = Tool::ALL
             .into_iter()
             .find(|tool| params["name"] == tool.name());
-        let (Some(tool), false) = (tool, self.is_for_a_soldier) else {
+        let Some(tool) = tool.filter(|_| !self.is_for_a_soldier) else {
             let why = format!("there is no tool {}", params["name"]);
             return Err(rpc::failure(id, rpc::INVALID_PARAMS, &why));
         };

@@ -30,7 +30,6 @@ pub mod probe;
 pub mod project_files;
 mod provider_error;
 mod query;
-
 mod shell;
 mod signal;
 pub mod transcript;
@@ -109,7 +108,7 @@ pub fn interactive(
     harness: &Harness,
     conversation: Option<&ConversationId>,
 ) -> Invocation {
-    let (Some(agent), true) = (harness.agent(), harness.has_own_program()) else {
+    let Some(agent) = harness.agent().filter(|_| harness.has_own_program()) else {
         return Invocation::new(environment.get("SHELL").unwrap_or("sh".as_ref()));
     };
     let mut command = Invocation::new(harness.name());

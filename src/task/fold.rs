@@ -292,7 +292,7 @@ impl Task {
         // `finish` brings a task back into its race.
         if ended.outcome == Outcome::Done && !matches!(self.status, Status::Running | Status::Done)
         {
-            self.ranked.take_if(|ranked| ranked.rank.is_none());
+            self.come_back_into_race();
         }
         if let Some(work) = ended.work {
             self.take_work(work);
@@ -494,7 +494,7 @@ impl Task {
         }
         // One that was out of its race, as on a red base, is in again once it has passed.
         if checked.problem.is_none() {
-            self.ranked.take_if(|ranked| ranked.rank.is_none());
+            self.come_back_into_race();
         }
         self.checked = Some(checked);
         self.checked_by = Some(by);

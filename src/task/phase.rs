@@ -78,10 +78,9 @@ impl Task {
 
     /// The `phase` that scripts read. It says more of a task that has been struck.
     pub fn phase_word(&self) -> &'static str {
-        let is_discarded = self.struck.as_ref().is_some_and(|struck| struck.discarded);
         match self.phase() {
             Phase::Landed | Phase::Struck if self.undone.is_some() => "reverted",
-            Phase::Struck if is_discarded => "discarded",
+            Phase::Struck if self.is_discarded() => "discarded",
             Phase::Struck if self.status == Status::Shipped => Phase::Shipped.word(),
             phase => phase.word(),
         }

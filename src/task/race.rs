@@ -127,6 +127,13 @@ impl Task {
         self.rests_in_race() && self.current_ranking().is_some_and(|it| it.rank.is_some())
     }
 
+    /// Forgets that it was out, so that its race is judged again.
+    pub(super) fn come_back_into_race(&mut self) {
+        if self.ranked.as_ref().is_some_and(|it| it.rank.is_none()) {
+            self.ranked = None;
+        }
+    }
+
     fn rests_in_race(&self) -> bool {
         self.is_contending()
             && self.is_open()

@@ -59,8 +59,7 @@ impl Stint {
             }
         });
         if let (Some(task), Some(last)) = (task, stints.last_mut()) {
-            let is_discarded = task.struck.as_ref().is_some_and(|struck| struck.discarded);
-            let has_won = task.has_arrived() || task.wins_race() && !is_discarded;
+            let has_won = task.has_arrived() || (task.wins_race() && !task.is_discarded());
             last.record.landed = (task.has_arrived() && task.undone.is_none()).into();
             last.record.races_won = (task.race_id().is_some() && has_won).into();
         }

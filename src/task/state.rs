@@ -335,6 +335,10 @@ impl Task {
         self.run.as_ref().is_some_and(|run| run.lease.is_some())
     }
 
+    pub fn is_discarded(&self) -> bool {
+        self.struck.as_ref().is_some_and(|struck| struck.discarded)
+    }
+
     pub fn is_manual(&self) -> bool {
         self.order.soldier.harness == Harness::MANUAL
     }

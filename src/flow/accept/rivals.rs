@@ -12,6 +12,9 @@ use crate::{
 
 /// A landing asks this while it has the turn in the merge queue, so no rival can land meanwhile.
 pub(super) fn refuse_if_beaten(project: &Project, task: &Task) -> Result<()> {
+    if task.race_id().is_none() {
+        return Ok(());
+    }
     let race = project.ledger.read()?.race_of(task)?;
     for rival in race.tasks.iter().filter(|rival| rival.id != task.id) {
         if rival.has_arrived() || reconcile::is_on_its_base(project, rival)? {

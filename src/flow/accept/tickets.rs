@@ -5,7 +5,10 @@
 //! base, or once the task has turned out to need an examination of its own. Either way the rest is
 //! up to the task's holder, so no result has to pass between the two.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -106,11 +109,7 @@ pub(super) fn await_turn(project: &Project, to_offer: &[&Entry], needed: usize) 
         if tickets.len() == needed && tickets.iter().all(Ticket::is_removed) {
             return Ok(Some(None));
         }
-        let lock = try_for_turn(project)?;
-        if lock.is_none() {
-            std::thread::sleep(time);
-        }
-        Ok(lock.map(Some))
+        Ok(try_for_turn_or_sleep(project, time)?.map(Some))
     });
 
     // A landing that has found these tickets in place may be moving the base just now. It must have
@@ -127,13 +126,18 @@ pub(super) fn await_turn(project: &Project, to_offer: &[&Entry], needed: usize) 
 /// For a caller that has nothing to land.
 pub(super) fn await_turn_alone(project: &Project) -> Result<Lock> {
     let path = project.paths.landing_lock();
-    project.repo.waiter.keep_trying(turn_at(&path), |time| {
-        let lock = try_for_turn(project)?;
-        if lock.is_none() {
-            std::thread::sleep(time);
-        }
-        Ok(lock)
-    })
+    project
+        .repo
+        .waiter
+        .keep_trying(turn_at(&path), |time| try_for_turn_or_sleep(project, time))
+}
+
+fn try_for_turn_or_sleep(project: &Project, time: Duration) -> Result<Option<Lock>> {
+    let lock = try_for_turn(project)?;
+    if lock.is_none() {
+        std::thread::sleep(time);
+    }
+    Ok(lock)
 }
 
 fn turn_at(path: &Path) -> Wanted<'_> {

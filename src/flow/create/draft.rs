@@ -17,8 +17,7 @@ use crate::{
     config::{Budget, Choice, Request, Settings, plan},
     flow::{
         accept::{connection::Connection, pushed_name, review},
-        camps::confine,
-        camps::confine::Wish,
+        camps::confine::{self, Wish},
         project::{DEEPEST_STACK, Project},
         run::queue::Place,
         steer::vet,

@@ -69,8 +69,7 @@ pub(super) fn fetch<'a>(project: &Project, requests: &'a [Request]) -> Result<Co
 /// where the earlier ones were given up or undone.
 pub(super) fn tasks_for(source: &Source, imported: &[Task]) -> Vec<TaskId> {
     let stands = |task: &&Task| {
-        let is_discarded = task.struck.as_ref().is_some_and(|struck| struck.discarded);
-        url_of(task) == Some(&source.url) && !is_discarded && task.undone.is_none()
+        url_of(task) == Some(&source.url) && !task.is_discarded() && task.undone.is_none()
     };
     imported.iter().filter(stands).map(|task| task.id).collect()
 }

@@ -39,15 +39,14 @@ pub fn for_tasks(project: &Project, ids: &[TaskId], timeout: Option<Limit>) -> R
     })?;
     let in_question = without_losers(&waited.tasks);
     // After a merge with plain git, no process is there to strike the losers, and that is no stall.
-    if in_question
+    let is_decided = in_question
         .iter()
-        .all(|task| has_settled(task) && !task.awaits_race())
-    {
-        waited
-            .refusal
-            .take_if(|refusal| refusal.code == Code::Stalled);
-    }
-    waited.refusal = outcome(&in_question, waited.refusal.take());
+        .all(|task| has_settled(task) && !task.awaits_race());
+    let gave_up = match waited.refusal {
+        Some(refusal) if is_decided && refusal.code == Code::Stalled => None,
+        other => other,
+    };
+    waited.refusal = outcome(&in_question, gave_up);
     Ok(waited)
 }
 
