@@ -157,7 +157,7 @@ impl Commander {
         let open = self.project.ledger.read()?.open_tasks()?;
         Ok(open
             .into_iter()
-            .map(|task| (task.id, task.order.title))
+            .map(|task| (task.id, task.order.title.clone()))
             .collect())
     }
 

@@ -68,7 +68,7 @@ fn strike(ledger: &Ledger, id: TaskId) {
 
 fn titles(tasks: anyhow::Result<Vec<Task>>) -> Vec<String> {
     let tasks = tasks.unwrap().into_iter();
-    tasks.map(|task| task.order.title).collect()
+    tasks.map(|task| task.order.title.clone()).collect()
 }
 
 /// What a task has been told since it was created, sorted.

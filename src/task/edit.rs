@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Branch, Order, Status, Task, TaskId, Text, event::Gate};
+use super::{Branch, Order, Status, Task, TaskId, Text, event::Gate, state::Fields};
 use crate::text::words;
 
 words!(Field {
@@ -144,9 +144,15 @@ pub struct Edits {
 
 impl Task {
     pub(super) fn on_edited(&mut self, edit: &Edited) {
-        let edits = self.edits.get_or_insert_with(|| {
+        let Fields {
+            edits,
+            order,
+            status,
+            ..
+        } = &mut **self;
+        let edits = edits.get_or_insert_with(|| {
             Box::new(Edits {
-                original: (*self.order).clone(),
+                original: (**order).clone(),
                 fields: Vec::new(),
                 given: 0,
                 heard: 0,
@@ -154,8 +160,8 @@ impl Task {
             })
         });
         edits.fields.extend(&edit.fields);
-        edits.owes_a_turn |= self.status == Status::Running
-            && edit.fields.iter().any(|it| it.concerns_the_soldier());
+        edits.owes_a_turn |=
+            *status == Status::Running && edit.fields.iter().any(|it| it.concerns_the_soldier());
         for field in &edit.fields {
             edit.apply(*field, &mut self.order);
             self.drop_evidence_about(*field);

@@ -51,10 +51,8 @@ impl Task {
                     Box::new(outline)
                 }
             };
-            task = Some(Self {
-                owner: event.by,
-                ..Self::new(id, order, event.clone, event.at, event.clock)
-            });
+            let created = task.insert(Self::new(id, order, event.clone, event.at, event.clock));
+            created.owner = event.by;
         }
         let mut task = task?;
         task.read_only = has_missed_something
@@ -432,9 +430,10 @@ impl Task {
 
     fn on_decided(&mut self, decision: Decided) {
         self.answer = Some(decision.text.clone());
+        let question = self.question.as_ref().map(|asked| asked.question.clone());
         self.messages.push(Message {
             text: decision.text,
-            question: self.question.as_ref().map(|asked| asked.question.clone()),
+            question,
             automatic: false,
             merge: None,
         });
@@ -452,7 +451,7 @@ impl Task {
             self.created_at,
             self.clock,
         );
-        let old = std::mem::replace(self, fresh);
+        let old = std::mem::replace(&mut **self, *fresh.0);
         self.messages = old.messages;
         self.messages.retain(|message| !message.automatic);
         // Starting over does not undo what a soldier did outside its camp.

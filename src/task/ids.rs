@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt, str::FromStr};
 
+use compact_str::{CompactString, format_compact};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::text::headline;
@@ -29,11 +30,12 @@ macro_rules! stored_as_text {
 }
 
 /// Declares a string for which `$is_valid` holds. `$what` names it in the error for one that is not.
+/// A short one needs no allocation, which counts where every event of a ledger is read.
 macro_rules! checked_name {
     ($(#[$meta:meta])* $name:ident, $what:literal, $is_valid:path) => {
         $(#[$meta])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(String);
+        pub struct $name(CompactString);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -47,7 +49,7 @@ macro_rules! checked_name {
                 if !$is_valid(text) {
                     return Err(Malformed::new(text, $what));
                 }
-                Ok(Self(text.to_owned()))
+                Ok(Self(text.into()))
             }
         }
 
@@ -223,7 +225,7 @@ impl CloneId {
     pub const VARIABLE: &str = "VEXILLUM_CLONE";
 
     pub fn nobody() -> Self {
-        Self("nobody".to_owned())
+        Self("nobody".into())
     }
 }
 
@@ -236,13 +238,13 @@ impl AgentName {
     pub fn from_title(title: &str) -> Self {
         let slug = Self::slug(title);
         if slug.is_empty() {
-            return Self("task".to_owned());
+            return Self("task".into());
         }
         // A name must never be mistaken for the start of an id.
         if slug.len() >= Self::SHORTEST_ID && is_hex(&slug) {
-            return Self(format!("task-{slug}"));
+            return Self(format_compact!("task-{slug}"));
         }
-        Self(slug)
+        Self(slug.into())
     }
 
     /// As many whole words as fit, in lower case and joined by dashes. Only the first is ever cut.
@@ -266,7 +268,7 @@ impl AgentName {
     pub fn candidates(&self, id: TaskId) -> impl Iterator<Item = Self> {
         let mut names = vec![self.clone()];
         for digits in [4, 8, TaskId::DIGITS] {
-            names.push(Self(format!("{self}-{}", id.first_digits(digits))));
+            names.push(Self(format_compact!("{self}-{}", id.first_digits(digits))));
         }
         names.into_iter()
     }
@@ -277,7 +279,7 @@ impl Branch {
     pub const MISSIONS: &str = "vexillum/";
 
     pub fn of_mission(id: TaskId) -> Self {
-        Self(format!("{}{id}", Self::MISSIONS))
+        Self(format_compact!("{}{id}", Self::MISSIONS))
     }
 
     /// None for a ref that is not a local branch.

@@ -1,5 +1,7 @@
 //! A task as its events leave it, and the questions that can be asked of it.
 
+use std::ops::{Deref, DerefMut};
+
 use jiff::Timestamp;
 
 use super::{
@@ -75,8 +77,27 @@ impl Message {
     }
 }
 
+/// Its fields lie behind a pointer. They take two kilobytes, and long lists of tasks are sorted and
+/// passed on.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Task {
+pub struct Task(pub(super) Box<Fields>);
+
+impl Deref for Task {
+    type Target = Fields;
+
+    fn deref(&self) -> &Fields {
+        &self.0
+    }
+}
+
+impl DerefMut for Task {
+    fn deref_mut(&mut self) -> &mut Fields {
+        &mut self.0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fields {
     pub id: TaskId,
     pub order: Box<Order>,
     pub edits: Option<Box<Edits>>,
@@ -193,7 +214,7 @@ impl Task {
         at: Timestamp,
         clock: u32,
     ) -> Self {
-        Self {
+        Self(Box::new(Fields {
             id,
             seals: order.seal.into_iter().collect(),
             order,
@@ -261,7 +282,7 @@ impl Task {
             undone: None,
             restored: None,
             lane: LaneRecord::default(),
-        }
+        }))
     }
 
     pub fn is_open(&self) -> bool {

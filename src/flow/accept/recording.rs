@@ -44,7 +44,7 @@ impl<'a> Arrived<'a> {
     ) -> Result<Option<Self>> {
         let project = held.project;
         let task = project.task(held.id())?;
-        let (Some(landing), Some(checked)) = (task.landing, task.checked) else {
+        let (Some(landing), Some(checked)) = (task.landing.clone(), task.checked.clone()) else {
             return Ok(None);
         };
         match project.repo.tip(&landing.landed.into)? {

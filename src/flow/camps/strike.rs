@@ -146,10 +146,8 @@ pub fn free(held: &Held, unlanded: Unlanded) -> Result<Freed> {
 pub fn free_landed(project: &Project, landings: &[(&Held, Landed)]) -> Vec<Freed> {
     let mut each = Vec::new();
     for (held, landed) in landings {
-        let task = Task {
-            landed: Some(landed.clone()),
-            ..held.task().clone()
-        };
+        let mut task = held.task().clone();
+        task.landed = Some(landed.clone());
         each.push((*held, task));
     }
     let mut all_freed = Vec::new();

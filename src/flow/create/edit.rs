@@ -50,10 +50,8 @@ pub fn edit(project: &Project, task: &Task, changes: &Changes) -> Result<()> {
         .iter()
         .any(|field| field.concerns_the_soldier())
     {
-        let changed = Task {
-            order: Box::new(order),
-            ..task.clone()
-        };
+        let mut changed = task.clone();
+        *changed.order = order;
         draft::vet(project, &changed.order, &project.settings(&changed)?)?;
     }
 

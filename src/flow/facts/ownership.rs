@@ -179,7 +179,8 @@ fn has_landed_on(project: &Project, commit: &Commit, task: &Task) -> Result<bool
     let mut pending: Vec<TaskId> = trailer::tasks_named(&commit.message).collect();
     let mut seen = HashSet::new();
     while let Some(id) = pending.pop() {
-        let Some(landed) = project.ledger.read()?.try_get(id)?.and_then(|it| it.landed) else {
+        let named = project.ledger.read()?.try_get(id)?;
+        let Some(landed) = named.as_ref().and_then(|it| it.landed.as_ref()) else {
             continue;
         };
         match TaskId::of_branch(&landed.into) {

@@ -57,7 +57,7 @@ fn a_turn_that_was_cut_short_hears_its_messages_again() {
         1
     );
     assert_eq!(
-        after("started failed-anew").reason.unwrap().to_string(),
+        after("started failed-anew").0.reason.unwrap().to_string(),
         "a_reason_from_the_future"
     );
 }
@@ -139,7 +139,7 @@ fn a_waiver_goes_with_the_work_that_it_was_given_for() {
 
 #[test]
 fn a_notice_replaces_the_one_before_of_its_kind() {
-    let notices = after("started noticed noticed").notices;
+    let notices = after("started noticed noticed").0.notices;
     assert_eq!(notices.len(), 1);
     assert_eq!(notices[0].text, "e4");
 }
