@@ -2,6 +2,7 @@
 
 mod checkout;
 mod content;
+mod delta;
 mod diff;
 mod history;
 mod integrity;

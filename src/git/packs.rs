@@ -1,8 +1,8 @@
 //! Reads thousands of blobs at once, straight from the repository's packs.
 //!
 //! Git packs the ledger's notes as chains of deltas on shared bases. gix remembers only the objects
-//! that were asked for, so it would resolve those bases again for every note. This reader remembers
-//! the bases too, and takes the notes in an order in which each finds its base remembered.
+//! that were asked for, so it would resolve those bases again for every note. This reader takes the
+//! notes in the order of their chains, and keeps the chain that it is on. So it inflates each base once.
 
 use std::{cmp::Reverse, path::Path};
 
@@ -11,14 +11,13 @@ use gix::{
     objs::Kind,
     odb::pack::{
         Bundle,
-        cache::{DecodeEntry, lru::MemoryCappedHashmap},
         data::{self, entry::Header},
     },
-    zlib::Inflate,
+    zlib::{Inflate, Status},
 };
 use rayon::prelude::*;
 
-use super::Repo;
+use super::{Repo, delta};
 use crate::{
     process::{OrTrace, thread},
     task::Sha,
@@ -26,14 +25,17 @@ use crate::{
 
 /// The fewest blobs for which it pays to start a thread.
 const WORTH_A_THREAD: usize = 500;
-/// How many bytes of objects each thread remembers, and the largest that it does.
-const MOST_REMEMBERED: usize = 1 << 20;
-const LARGEST_REMEMBERED: usize = 64 << 10;
+/// A larger object or a longer chain is left to gix. Together they bound what a thread keeps.
+const LARGEST_OBJECT: usize = 256 << 10;
+const LONGEST_CHAIN: usize = 256;
+/// zlib takes a far slower way through the last 258 bytes of its buffer, and most deltas are shorter
+/// than that.
+const SPARE_BYTES: usize = 512;
 
 /// What became of one blob on the way through the packs.
 enum Outcome<T> {
     Converted(Option<T>),
-    /// It is loose, elsewhere or damaged. gix finds it, or says why not.
+    /// It is loose, elsewhere, large or damaged. gix finds it, or says why not.
     Unread,
 }
 
@@ -42,7 +44,7 @@ impl Repo {
     /// core.
     pub fn convert_blobs<K: Send + Sync, T: Send>(
         &self,
-        mut blobs: Vec<(K, Sha)>,
+        blobs: Vec<(K, Sha)>,
         convert: impl Fn(&K, &[u8]) -> Option<T> + Sync,
     ) -> Result<Vec<T>> {
         let mut converted = Vec::with_capacity(blobs.len());
@@ -54,46 +56,41 @@ impl Repo {
         }
 
         let packs = Packs::open(&self.common.join("objects/pack"), self.hash_kind());
-        blobs.par_sort_by_cached_key(|(_, blob)| packs.reading_order(*blob));
-        let mut outcomes: Vec<Outcome<T>> = blobs
+        let mut wanted: Vec<_> = blobs
+            .par_iter()
+            .map(|(key, blob)| (packs.chain_to(*blob), key, blob))
+            .collect();
+        wanted.par_sort_unstable_by(|(one, ..), (other, ..)| one.cmp(other));
+        let outcomes: Vec<Outcome<T>> = wanted
             .par_iter()
             .with_min_len(WORTH_A_THREAD)
-            .map_init(Decoder::default, |decoder, (key, blob)| {
-                match decoder.read_blob(&packs, *blob) {
+            .map_init(Decoder::default, |decoder, (chain, key, _)| {
+                match chain.as_ref().and_then(|it| decoder.read_blob(&packs, it)) {
                     Some(data) => Outcome::Converted(convert(key, data)),
                     None => Outcome::Unread,
                 }
             })
             .collect();
-        for (outcome, (key, blob)) in outcomes.iter_mut().zip(&blobs) {
-            if let Outcome::Unread = outcome {
-                *outcome = Outcome::Converted(convert(key, &self.read(*blob, Kind::Blob)?));
-            }
+        for (outcome, (_, key, blob)) in outcomes.into_iter().zip(wanted) {
+            converted.extend(match outcome {
+                Outcome::Converted(value) => value,
+                Outcome::Unread => convert(key, &self.read(*blob, Kind::Blob)?),
+            });
         }
-        // Collected like this, the values stay in the memory that they have.
-        let values = outcomes.into_iter().filter_map(|outcome| match outcome {
-            Outcome::Converted(value) => value,
-            Outcome::Unread => None,
-        });
-        Ok(values.collect())
+        Ok(converted)
     }
 }
 
 /// Largest first, since that is where most objects are found.
 struct Packs(Vec<Bundle>);
 
-/// Where an object is stored.
-#[derive(Clone, Copy)]
-struct Place<'a> {
-    pack: &'a data::File,
-    offset: data::Offset,
-}
-
+/// The entries that make up one blob. It sorts right after the chain of its base.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct ReadingOrder {
-    pack: u32,
-    /// The offset of each entry, from the first base to the object itself.
-    lineage: Vec<data::Offset>,
+struct Chain {
+    /// A position in `Packs`.
+    pack: usize,
+    /// First that of a whole blob, and then those of the deltas on it.
+    offsets: Vec<data::Offset>,
 }
 
 impl Packs {
@@ -110,113 +107,85 @@ impl Packs {
         Self(bundles)
     }
 
-    fn locate(&self, id: Sha) -> Option<Place<'_>> {
-        self.0.iter().find_map(|Bundle { pack, index }| {
-            let offset = index.pack_offset_at_index(index.lookup(id.0)?);
-            Some(Place { pack, offset })
-        })
-    }
-
-    /// Sorts a packed object right after its delta's base, which is then still remembered.
-    fn reading_order(&self, id: Sha) -> Option<ReadingOrder> {
-        let place = self.locate(id)?;
-        let mut lineage: Vec<_> = place.chain().map(|entry| entry.data_offset).collect();
-        lineage.reverse();
-        Some(ReadingOrder {
-            pack: place.pack.id,
-            lineage,
-        })
-    }
-}
-
-impl Place<'_> {
-    /// The entry here, then its base, and so on.
-    fn chain(self) -> impl Iterator<Item = data::Entry> {
-        let base_of = move |entry: &data::Entry| match entry.header {
-            // A distance of zero, in a damaged pack, would never end.
-            Header::OfsDelta {
-                base_distance: distance @ 1..,
-            } => {
-                let offset = entry.checked_base_pack_offset(distance)?;
-                self.pack.entry(offset).ok()
+    /// None if it is in no pack, is no blob, or names a base by its id.
+    fn chain_to(&self, id: Sha) -> Option<Chain> {
+        let (pack, mut offset) = self.locate(id)?;
+        let mut offsets = Vec::new();
+        while offsets.len() < LONGEST_CHAIN {
+            offsets.push(offset);
+            let entry = self.0[pack].pack.entry(offset).ok()?;
+            match entry.header {
+                Header::OfsDelta { base_distance } => {
+                    offset = entry.checked_base_pack_offset(base_distance)?;
+                }
+                Header::Blob => {
+                    offsets.reverse();
+                    return Some(Chain { pack, offsets });
+                }
+                _ => break,
             }
-            _ => None,
-        };
-        std::iter::successors(self.pack.entry(self.offset).ok(), base_of)
+        }
+        None
+    }
+
+    fn locate(&self, id: Sha) -> Option<(usize, data::Offset)> {
+        let mut indexes = self.0.iter().map(|bundle| &bundle.index).enumerate();
+        indexes
+            .find_map(|(pack, index)| Some((pack, index.pack_offset_at_index(index.lookup(id.0)?))))
     }
 }
 
 /// What one thread keeps from one read to the next.
 #[derive(Default)]
 struct Decoder {
-    /// The object that was decoded last.
-    data: Vec<u8>,
+    /// The object at each entry of the chain that was read last.
+    kept: Vec<Kept>,
     inflate: Inflate,
-    remembered: SmallObjects,
+    /// The entry that was inflated last.
+    inflated: Vec<u8>,
+}
+
+struct Kept {
+    pack: usize,
+    offset: data::Offset,
+    object: Vec<u8>,
 }
 
 impl Decoder {
-    fn read_blob(&mut self, packs: &Packs, id: Sha) -> Option<&[u8]> {
-        let place = packs.locate(id)?;
-        let mut chain = place.chain();
-        let wanted = chain.next()?;
-        let mut unknown_bases = Vec::new();
-        for base in chain {
-            if !base.header.is_delta() || self.remembers(place.pack, &base) {
-                break;
-            }
-            unknown_bases.push(base);
+    fn read_blob(&mut self, packs: &Packs, chain: &Chain) -> Option<&[u8]> {
+        let Chain { pack, ref offsets } = *chain;
+        let side_by_side = self.kept.iter().zip(offsets);
+        let shared = side_by_side
+            .take_while(|(kept, offset)| kept.pack == pack && kept.offset == **offset)
+            .count();
+        self.kept.truncate(shared);
+        for &offset in &offsets[shared..] {
+            self.inflate_entry(&packs.0[pack].pack, offset)?;
+            let object = match self.kept.last() {
+                Some(base) => delta::apply(&base.object, &self.inflated, LARGEST_OBJECT)?,
+                None => self.inflated.clone(),
+            };
+            self.kept.push(Kept {
+                pack,
+                offset,
+                object,
+            });
         }
-        // Decoding a base is what makes it remembered, so there is no gain in a large one.
-        for base in unknown_bases.into_iter().rev() {
-            self.decode(place.pack, base)?;
-            if self.data.len() > LARGEST_REMEMBERED {
-                break;
-            }
+        Some(&self.kept.last()?.object)
+    }
+
+    fn inflate_entry(&mut self, pack: &data::File, offset: data::Offset) -> Option<()> {
+        let entry = pack.entry(offset).ok()?;
+        let size = usize::try_from(entry.decompressed_size).ok()?;
+        if size > LARGEST_OBJECT {
+            return None;
         }
-        match self.decode(place.pack, wanted)? {
-            Kind::Blob => Some(&self.data),
-            _ => None,
-        }
-    }
-
-    fn remembers(&mut self, pack: &data::File, entry: &data::Entry) -> bool {
-        self.remembered
-            .get(pack.id, entry.data_offset, &mut self.data)
-            .is_some()
-    }
-
-    /// Leaves the object in `self.data`. None if it is damaged, or names its base by id.
-    fn decode(&mut self, pack: &data::File, entry: data::Entry) -> Option<Kind> {
-        let decoded = pack.decode_entry(
-            entry,
-            &mut self.data,
-            &mut self.inflate,
-            &|_base_id, _buffer| Ok(None),
-            &mut self.remembered,
-        );
-        Some(decoded.ok()?.kind)
-    }
-}
-
-/// A cache of decoded objects in which one large object cannot push out all the others.
-struct SmallObjects(MemoryCappedHashmap);
-
-impl Default for SmallObjects {
-    fn default() -> Self {
-        Self(MemoryCappedHashmap::new(MOST_REMEMBERED))
-    }
-}
-
-impl DecodeEntry for SmallObjects {
-    fn put(&mut self, pack: u32, offset: u64, data: &[u8], kind: Kind, compressed: usize) {
-        if data.len() <= LARGEST_REMEMBERED {
-            self.0.put(pack, offset, data, kind, compressed);
-        }
-    }
-
-    fn get(&mut self, pack: u32, offset: u64, out: &mut Vec<u8>) -> Option<(Kind, usize)> {
-        self.0.get(pack, offset, out)
+        let rest_of_pack = pack.entry_slice(entry.data_offset..pack.data_len() as u64)?;
+        self.inflated.resize(size + SPARE_BYTES, 0);
+        self.inflate.reset();
+        let (status, _read, written) = self.inflate.once(rest_of_pack, &mut self.inflated).ok()?;
+        self.inflated.truncate(size);
+        (status == Status::StreamEnd && written == size).then_some(())
     }
 }
 
@@ -256,7 +225,11 @@ mod tests {
         let packs = Packs::open(&folder, gix::hash::Kind::Sha1);
         let mut decoder = Decoder::default();
         for (number, id) in blobs {
-            assert_eq!(decoder.read_blob(&packs, id), Some(text(number).as_bytes()));
+            let chain = packs.chain_to(id).unwrap();
+            assert_eq!(
+                decoder.read_blob(&packs, &chain),
+                Some(text(number).as_bytes())
+            );
         }
     }
 

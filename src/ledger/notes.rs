@@ -1,8 +1,6 @@
 //! The layout of a notes tree. A note is named by its object's hash, which may be cut into folders
 //! of two digits at any depth: `abcd…`, `ab/cd…` or `ab/cd/…`. Git calls that the fan-out.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use gix::{
     bstr::{BStr, BString, ByteSlice},
@@ -96,12 +94,18 @@ pub fn object_at(repo: &Repo, path: &BStr) -> Option<Sha> {
 
 /// The notes on objects whose hash starts with `prefix`, in the order of those hashes.
 pub fn matching(repo: &Repo, root: &mut Folder, prefix: &str) -> Result<Vec<Note>> {
-    let mut found = BTreeMap::new();
+    let mut found = Vec::new();
     collect_matching(repo, root, "", prefix, &mut found)?;
-    let notes = found
-        .into_iter()
-        .map(|(object, blobs)| Note { object, blobs });
-    Ok(notes.collect())
+    // They are in order already, unless they lie at several depths.
+    found.sort_by_key(|note| note.object);
+    found.dedup_by(|later, first| {
+        let is_same = later.object == first.object;
+        if is_same {
+            first.blobs.append(&mut later.blobs);
+        }
+        is_same
+    });
+    Ok(found)
 }
 
 /// `above` is the digits of the folders that lead here, and `prefix` is what is left to match.
@@ -110,7 +114,7 @@ fn collect_matching(
     folder: &mut Folder,
     above: &str,
     prefix: &str,
-    found: &mut BTreeMap<Sha, Vec<Sha>>,
+    found: &mut Vec<Note>,
 ) -> Result<()> {
     let digits_left = repo.hash_kind().len_in_hex() - above.len();
     // Both a note and a subfolder that can match begin with the next two digits.
@@ -124,8 +128,11 @@ fn collect_matching(
         }
         if let Some(blob) = node.blob() {
             if name.len() == digits_left && name.starts_with_str(prefix) {
-                let object = format!("{above}{name}").parse()?;
-                found.entry(object).or_default().push(blob);
+                let object = [above, name.to_str()?].concat().parse()?;
+                found.push(Note {
+                    object,
+                    blobs: vec![blob],
+                });
             }
         } else if name.len() == 2
             && digits_left > 2

@@ -31,7 +31,18 @@ pub fn start_in<'scope, T: Send + 'scope>(
 pub fn has_pool() -> bool {
     static HAS_POOL: OnceLock<bool> = OnceLock::new();
     *HAS_POOL.get_or_init(|| {
+        grow_heaps_in_large_steps();
         let built = rayon::ThreadPoolBuilder::new().build_global();
         built.or_trace("start a pool of threads").is_some()
     })
+}
+
+/// Glibc grows a thread's heap by one page at a time, and each step stalls the other threads. With
+/// this, a new heap has room from the start. Memory that is never touched costs nothing.
+fn grow_heaps_in_large_steps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer, and holds the allocator's lock while it changes the setting.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 32 << 20);
+    }
 }
