@@ -1,11 +1,11 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::CommandFactory;
+
 use clap_complete::engine::{ArgValueCandidates, CompletionCandidate};
 use serde_json::json;
 
-use super::{Cli, context::Context};
+use super::{context::Context, whole_command};
 use crate::{
     process::Environment,
     text::{headline, words},
@@ -44,7 +44,7 @@ words!(Shell { Bash = "bash", Zsh = "zsh", Fish = "fish" });
 pub fn complete(mut words: Vec<OsString>, environment: &Environment) -> Result<String> {
     words.insert(0, "git-vx".into());
     let last = words.len() - 1;
-    let mut command = with_task_ids(Cli::command(), environment);
+    let mut command = with_task_ids(whole_command(), environment);
     let folder = std::env::current_dir().ok();
     let mut lines = String::new();
     for candidate in clap_complete::engine::complete(&mut command, words, last, folder.as_deref())?

@@ -12,6 +12,7 @@ use crate::{
 };
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Internal {
     #[command(name = RUNNER_VERB, hide = true)]
     Run { id: TaskId },

@@ -9,7 +9,7 @@ mod manual;
 use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use context::Context;
 
 use crate::{
@@ -57,11 +57,15 @@ struct Cli {
 }
 
 /// Declares the verbs. Each is the type of that name in the module of that name.
+///
+/// The parser learns a verb's arguments and help only once that verb is typed, so any other name for
+/// a verb stands here. `whole_command` has all of them.
 macro_rules! verbs {
-    ($($module:ident::$verb:ident),* $(,)?) => {
+    ($($(#[$setting:meta])* $module:ident::$verb:ident),* $(,)?) => {
         #[derive(Subcommand)]
+        #[command(defer = true)]
         enum Verb {
-            $($verb($module::$verb),)*
+            $($(#[$setting])* $verb($module::$verb),)*
             #[command(flatten)]
             Internal(internal::Internal),
         }
@@ -73,6 +77,13 @@ macro_rules! verbs {
                     Self::Internal(verb) => verb.run(context),
                 }
             }
+        }
+
+        /// With every verb's arguments and help.
+        fn whole_command() -> clap::Command {
+            Cli::command()$(.mut_subcommand(stringify!($module), |verb| {
+                $module::$verb::augment_args(verb.defer(std::convert::identity))
+            }))*
         }
 
         /// The file name and the text of each verb's manual page.
@@ -123,7 +134,8 @@ mod wait;
 mod work;
 
 verbs! {
-    dispatch::Dispatch, add::Add, start::Start, status::Status, show::Show, log::Log,
+    dispatch::Dispatch, add::Add, start::Start,
+    #[command(aliases = ["list", "ls"])] status::Status, show::Show, log::Log,
     diff::Diff, report::Report, path::Path, wait::Wait, board::Board, decide::Decide,
     prompt::Prompt, resume::Resume, redispatch::Redispatch, attach::Attach, stop::Stop, finish::Finish,
     edit::Edit, exec::Exec, review::Review, revert::Revert,
@@ -192,7 +204,7 @@ pub fn report_outcome(ui: &Ui, result: Result<()>) -> ExitCode {
 fn exit_without_verb(mut error: clap::Error, words: &[OsString], environment: &Environment) -> ! {
     // Only now is the help worth laying out.
     if !error.use_stderr()
-        && let Err(help) = help::grouped(Cli::command()).try_get_matches_from(words)
+        && let Err(help) = help::grouped(whole_command()).try_get_matches_from(words)
     {
         error = help;
     }

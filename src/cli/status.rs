@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::{arguments::Mine, context::Context};
 use crate::{
     api::{Since, StatusOptions},
+    process::{OrTrace, thread},
     view::{graph, inbox, recent},
 };
 
@@ -10,7 +11,7 @@ use crate::{
 ///
 /// This is also what `git vx` does with no verb. It uses the network only with --fetch.
 #[derive(clap::Args, Default)]
-#[command(aliases = ["list", "ls"], after_long_help = "\
+#[command(after_long_help = "\
 Examples:
   git vx status
   git vx status --since 12h
@@ -57,6 +58,11 @@ impl Status {
             } else {
                 inbox::inbox(listing, context.ui.width())
             }
-        })
+        })?;
+        if self.all {
+            // Freeing thousands of tasks takes a fifth of the time, and nobody needs to wait for it.
+            thread::start(move || drop(listing)).or_trace("free the tasks");
+        }
+        Ok(())
     }
 }

@@ -63,6 +63,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     lines.join("\n").into()
 }
 
+pub fn is_one_printable_line(text: &str) -> bool {
+    !text.contains(|character: char| character.is_control() || acts_on_a_terminal(character))
+}
+
 fn acts_on_a_terminal(character: char) -> bool {
     match character {
         '\n' | '\t' => false,

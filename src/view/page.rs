@@ -1,9 +1,14 @@
 //! Styled text. All that goes onto a page is stripped of control codes, so no view can forget to.
 
+use std::iter::repeat_n;
+
 use anstyle::{AnsiColor, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::{task::Status, text::printable};
+use crate::{
+    task::Status,
+    text::{is_one_printable_line, printable},
+};
 
 /// The room between two columns of a table.
 const GAP: usize = 2;
@@ -57,6 +62,26 @@ impl Tone {
 
 /// A piece of a line, or a cell of a table.
 pub type Piece = (Tone, String);
+
+/// A piece that is one printable line, with the number of columns that it takes.
+struct Cell {
+    tone: Tone,
+    text: String,
+    width: usize,
+}
+
+impl Cell {
+    fn of((tone, mut text): Piece) -> Self {
+        if !is_one_printable_line(&text) {
+            text = printable(&text).replace(['\n', '\t'], " ");
+        }
+        Self {
+            tone,
+            width: text.width(),
+            text,
+        }
+    }
+}
 
 pub struct Page {
     /// The last line is the one that is still being written, so it is often empty.
@@ -124,60 +149,61 @@ impl Page {
 
     /// Adds aligned rows that fit `width`. A row of one cell is a heading, and belongs to no column.
     /// The last column often has a reason, so what does not fit there goes on lines of its own.
-    pub fn table(&mut self, mut rows: Vec<Vec<Piece>>, width: usize) {
-        for (_, text) in rows.iter_mut().flatten() {
-            *text = printable(text).replace(['\n', '\t'], " ");
-        }
+    pub fn table(&mut self, rows: Vec<Vec<Piece>>, width: usize) {
+        let measure = |row: Vec<Piece>| row.into_iter().map(Cell::of).collect();
+        let rows: Vec<Vec<Cell>> = rows.into_iter().map(measure).collect();
         let widths = column_widths(&rows, width);
         let mut spread = Vec::new();
         for mut row in rows {
             let is_full = row.len() == widths.len() && row.len() > 2;
-            let overflow = row.pop_if(|(_, text)| {
-                is_full && widths.last().is_some_and(|room| text.width() > *room)
-            });
-            if let Some((tone, text)) = overflow {
-                let indent = " ".repeat(indent_of(&row[0].1) + GAP);
-                row.push((tone, String::new()));
-                spread.extend([row, vec![(tone, indent + &text)]]);
+            let overflow = row.pop_if(|cell| is_full && widths.last() < Some(&cell.width));
+            if let Some(Cell { tone, text, .. }) = overflow {
+                let indent = " ".repeat(indent_of(&row[0].text) + GAP);
+                row.push(Cell::of((tone, String::new())));
+                spread.extend([row, vec![Cell::of((tone, indent + &text))]]);
             } else {
                 spread.push(row);
             }
         }
         let widths = column_widths(&spread, width);
-        for row in &spread {
+        for row in spread {
             match row.as_slice() {
-                [(tone, text)] => self.line(*tone, wrap(text, width).join("\n")),
-                cells => self.row(cells, &widths, width),
+                [only] => self.line(only.tone, wrap(&only.text, width).join("\n")),
+                _ => self.row(row, &widths, width),
             }
         }
     }
 
-    fn row(&mut self, cells: &[Piece], column_widths: &[usize], width: usize) {
+    fn row(&mut self, cells: Vec<Cell>, column_widths: &[usize], width: usize) {
         // No line ends in spaces, so nothing follows the last cell that has any text.
         let last = cells
             .iter()
-            .rposition(|(_, text)| !text.is_empty())
+            .rposition(|cell| !cell.text.is_empty())
             .unwrap_or(0);
+        let mut line = self.lines.pop().unwrap_or_default();
+        line.reserve_exact(last + 1);
         let mut room = width;
-        for (column, (tone, text)) in cells.iter().enumerate().take(last + 1) {
+        for (column, mut cell) in cells.into_iter().enumerate().take(last + 1) {
             // A title may use the room of an empty cell after it.
             let is_title_alone = column == last && column + 2 == column_widths.len();
-            let text = fit(
-                text,
-                if is_title_alone {
-                    room
-                } else {
-                    column_widths[column].min(room)
-                },
-            );
-            self.put(*tone, &text);
+            let most = if is_title_alone {
+                room
+            } else {
+                column_widths[column].min(room)
+            };
+            if cell.width > most {
+                cell = Cell::of((cell.tone, fit(&cell.text, most)));
+            }
             if column < last {
                 let taken = (column_widths[column] + GAP).min(room);
-                self.put(Tone::Plain, " ".repeat(taken - text.width()));
+                cell.text.extend(repeat_n(' ', taken - cell.width));
                 room -= taken;
             }
+            if !cell.text.is_empty() {
+                line.push((cell.tone, cell.text));
+            }
         }
-        self.lines.push(Vec::new());
+        self.lines.extend([line, Vec::new()]);
     }
 
     pub fn render(&self, colors: Colors) -> String {
@@ -199,11 +225,11 @@ impl Page {
 
 /// Each column is as wide as its widest cell. Where that is too much, the last two give way: each may
 /// have half of what is left, and whatever the other does not need.
-fn column_widths(rows: &[Vec<Piece>], width: usize) -> Vec<usize> {
+fn column_widths(rows: &[Vec<Cell>], width: usize) -> Vec<usize> {
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for row in rows.iter().filter(|row| row.len() > 1) {
-        for (column, (_, text)) in row.iter().enumerate() {
-            widths[column] = widths[column].max(text.width());
+        for (column, cell) in row.iter().enumerate() {
+            widths[column] = widths[column].max(cell.width);
         }
     }
     if let [fixed @ .., second_last, last] = widths.as_mut_slice() {

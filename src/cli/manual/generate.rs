@@ -2,16 +2,14 @@
 
 use std::path::Path;
 
-use clap::CommandFactory;
-
 use super::{from_help, from_markdown, roff::Page};
-use crate::cli::Cli;
+use crate::cli::whole_command;
 
 /// These pages of `docs/` are manual pages too.
 const TOPICS: [&str; 2] = ["settings", "format"];
 
 fn all_pages(root: &Path) -> Vec<Page> {
-    let mut cli = Cli::command().disable_help_subcommand(true);
+    let mut cli = whole_command().disable_help_subcommand(true);
     // This gives each verb its full name and the global options.
     cli.build();
     let mut pages = vec![from_help::top_page(&cli)];

@@ -177,7 +177,7 @@ pub fn add_camps(project: &Project, views: &mut [TaskView]) {
     let sound = leases.filter(|(_, camp)| camp.is_sound());
     // Once all are found, the remaining camps need not be read.
     let mut camps: HashMap<TaskId, Camp> = sound.take(started.len()).collect();
-    for view in views {
+    for view in views.iter_mut().filter(|view| view.task.run.is_some()) {
         let camp = camps.remove(&view.task.id);
         view.port = camp.as_ref().map(Camp::port);
         view.camp = camp.map(|camp| camp.path);
