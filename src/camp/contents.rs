@@ -46,12 +46,16 @@ pub struct Contents {
     pub(super) made_by_setup: Vec<BString>,
     /// Every submodule that is checked out.
     pub(super) submodules: Vec<BString>,
+    /// Those that hold a tracked file themselves. The top is empty, and one may stand several times.
+    pub(super) tracked_folders: Vec<BString>,
     /// Untracked `.gitignore` files that hide their own folder.
     pub(super) self_ignoring: Vec<BString>,
     /// The index has entries that git has been told not to look at.
     pub(super) has_hidden_entries: bool,
     /// Not all of those entries are merely left out by a sparse checkout.
     pub(super) hides_files_on_disk: bool,
+    /// Git has to read some files to know whether they have changed, until the index is written anew.
+    pub(super) has_stale_index: bool,
 }
 
 impl Contents {
@@ -65,6 +69,14 @@ impl Contents {
 
     pub(super) fn has_setup_output(&self) -> bool {
         !self.changed_by_setup.is_empty() || !self.made_by_setup.is_empty()
+    }
+
+    /// The camp has the files of its HEAD, and beside them only what is ignored.
+    pub(super) fn is_as_checked_out(&self) -> bool {
+        !self.is_dirty()
+            && !self.has_setup_output()
+            && !self.has_hidden_entries
+            && !self.has_stale_index
     }
 
     /// Takes in one entry of `git status --porcelain`: two letters, a space and a path.
@@ -112,6 +124,15 @@ impl Camp {
         let index = self.worktree.index(&self.repo)?;
         for entry in index.entries() {
             let path = entry.path(&index);
+            let (folder, _name) = path.rsplit_once_str("/").unwrap_or_default();
+            if contents
+                .tracked_folders
+                .last()
+                .is_none_or(|last| last != folder)
+            {
+                contents.tracked_folders.push(folder.into());
+            }
+            contents.has_stale_index |= entry.stat.is_racy(index.timestamp(), Default::default());
             if entry.flags.intersects(HIDING) {
                 contents.has_hidden_entries = true;
                 contents.hides_files_on_disk |= entry.flags.contains(Flags::ASSUME_VALID)

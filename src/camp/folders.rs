@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
-use super::Camp;
+use super::{Camp, Contents};
 use crate::process::{self, OrTrace};
 
 impl Camp {
@@ -51,17 +51,10 @@ impl Camp {
     }
 
     /// Called before a checkout, which only warns of a file that it may not delete.
-    pub(super) fn open_tracked_folders(&self) -> Result<()> {
-        let index = self.worktree.index(&self.repo)?;
+    pub(super) fn open_tracked_folders(&self, contents: &Contents) -> Result<()> {
         let mut opened: HashSet<PathBuf> = HashSet::new();
-        let mut last_folder = None;
-        for entry in index.entries() {
-            let folder = entry.path(&index).to_path()?.parent();
-            if folder == last_folder {
-                continue;
-            }
-            last_folder = folder;
-            let above = folder.into_iter().flat_map(Path::ancestors);
+        for folder in &contents.tracked_folders {
+            let above = folder.to_path()?.ancestors();
             let unopened: Vec<&Path> = above.take_while(|it| !opened.contains(*it)).collect();
             for folder in unopened.into_iter().rev() {
                 let on_disk = self.path.join(folder);
@@ -106,7 +99,8 @@ mod tests {
             "mv a ../outside; chmod a-w ../outside/b; ln -s ../outside a",
         );
 
-        camp.open_tracked_folders().unwrap();
+        camp.open_tracked_folders(&camp.contents().unwrap())
+            .unwrap();
         camp.remove(Path::new("a/b/file")).unwrap();
         camp.remove_with_emptied_folders(Path::new("a/b/file"))
             .unwrap();
