@@ -102,7 +102,11 @@ impl Pool {
     /// The task's camp, or else an idle one, or else a new one. A new camp has its HEAD at `near`,
     /// and nothing checked out yet.
     pub fn lease(&self, task: TaskId, near: Sha) -> Result<Camp> {
-        let _lock = self.lock()?;
+        self.lease_under(&self.lock()?, task, near)
+    }
+
+    /// Like `lease`, for a caller that has the pool's lock.
+    pub fn lease_under(&self, _lock: &Lock, task: TaskId, near: Sha) -> Result<Camp> {
         if let Some(own) = self.camp_of(task) {
             return self.repair(own);
         }

@@ -109,9 +109,8 @@ fn as_told<'a>(
 
 fn parents(project: &Project, task: &Task) -> Result<Vec<Parent>> {
     let mut parents = Vec::new();
-    let ledger = project.ledger.read()?;
     for id in task.order.waits_for() {
-        let Some(task) = ledger.awaited_as(id)? else {
+        let Some(task) = project.ledger.read()?.awaited_as(id)? else {
             continue;
         };
         let report = project.optional_text(task.report.as_ref())?;

@@ -54,12 +54,7 @@ impl Launch {
             let held = Held::with_lock(project, self.id, self.lock, Control::default())?;
             return hand_over(&held);
         }
-        // Leased here so that `path` has an answer at once. If this fails, the runner meets the same
-        // fault and records it.
-        project
-            .pool
-            .lease(self.id, self.start)
-            .or_trace("lease a camp");
+
         let folder = project.paths.transcripts(self.id);
         let log = folder.join("runner.log");
         // Every runner of the task adds to it.
@@ -67,11 +62,20 @@ impl Launch {
         let log = std::fs::create_dir_all(&folder)
             .and_then(|()| File::options().create(true).append(true).open(log))
             .with_context(|| format!("cannot write in {}", folder.display()))?;
+        // The camp is leased here, while the runner loads, so that `path` has an answer at once. The
+        // lock keeps the runner from being done with its camp before that. If the lease fails, the
+        // runner meets the same fault and records it.
+        let pool_lock = project.pool.lock().or_trace("lock the pool");
         own_job(project, RUNNER_VERB, self.id)?.detach(Streams {
             stdin: self.lock.into_file().into(),
             stdout: self.control_pipe.into(),
             stderr: log.into(),
-        })
+        })?;
+        if let Some(lock) = pool_lock {
+            let leased = project.pool.lease_under(&lock, self.id, self.start);
+            leased.or_trace("lease a camp");
+        }
+        Ok(())
     }
 }
 

@@ -47,8 +47,10 @@ pub fn refuse_in_camp(project: &Project) -> Result<()> {
 /// Runs a verb that changes tasks, and then starts whatever that has made room for.
 pub fn changing<T>(project: &Project, verb: impl FnOnce() -> Result<T>) -> Result<T> {
     refuse_in_camp(project)?;
-    confined::refuse_if_walled_off(&project.repo.common)?;
-    let scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
+    let scheduler_lock = Lock::share(&project.paths.scheduler_lock()).or_else(|error| {
+        confined::refuse_if_walled_off(&project.repo.common)?;
+        Err(error)
+    })?;
     let result = verb();
     let advanced = advance(project);
     // Where the verb failed, this most likely failed for the same reason.

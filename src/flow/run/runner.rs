@@ -17,6 +17,7 @@ use super::{
 use crate::{
     brief::news,
     camp::Camp,
+    config::Budget,
     flow::{
         accept::{parents, post_merge},
         camps::{confine, provision},
@@ -291,6 +292,9 @@ impl Runner<'_> {
         let Some(context) = self.held.context().or_trace("read the budget") else {
             return Ok(None);
         };
+        if context.settings.budget == Budget::default() {
+            return Ok(None);
+        }
         let snapshot = project.ledger.read()?;
         let overrun = budget::overrun(
             project,
