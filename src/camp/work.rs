@@ -25,7 +25,12 @@ impl Camp {
             .run()
     }
 
-    pub fn merge(&self, commit: Sha) -> Result<MergeResult> {
+    /// In a confined camp it works in a private git directory, which `take_back` must end.
+    pub fn merge(
+        &self,
+        commit: Sha,
+        take_back: impl FnOnce() -> Result<()>,
+    ) -> Result<MergeResult> {
         let message = format!("Merge {} into the task's branch", commit.short());
         // Each option overrides a setting that the user may have, and that would leave the merge undone.
         let options = [
@@ -44,7 +49,7 @@ impl Camp {
         let output = self
             .with_hooks(merge.arg(commit))
             .and_then(|git| git.output());
-        self.take_back()?;
+        take_back()?;
         let output = output?;
         if output.status.success() {
             return Ok(MergeResult::Merged);

@@ -81,7 +81,7 @@ fn merge(held: &Held, camp: &Camp, head: Sha, commit: Sha) -> Result<Option<Stri
     };
     let arriving = repo.changes(repo.merge_base(head, commit)?, commit)?;
     let has_undone_setup = camp.undo_setup_output(&arriving.iter().map(|it| &it.path).collect())?;
-    let (mut told, conflicts) = match camp.merge(commit)? {
+    let (mut told, conflicts) = match camp.merge(commit, || project.take_back(camp))? {
         MergeResult::Merged => (news::merged(commit), Some(Vec::new())),
         MergeResult::Conflicts(files) => (news::merge_has_conflicts(commit, &files), Some(files)),
         MergeResult::NotStarted(said) => (news::merge_by_hand(commit, &said), None),

@@ -232,6 +232,31 @@ fn what_fsck_refuses_stays_out_of_the_repository_and_is_kept_in_a_folder() {
 }
 
 #[test]
+fn what_a_hook_does_while_git_vx_merges_is_taken_back_as_after_a_turn() {
+    let r = confined("repo", "files");
+    let parent = r.done("save p$VEXILLUM_TURN");
+    let child = r.ended(f!("--on {parent}"), "save c");
+    let hook = "#!/bin/sh
+        tree=$(printf '100644 blob %s\\t.git\\n' $(git rev-parse HEAD:c) | git mktree)
+        git branch bad $(git commit-tree -m Bad $tree)";
+    r.write(".git/hooks/post-merge", hook);
+    r.ok("chmod +x .git/hooks/post-merge");
+
+    next_turn(&r, &parent);
+    let tip = |id| r.show(id)["head"].as_str().unwrap().to_owned();
+    let parents_tip = tip(&parent);
+    eventually("the merge into the child", || {
+        r.run(f!(
+            "git merge-base --is-ancestor {parents_tip} {}",
+            tip(&child)
+        ))
+        .code
+            == 0
+    });
+    assert_has!(r.show(&child)["notices"], "hasDotgit");
+}
+
+#[test]
 fn large_files_and_a_submodules_commits_come_back() {
     let r = crate::repo().confined("repo");
     r.ok("git lfs install; git lfs track '*.bin'; git add .gitattributes; save old.bin");
