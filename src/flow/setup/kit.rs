@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{
+    block::Markers,
     edits::{Intent, Plan},
     mcp_files, stop_hook,
 };
@@ -25,8 +26,10 @@ const SKILL_HEAD: &str = "---\n\
     description: Hand coding tasks to other agents with git vx, wait for them, and land only what \
     is proven. Use when work can be split, run in parallel or investigated on the side.\n\
     ---\n\n";
-const BEGIN: &str = "<!-- git vx: begin. `git vx init --agents` replaces this block. -->";
-const END: &str = "<!-- git vx: end -->";
+const MARKERS: Markers = Markers {
+    begin: "<!-- git vx: begin. `git vx init --agents` replaces this block. -->",
+    end: "<!-- git vx: end -->",
+};
 const HOOK_COMMAND: &str = "git vx hook stop";
 
 /// An agent that can be taught to command.
@@ -86,7 +89,10 @@ pub(super) fn add_to(
     if !skills_folders.is_empty() {
         let path = top.join("AGENTS.md");
         plan.change_file("a block for agents", path, |text| {
-            Ok(with_block(text, intent))
+            Ok(match intent {
+                Intent::Install => Some(MARKERS.put_in(text, GUIDE)),
+                Intent::Remove => MARKERS.take_out(text),
+            })
         })?;
     }
     if named.contains(&CommandingAgent::Hermes) {
@@ -118,34 +124,6 @@ fn add_hermes_skill(plan: &mut Plan, environment: &Environment, intent: Intent) 
         plan.advice.push(advice.to_owned());
     }
     Ok(())
-}
-
-/// The file with our block put in or taken out. Taking it out gives back the bytes that were there,
-/// and no file at all where the block was the only thing in it.
-fn with_block(file: Option<&str>, intent: Intent) -> Option<String> {
-    let text = file.unwrap_or_default();
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let block = format!("{BEGIN}\n{GUIDE}{END}\n").replace('\n', newline);
-    let Some((before, after)) = around_block(text, newline) else {
-        return match intent {
-            Intent::Install if text.is_empty() => Some(block),
-            Intent::Install => Some(format!("{text}{newline}{block}")),
-            Intent::Remove => file.map(str::to_owned),
-        };
-    };
-    match intent {
-        Intent::Install => Some(format!("{before}{block}{after}")),
-        Intent::Remove => {
-            let rest = format!("{}{after}", before.strip_suffix(newline).unwrap_or(before));
-            (!rest.is_empty()).then_some(rest)
-        }
-    }
-}
-
-fn around_block<'a>(text: &'a str, newline: &str) -> Option<(&'a str, &'a str)> {
-    let (before, rest) = text.split_once(BEGIN)?;
-    let (_, after) = rest.split_once(END)?;
-    Some((before, after.strip_prefix(newline).unwrap_or(after)))
 }
 
 fn add_stop_hook(plan: &mut Plan, path: PathBuf, intent: Intent) -> Result<()> {
@@ -206,21 +184,6 @@ fn with_stop_hook(text: &str, intent: Intent) -> Result<Option<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_block_goes_in_once_and_comes_out_without_a_trace() {
-        for file in [
-            None,
-            Some("# Ours\n"),
-            Some("no newline"),
-            Some("\u{feff}a\r\nb\r\n"),
-        ] {
-            let with = with_block(file, Intent::Install).unwrap();
-            assert!(with.starts_with(file.unwrap_or_default()) && with.contains(BEGIN));
-            assert_eq!(with_block(Some(&with), Intent::Install).unwrap(), with);
-            assert_eq!(with_block(Some(&with), Intent::Remove).as_deref(), file);
-        }
-    }
 
     #[test]
     fn the_stop_hook_comes_out_and_leaves_the_users_own() {

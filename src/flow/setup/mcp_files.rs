@@ -11,13 +11,18 @@ use jsonc_parser::{
     json,
 };
 
-use super::edits::{Intent, Plan};
+use super::{
+    block::Markers,
+    edits::{Intent, Plan},
+};
 use crate::{flow::run::provider, process::Environment, task::McpFile};
 
 const NAME: &str = "vx";
 const WHAT: &str = "the MCP server, through which an agent commands";
-const BEGIN: &str = "# git vx: begin";
-const END: &str = "# git vx: end";
+const MARKERS: Markers = Markers {
+    begin: "# git vx: begin",
+    end: "# git vx: end",
+};
 
 /// Codex gives a server only the variables that are named for it, and soldiers inherit the server's.
 const PASSED_ON: [&str; 24] = [
@@ -135,30 +140,13 @@ fn in_toml(
     environment: &Environment,
     intent: Intent,
 ) -> Result<Option<String>> {
-    let text = file.unwrap_or_default();
-    let newline = newline_of(file);
     if intent == Intent::Remove {
-        let around = text
-            .split_once(BEGIN)
-            .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
-        let Some((before, after)) = around else {
-            return Ok(file.map(str::to_owned));
-        };
-        let rest = [
-            before.strip_suffix(newline).unwrap_or(before),
-            after.strip_prefix(newline).unwrap_or(after),
-        ]
-        .concat();
-        return Ok((!rest.is_empty()).then_some(rest));
+        return Ok(MARKERS.take_out(file));
     }
-    if has_our_table(text)? {
+    if has_our_table(file.unwrap_or_default())? {
         return Ok(file.map(str::to_owned));
     }
-    let gap = if text.is_empty() { "" } else { newline };
-    let changed = format!(
-        "{text}{gap}{}",
-        table_for_codex(environment).replace('\n', newline)
-    );
+    let changed = MARKERS.put_in(file, &table_for_codex(environment));
     ensure!(
         has_our_table(&changed).unwrap_or(false),
         "its `mcp_servers` cannot take another table"
@@ -188,15 +176,7 @@ fn table_for_codex(environment: &Environment) -> String {
         .map(|name| format!("  {},\n", toml::Value::from(name)))
         .collect();
     format!(
-        "{BEGIN}\n[mcp_servers.{NAME}]\ncommand = \"git\"\nargs = [\"vx\", \"mcp\"]\n\
-        tool_timeout_sec = 3600\nenv_vars = [\n{names}]\n{END}\n"
+        "[mcp_servers.{NAME}]\ncommand = \"git\"\nargs = [\"vx\", \"mcp\"]\n\
+        tool_timeout_sec = 3600\nenv_vars = [\n{names}]\n"
     )
-}
-
-fn newline_of(file: Option<&str>) -> &'static str {
-    if file.is_some_and(|text| text.contains("\r\n")) {
-        "\r\n"
-    } else {
-        "\n"
-    }
 }

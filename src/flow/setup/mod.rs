@@ -1,5 +1,6 @@
 //! Setting a repository up, what its hooks do, and looking it over.
 
+mod block;
 mod branches;
 pub mod doctor;
 pub mod edits;
