@@ -37,35 +37,40 @@ impl TestSet {
 
     /// Here and below, `context` is that of the tests' author.
     pub fn on_base(&self, context: TaskContext, base: Sha) -> Result<TestProof, Failure> {
-        let has_no_tests = self.put_on(context, base)? == context.project.repo.tree_of(base)?;
+        let tree = self.put_on(context, base)?;
+        let has_no_tests = tree == context.project.repo.tree_of(base)?;
         if has_no_tests || checks_of(context).is_empty() {
             return Ok(TestProof::NoTests);
         }
-        if self.passes_on(context, base)? {
+        if passes(context, tree, base)? {
             return Ok(TestProof::PassWithout);
         }
         Ok(TestProof::FailWithout)
     }
 
     pub fn passes_on(&self, context: TaskContext, code: Sha) -> Result<bool, Failure> {
-        let tree = self.put_on(context, code)?;
-        let commit = context.project.repo.scratch_commit(tree, &[code])?;
-        match checking::run(
-            context,
-            &checks_of(context),
-            commit,
-            &Adjustments::default(),
-        ) {
-            Ok(_) => Ok(true),
-            Err(Failure::Work(_)) => Ok(false),
-            Err(other) => Err(other),
-        }
+        passes(context, self.put_on(context, code)?, code)
     }
 
     fn put_on(&self, context: TaskContext, code: Sha) -> Result<Sha> {
         let mut commands: Vec<String> = checks_of(context).into_iter().map(|it| it.run).collect();
         commands.extend(context.settings.camp.setup.clone());
         tampering::tree_with_tests_of(&context.project.repo, self.commit, code, &commands)
+    }
+}
+
+/// Whether the checks pass on `tree`, which is `code` with other tests.
+fn passes(context: TaskContext, tree: Sha, code: Sha) -> Result<bool, Failure> {
+    let commit = context.project.repo.scratch_commit(tree, &[code])?;
+    match checking::run(
+        context,
+        &checks_of(context),
+        commit,
+        &Adjustments::default(),
+    ) {
+        Ok(_) => Ok(true),
+        Err(Failure::Work(_)) => Ok(false),
+        Err(other) => Err(other),
     }
 }
 

@@ -54,10 +54,11 @@ impl Project {
     /// What the remote calls the task's target. A parent task may have been shipped under another
     /// name, and a branch that was renamed only here still tracks its old one.
     pub fn target_on_remote(&self, task: &Task) -> Result<Branch> {
-        if let Some(branch) = self.unmerged_parent(task)?.and_then(|it| it.pushed_as()) {
+        let below = self.unlanded_below(task)?;
+        let unmerged = below.iter().find(|parent| !parent.is_pull_merged());
+        if let Some(branch) = unmerged.and_then(Task::pushed_as) {
             return Ok(branch);
         }
-        let below = self.unlanded_below(task)?;
         let task = below.last().unwrap_or(task);
         let named = self.named_target(task)?;
         let target = self.target_of(task)?;
