@@ -92,9 +92,10 @@ pub fn scripted(r: Repo, harness: &str, steps: Value) -> (Repo, Running) {
             let provider = format!(
                 "name = 'mock'\nbase_url = '{url}/v1'\nwire_api = 'responses'\nenv_key = 'MOCK_API_KEY'\nstream_max_retries = 1"
             );
+            // With no network, its analytics would delay each exit by five seconds.
             home.write(
                 ".codex/config.toml",
-                format!("model = 'mock-model'\nmodel_provider = 'mock'\n[model_providers.mock]\n{provider}"),
+                format!("model = 'mock-model'\nmodel_provider = 'mock'\n[analytics]\nenabled = false\n[model_providers.mock]\n{provider}"),
             );
             r.env("MOCK_API_KEY", "dummy")
         }
