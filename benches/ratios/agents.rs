@@ -8,11 +8,13 @@ use crate::{
     fixtures::{USUAL_FILES, add_files},
     outside::{repo, scripted},
     support::Repo,
-    table::{against, row},
+    table::{NO_TARGET, against, row},
     timing::{Times, milliseconds_since, rounds},
 };
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 21;
+/// How many times each round starts the agent.
+const STARTS: usize = 5;
 
 /// Each harness, with the command that starts it bare, as free to act as a soldier is.
 const AGENTS: [(&str, &str); 2] = [
@@ -22,6 +24,10 @@ const AGENTS: [(&str, &str); 2] = [
     ),
     ("codex", "codex exec Go --sandbox workspace-write"),
 ];
+
+/// The least that a start in a used camp needs: a look for work that was left there, and a sandbox.
+const LOOK_FOR_WORK: &str = "git --no-optional-locks status --porcelain -uall --ignored=matching";
+const EMPTY_SANDBOX: &str = "bwrap --unshare-user --dev-bind / / --";
 
 const REMOVE_AGENTS_WORKTREES: &str =
     "git worktree list --porcelain | sed -n '2,$s/^worktree //p' |
@@ -50,38 +56,58 @@ fn compare(r: Repo, harness: &str, bare: &str, size: &str) {
         json!({"cmd": format!("tee {pipe} </dev/null")}),
         json!({"text": "Done."}),
     ];
-    let steps = turn.iter().cycle().take(turn.len() * 3 * (ROUNDS + 1));
+    let steps = turn.iter().cycle().take(turn.len() * STARTS * (ROUNDS + 1));
     let (r, _model) = scripted(r, harness, Value::from_iter(steps.cloned()));
 
-    let mut ours = Times::default();
-    let mut alone = Times::default();
-    let mut own_worktree = Times::default();
-    for n in rounds(ROUNDS) {
-        r.ok(f!("save moved-{harness}{n}; sync"));
-        alone.push(time_until_called(&r, bare, &pipe));
-        let dispatch = format!("git vx dispatch Go --harness {harness}");
-        ours.push(time_until_called(&r, &dispatch, &pipe));
+    let dispatch = || {
+        let taken = time_until_called(&r, f!("exec git vx dispatch Go --harness {harness}"), &pipe);
         r.settle("go");
         assert_eq!(r.show("go")["sandbox"], "repo");
         r.ok("git vx strike go");
-        own_worktree.push(time_until_called(&r, f!("{bare} --worktree"), &pipe));
+        taken
+    };
+    let mut alone = Times::default();
+    let mut base_moved = Times::default();
+    let mut base_unmoved = Times::default();
+    let mut least = Times::default();
+    let mut own_worktree = Times::default();
+    for n in rounds(ROUNDS) {
+        r.ok(f!("save moved-{harness}{n}; sync"));
+        alone.push(time_until_called(&r, f!("exec {bare}"), &pipe));
+        base_moved.push(dispatch());
+        base_unmoved.push(dispatch());
+        let line = format!("{LOOK_FOR_WORK}; exec {EMPTY_SANDBOX} {bare}");
+        least.push(time_until_called(&r, &line, &pipe));
+        own_worktree.push(time_until_called(&r, f!("exec {bare} --worktree"), &pipe));
         r.ok(REMOVE_AGENTS_WORKTREES);
     }
     row(
-        f!("`dispatch` until {harness} calls a tool, {size}, against {harness} with no worktree"),
-        &against(&ours, &alone),
+        f!(
+            "`dispatch` until {harness} calls a tool, {size}, base moved, against {harness} with no worktree"
+        ),
+        &against(&base_moved, &alone),
         "1.15",
     );
     row(
         "the same, against its own `--worktree`",
-        &against(&ours, &own_worktree),
+        &against(&base_moved, &own_worktree),
         "1.0",
+    );
+    row(
+        "with the base unmoved, against no worktree",
+        &against(&base_unmoved, &alone),
+        "1.15",
+    );
+    row(
+        "one `git status` and an empty sandbox, with no git vx, against no worktree",
+        &against(&least, &alone),
+        NO_TARGET,
     );
 }
 
 fn time_until_called(r: &Repo, line: &str, pipe: &str) -> f64 {
     let mut command: Command = r.command("sh");
-    command.args(["-c", f!("exec {line} </dev/null >/dev/null 2>&1")]);
+    command.args(["-c", f!("exec </dev/null >/dev/null 2>&1; {line}")]);
     let began = Instant::now();
     let mut child = command.spawn().unwrap();
     // Reading a named pipe ends when its writer has opened and closed it.

@@ -126,7 +126,7 @@ fn dispatch_in(r: &Repo, size: &str, round_count: usize) {
 }
 
 /// Strikes the task afterwards, so that its camp is warm for the next.
-fn time_until_the_soldier_runs(r: &Repo) -> f64 {
+pub fn time_until_the_soldier_runs(r: &Repo) -> f64 {
     let mut command = bare_command(r, "git-vx dispatch x --run ': >$T/runs'");
     let began = Instant::now();
     let mut dispatching = command.spawn().unwrap();

@@ -39,7 +39,11 @@ impl Ledger {
     const DONE: usize = 10;
 
     pub fn with_tasks(count: usize) -> Self {
-        let r = with_files(USUAL_FILES).with_origin();
+        Self::made_in(with_files(USUAL_FILES), count)
+    }
+
+    pub fn made_in(r: Repo, count: usize) -> Self {
+        let r = r.with_origin();
         let mut plan = String::new();
         for n in 0..count - Self::DONE {
             let prompt = format!("Task {n}: rename the flag, and keep the old name as an alias");

@@ -16,6 +16,7 @@ mod fixtures;
 mod growth;
 mod land_all;
 mod ledger;
+mod released;
 mod runners;
 mod table;
 mod timing;
@@ -33,6 +34,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("memory", runners::memory),
     ("turns", turns::sizes),
     ("growth", growth::all),
+    ("released", released::compare),
 ];
 
 fn main() {
