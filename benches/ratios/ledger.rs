@@ -25,8 +25,10 @@ pub fn sizes() {
         status_line,
         STATUS_TARGET_AT_100_000,
     );
-    let show_line = |ledger: &Ledger| format!("git-vx show {}", ledger.done_task);
-    growth("show", &small, &large, show_line, "3 F; 1.3");
+    for (verb, target) in [("show --json", "3 F; 1.3"), ("show", "1.3")] {
+        let line = |ledger: &Ledger| format!("git-vx {verb} {}", ledger.done_task);
+        growth(verb, &small, &large, line, target);
+    }
     status_of_all(&middle.repo, &large.repo);
     planning(&middle, &large);
     status_after_a_write(&large.repo);
@@ -54,7 +56,13 @@ fn status(middle: &Repo) {
 }
 
 /// A verb that reads only open tasks, which should hardly feel the struck ones.
-fn growth(verb: &str, small: &Ledger, large: &Ledger, line: fn(&Ledger) -> String, target: &str) {
+fn growth(
+    verb: &str,
+    small: &Ledger,
+    large: &Ledger,
+    line: impl Fn(&Ledger) -> String,
+    target: &str,
+) {
     let mut f = Times::default();
     let mut at_small = Times::default();
     let mut at_large = Times::default();

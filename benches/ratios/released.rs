@@ -3,7 +3,7 @@
 use crate::{
     camps::time_until_the_soldier_runs,
     fixtures::{Ledger, USUAL_FILES, with_files},
-    support::{Repo, quote},
+    support::{BINARY, Repo, quote},
     table::{against, row},
     timing::{Times, rounds, time},
 };
@@ -17,9 +17,12 @@ pub fn compare() {
     };
     // Each release works on what it has made itself.
     let repositories = || {
-        let released = with_files(USUAL_FILES);
-        released.ok(f!("ln -sf {} $T/bin/git-vx", quote(&binary)));
-        [with_files(USUAL_FILES), released]
+        [BINARY, &binary].map(|binary| {
+            let r = with_files(USUAL_FILES);
+            // Both are copied, since a file that a linker has written loads more slowly.
+            r.ok(f!("rm $T/bin/git-vx; cp {} $T/bin/git-vx", quote(binary)));
+            r
+        })
     };
 
     let ledgers = repositories().map(|r| Ledger::made_in(r, 10_000).repo);

@@ -149,7 +149,7 @@ impl Camp {
     }
 
     fn read_status(&self, contents: &mut Contents) -> Result<()> {
-        let mut status = self.git([
+        let mut status = self.looking_git([
             "status",
             "--porcelain",
             "-z",

@@ -30,6 +30,15 @@ impl Camp {
             .confined(self.sandbox_for_git())
     }
 
+    /// Like `git`, for one that writes nothing. Between turns it needs no sandbox unless it could
+    /// start a program, and bubblewrap would treble its time.
+    pub(in crate::camp) fn looking_git<const N: usize>(&self, arguments: [&str; N]) -> Git {
+        if self.is_lent() || self.git_may_run_programs() {
+            return self.git(arguments);
+        }
+        self.unconfined_git(arguments)
+    }
+
     /// For a git that reads nothing that a soldier has configured, and runs no program.
     pub(in crate::camp) fn unconfined_git<const N: usize>(&self, arguments: [&str; N]) -> Git {
         let filters = self.filters_of_own_keys();
