@@ -393,6 +393,14 @@ fn init_registers_it_beside_other_servers_and_takes_it_out_again() {
     assert_eq!(r.json("init --agents")["changes"], json!([]));
     r.ok("git vx init --remove; git diff --exit-code");
 
+    // Our markers, around a table that the user has made their own.
+    let own = "# git vx: begin\n[mcp_servers.mine]\ncommand = 'x'\n# git vx: end";
+    r.write(".codex/config.toml", own);
+    let both = r.ok("git vx init --agents >&2; cat .codex/config.toml");
+    assert_has!(both, "[mcp_servers.mine]", "[mcp_servers.vx]");
+    r.ok("git vx init --remove; git vx init --remove");
+    assert_eq!(r.ok("cat .codex/config.toml; git checkout -q .codex"), own);
+
     r.write(
         ".mcp.json",
         r#"{"mcpServers": {"vx": {"command": "git", "args": ["vx", "mcp", "--allow", "ship"]}}}"#,

@@ -9,13 +9,23 @@ impl Markers {
     /// The file with `lines` as its block, in place of any earlier one.
     pub fn put_in(&self, file: Option<&str>, lines: &str) -> String {
         let text = file.unwrap_or_default();
-        let newline = newline_of(text);
-        let block = format!("{}\n{lines}{}\n", self.begin, self.end).replace('\n', newline);
         match self.around_block(text) {
-            Some((before, after)) => format!("{before}{block}{after}"),
-            None if text.is_empty() => block,
-            None => format!("{text}{newline}{block}"),
+            Some((before, after)) => format!("{before}{}{after}", self.block_for(text, lines)),
+            None => self.append(text, lines),
         }
+    }
+
+    pub fn append(&self, text: &str, lines: &str) -> String {
+        let gap = if text.is_empty() {
+            ""
+        } else {
+            newline_of(text)
+        };
+        format!("{text}{gap}{}", self.block_for(text, lines))
+    }
+
+    fn block_for(&self, text: &str, lines: &str) -> String {
+        format!("{}\n{lines}{}\n", self.begin, self.end).replace('\n', newline_of(text))
     }
 
     /// The file as it was before it had the block. None where the block was the only thing in it.
@@ -29,8 +39,9 @@ impl Markers {
         (!rest.is_empty()).then_some(rest)
     }
 
+    /// Of several blocks, the last is the one that was appended.
     fn around_block<'a>(&self, text: &'a str) -> Option<(&'a str, &'a str)> {
-        let (before, rest) = text.split_once(self.begin)?;
+        let (before, rest) = text.rsplit_once(self.begin)?;
         let (_, after) = rest.split_once(self.end)?;
         Some((
             before,

@@ -140,13 +140,13 @@ fn in_toml(
     environment: &Environment,
     intent: Intent,
 ) -> Result<Option<String>> {
-    if intent == Intent::Remove {
-        return Ok(MARKERS.take_out(file));
-    }
-    if has_our_table(file.unwrap_or_default())? {
-        return Ok(file.map(str::to_owned));
-    }
-    let changed = MARKERS.put_in(file, &table_for_codex(environment));
+    let text = file.unwrap_or_default();
+    // A block without our table has become the user's own.
+    let changed = match (intent, has_our_table(text)?) {
+        (Intent::Install, false) => MARKERS.append(text, &table_for_codex(environment)),
+        (Intent::Remove, true) => return Ok(MARKERS.take_out(file)),
+        _ => return Ok(file.map(str::to_owned)),
+    };
     ensure!(
         has_our_table(&changed).unwrap_or(false),
         "its `mcp_servers` cannot take another table"
