@@ -21,9 +21,8 @@ impl Camp {
         // The checkout itself may put hooks into a relative folder.
         self.repo.hooks_folder().is_relative()
             || self.repo.has_hook(&self.path, &OF_A_CHECKOUT)
-            || self.repo.has_filter()
             || !self.filters_of_own_keys().is_empty()
-            || self.repo.setting("core.fsmonitor").is_some()
+            || self.repo.may_configure_programs_in(&self.worktree)
     }
 
     /// For a git that checks files out.

@@ -19,6 +19,7 @@ mod patch;
 mod plain;
 mod private;
 mod program;
+mod programs_in_config;
 mod quarantine;
 mod queries;
 mod reflog;

@@ -134,7 +134,7 @@ fn prefix_of(folder: &Path, worktree: &Worktree) -> Option<PathBuf> {
     Some(prefix.to_owned())
 }
 
-fn open_common(common: &Path) -> Result<gix::Repository, Refusal> {
+pub(super) fn open_common(common: &Path) -> Result<gix::Repository, Refusal> {
     gix::open_opts(common, with_overrides(Default::default())).map_err(no_repository)
 }
 

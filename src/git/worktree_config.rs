@@ -29,7 +29,7 @@ const TRIES_TO_WRITE: u32 = 20;
 const BETWEEN_TRIES: Duration = Duration::from_millis(100);
 
 /// One file of git's configuration, without those that it includes.
-pub struct ConfigFile(gix::config::File);
+pub struct ConfigFile(pub(super) gix::config::File);
 
 impl ConfigFile {
     /// A missing file reads as an empty one.

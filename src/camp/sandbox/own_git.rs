@@ -33,10 +33,14 @@ impl Camp {
     /// Like `git`, for one that writes nothing. Between turns it needs no sandbox unless it could
     /// start a program, and bubblewrap would treble its time.
     pub(in crate::camp) fn looking_git<const N: usize>(&self, arguments: [&str; N]) -> Git {
-        if self.is_lent() || self.git_may_run_programs() {
-            return self.git(arguments);
+        let is_between_turns = self.record().stage > Stage::Idle && !self.is_lent();
+        if is_between_turns
+            && !self.git_may_run_programs()
+            && !self.repo.may_configure_programs_by_now()
+        {
+            return self.unconfined_git(arguments);
         }
-        self.unconfined_git(arguments)
+        self.git(arguments)
     }
 
     /// For a git that reads nothing that a soldier has configured, and runs no program.

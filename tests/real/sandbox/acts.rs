@@ -192,6 +192,39 @@ fn a_filter_or_a_hook_that_a_soldier_has_left_in_an_idle_camp_runs_confined() {
 }
 
 #[test]
+fn a_filter_runs_confined_wherever_and_whenever_it_was_configured() {
+    let elsewhere = "git config -f $T/camps.config filter.own.clean tools/filter";
+    for configure in [
+        format!("{elsewhere}; git config includeIf.gitdir:**/worktrees/**.path $T/camps.config"),
+        format!(
+            "{elsewhere}; echo [include] path = $T/camps.config | tee -a .git/worktrees/*/config.worktree"
+        ),
+        "git config -f .git/worktrees/*/config.worktree filter.own.clean tools/filter".to_owned(),
+        "git config filter.own.clean tools/filter".to_owned(),
+    ] {
+        let r = confined("repo", "files");
+        r.ok("save .gitignore tools; save .gitattributes '*.txt filter=own'");
+        let plant = "mkdir tools; echo '#!/bin/sh\ntouch $T/ran $T/repo/escaped; cat' >tools/filter; chmod +x tools/*";
+        let id = r.running("", f!("save a.txt; {plant}"), "touch -d tomorrow a.txt");
+        r.ok(f!("{configure}; touch $T/go"));
+        assert_eq!(r.settle(&id), "done");
+        let assert_ran_confined = |when| {
+            assert_eq!(
+                r.ok("cd $T; ls ran repo/escaped || true"),
+                "ran",
+                "{when}: {configure}"
+            );
+        };
+        assert_ran_confined("after the turn");
+
+        // The camp is idle now, and still has the ignored script.
+        r.ok(f!("git vx strike --discard {id}; rm $T/ran"));
+        r.ended("", "true");
+        assert_ran_confined("in the idle camp");
+    }
+}
+
+#[test]
 fn a_confined_soldier_is_not_suspected_of_what_changes_in_the_checkout() {
     let r = confined("repo", "files");
     let id = r.dispatch("", "touch $T/began; await go");
