@@ -46,7 +46,7 @@ pub struct Contents {
     pub(super) made_by_setup: Vec<BString>,
     /// Every submodule that is checked out.
     pub(super) submodules: Vec<BString>,
-    /// Those that hold a tracked file themselves. The top is empty, and one may stand several times.
+    /// The folders that directly hold a tracked file. The top is empty, and one may stand twice.
     pub(super) tracked_folders: Vec<BString>,
     /// Untracked `.gitignore` files that hide their own folder.
     pub(super) self_ignoring: Vec<BString>,
@@ -54,8 +54,6 @@ pub struct Contents {
     pub(super) has_hidden_entries: bool,
     /// Not all of those entries are merely left out by a sparse checkout.
     pub(super) hides_files_on_disk: bool,
-    /// Git has to read some files to know whether they have changed, until the index is written anew.
-    pub(super) has_stale_index: bool,
 }
 
 impl Contents {
@@ -69,14 +67,6 @@ impl Contents {
 
     pub(super) fn has_setup_output(&self) -> bool {
         !self.changed_by_setup.is_empty() || !self.made_by_setup.is_empty()
-    }
-
-    /// The camp has the files of its HEAD, and beside them only what is ignored.
-    pub(super) fn is_as_checked_out(&self) -> bool {
-        !self.is_dirty()
-            && !self.has_setup_output()
-            && !self.has_hidden_entries
-            && !self.has_stale_index
     }
 
     /// Takes in one entry of `git status --porcelain`: two letters, a space and a path.
@@ -132,7 +122,7 @@ impl Camp {
             {
                 contents.tracked_folders.push(folder.into());
             }
-            contents.has_stale_index |= entry.stat.is_racy(index.timestamp(), Default::default());
+
             if entry.flags.intersects(HIDING) {
                 contents.has_hidden_entries = true;
                 contents.hides_files_on_disk |= entry.flags.contains(Flags::ASSUME_VALID)

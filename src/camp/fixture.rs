@@ -38,7 +38,7 @@ impl Fixture {
         let branch = format!("task-{number}").parse().unwrap();
         let main = self.scratch.sha("main");
         camp.occupy(task(number), main, Some(&branch), &self.likeness(), || {
-            Ok(())
+            Ok(super::Stage::CheckedOut)
         })
         .unwrap()
     }

@@ -128,6 +128,13 @@ impl Camp {
         Ok(())
     }
 
+    /// Whether there are files to copy, submodules to check out, or an earlier task's mirrors to empty.
+    pub fn needs_furnishing(&self, included: &Included) -> bool {
+        !included.patterns.is_empty()
+            || self.path.join(".gitmodules").exists()
+            || self.has_mirrors()
+    }
+
     /// Checks out every submodule at the commit that the camp's HEAD names.
     pub fn check_out_submodules(&self, pool: &Pool) -> Result<()> {
         if !self.path.join(".gitmodules").exists() {

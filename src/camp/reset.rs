@@ -9,7 +9,7 @@ use gix::bstr::{BString, ByteSlice};
 use super::{Camp, Contents, Likeness, Salvage, Stage, setup_output};
 use crate::{
     git::{Change, OPERATION_FILES, OPERATION_REFS},
-    process::{self, OrTrace},
+    process,
     task::{Branch, Sha, TaskId},
 };
 
@@ -31,16 +31,6 @@ pub(super) enum ResetFor<'a> {
     Pool,
 }
 
-impl<'a> ResetFor<'a> {
-    /// Tells git where HEAD is to be. `force_branch` is its flag that makes or moves a branch.
-    fn head_arguments(self, force_branch: &'a str) -> Vec<&'a str> {
-        match self {
-            Self::NextTask(Some(branch)) => vec!["--no-track", force_branch, branch.as_str()],
-            Self::NextTask(None) | Self::Pool => vec!["--detach"],
-        }
-    }
-}
-
 #[derive(PartialEq)]
 pub(super) enum Reset {
     Done,
@@ -52,14 +42,15 @@ impl Camp {
     /// Checks out `commit` for a new task, and returns what it salvaged first. None if the camp had
     /// to be kept instead, and another is needed.
     ///
-    /// The checkout is complete only once `after_checkout` has succeeded.
+    /// The checkout is complete only once `after_checkout` has succeeded. That says which stage the camp
+    /// has then reached.
     pub fn occupy(
         &self,
         task: TaskId,
         commit: Sha,
         branch: Option<&Branch>,
         likeness: &Likeness,
-        after_checkout: impl FnOnce() -> Result<()>,
+        after_checkout: impl FnOnce() -> Result<Stage>,
     ) -> Result<Option<Salvage>> {
         self.clear_stale_locks()?;
         self.forget_private_state()?;
@@ -67,7 +58,7 @@ impl Camp {
         // the salvage has encrypted with them what they decrypted.
         let has_added_keys = self.add_missing_keys(likeness)?;
         let Some(Leftovers {
-            mut contents,
+            contents,
             mut salvage,
         }) = self.salvage_leftovers()?
         else {
@@ -80,32 +71,27 @@ impl Camp {
         let has_replaced_keys = self.copy_keys(likeness)?;
         if (has_added_keys || has_replaced_keys) && !self.is_new() {
             self.rebuild_index()?;
-            contents.has_stale_index = true;
         }
         if self.reset(&contents, commit, ResetFor::NextTask(branch))? == Reset::CampKept {
             return Ok(None);
         }
-        after_checkout()?;
+        let stage = after_checkout()?;
         self.update_record(|record| {
-            record.stage = Stage::CheckedOut;
+            record.stage = stage;
             record.task = Some(task);
             record.left_at = None;
         })?;
         Ok(Some(salvage))
     }
 
-    /// Returns the camp to the pool. The caller has salvaged `contents`.
-    ///
-    /// The camp is left at `base` if that has the same files, as it often has after a landing. The next
-    /// task then needs no checkout. Otherwise it stays at its HEAD, if that names a commit.
-    pub fn release(&self, contents: &Contents, base: Option<Sha>) -> Result<()> {
+    /// Returns the camp to the pool. The caller has salvaged `contents`. The camp is left at its
+    /// HEAD, or at `fallback` if HEAD names no commit.
+    pub fn release(&self, contents: &Contents, fallback: Option<Sha>) -> Result<()> {
         self.guard()?;
-        let head = match (self.head()?, base) {
-            (Some(head), Some(base)) if self.repo.tree_of(head)? == self.repo.tree_of(base)? => {
-                base
-            }
-            (head, base) => head.or(base).context("the camp is at no commit")?,
-        };
+        let head = self
+            .head()?
+            .or(fallback)
+            .context("the camp is at no commit")?;
         // This comes first, so that after a kill the task's next turn checks its branch out again.
         self.update_record(|record| {
             record.stage = Stage::Idle;
@@ -202,10 +188,7 @@ impl Camp {
         let head = self.head()?.unwrap_or(commit);
         let changes = self.repo.changes(Some(head), commit)?;
         self.remove_dropped_submodules(contents, &changes)?;
-        if !self.switch_in_place(contents, commit, purpose)? {
-            self.force_checkout(commit, purpose)?;
-        }
-        self.repo.clear_reflog(&self.worktree)?;
+        self.force_checkout(commit, purpose)?;
 
         let had_own_rules = contents.files().any(|path| is_ignore_file(path));
         if had_own_rules {
@@ -272,33 +255,24 @@ impl Camp {
         Ok(())
     }
 
-    /// Where the camp has the files of `commit` already, this moves only its HEAD, and returns true. A
-    /// checkout would look at every file once more.
-    fn switch_in_place(&self, contents: &Contents, commit: Sha, purpose: ResetFor) -> Result<bool> {
-        let has_its_files = contents.is_as_checked_out()
-            && !self.is_new()
-            && self.head()? == Some(commit)
-            && !self.repo.is_sparse(&self.worktree.git_dir)?;
-        if !has_its_files {
-            return Ok(false);
-        }
-        // Git leaves the files alone only when it is given no commit.
-        let switch = self.git(["switch", "--quiet"]).without_hooks();
-        let switched = switch.args(purpose.head_arguments("-C")).run();
-        Ok(switched.or_trace("switch without a checkout").is_some())
-    }
-
     fn force_checkout(&self, commit: Sha, purpose: ResetFor) -> Result<()> {
         let checkout = self.git(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
-        let checkout = checkout.args(purpose.head_arguments("-B")).arg(commit);
+        let checkout = match purpose {
+            ResetFor::NextTask(Some(branch)) => {
+                checkout.args(["--no-track", "-B", branch.as_str()])
+            }
+            ResetFor::NextTask(None) | ResetFor::Pool => checkout.arg("--detach"),
+        };
+        let checkout = checkout.arg(commit);
         match purpose {
             // Git would tell that hook that the worktree is an old one, so it is run afterwards.
             ResetFor::NextTask(_) if self.has_post_checkout() => self
                 .with_filters(checkout.without_hooks())?
-                .run_beside_new_worktrees(),
-            ResetFor::NextTask(_) => self.checking_out(checkout)?.run_beside_new_worktrees(),
-            ResetFor::Pool => checkout.without_hooks().run(),
+                .run_beside_new_worktrees()?,
+            ResetFor::NextTask(_) => self.checking_out(checkout)?.run_beside_new_worktrees()?,
+            ResetFor::Pool => checkout.without_hooks().run()?,
         }
+        self.repo.clear_reflog(&self.worktree)
     }
 
     /// Ignore rules that were never committed hid files from the salvage. Once those rules and the
@@ -322,9 +296,7 @@ pub(super) fn is_ignore_file(path: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::MetadataExt;
-
-    use crate::camp::{Camp, Lease, Stage, fixture::Fixture};
+    use crate::camp::{Lease, Stage, fixture::Fixture};
 
     const STATUS: &str = "git status --porcelain --ignored";
 
@@ -344,70 +316,6 @@ mod tests {
         assert_eq!(camp.head().unwrap(), Some(newer));
         assert_eq!(fixture.sh(&camp, "git branch --show-current"), "task-2");
         assert_eq!(fixture.sh(&camp, STATUS), "!! build/");
-    }
-
-    /// Its files have an old time, so that git trusts its index.
-    fn settled_camp(fixture: &Fixture) -> Camp {
-        let camp = fixture.camp(1);
-        fixture.sh(
-            &camp,
-            "touch -t 202001010000 README.md .gitignore; git update-index --refresh",
-        );
-        camp
-    }
-
-    /// A checkout always puts a new file in the place of the index.
-    fn index_of(camp: &Camp) -> (u64, i64) {
-        let found = camp.file("index").metadata().unwrap();
-        (found.ino(), found.mtime_nsec())
-    }
-
-    #[test]
-    fn a_camp_that_has_the_files_of_the_next_task_is_not_checked_out_again() {
-        let fixture = Fixture::new();
-        let camp = settled_camp(&fixture);
-        // As after a squash, the base has the same files in another commit.
-        fixture.scratch.sh("git commit -q --allow-empty -m landed");
-        let base = fixture.scratch.sha("main");
-        camp.release(&camp.contents().unwrap(), Some(base)).unwrap();
-        let index = index_of(&camp);
-
-        let salvage = fixture.occupy(&fixture.lease(2), 2).unwrap();
-        assert!(salvage.directions().is_empty());
-        assert_eq!(index_of(&camp), index);
-        assert_eq!(camp.head().unwrap(), Some(base));
-        assert_eq!(fixture.sh(&camp, "git branch --show-current"), "task-2");
-    }
-
-    #[test]
-    fn a_camp_at_the_right_commit_is_checked_out_unless_all_is_as_it_should_be() {
-        for change in [
-            "echo mine >README.md",
-            "git rm -q --cached README.md",
-            "git update-index --assume-unchanged README.md",
-            "touch -t 209901010000 README.md; git update-index --refresh",
-        ] {
-            let fixture = Fixture::new();
-            let camp = settled_camp(&fixture);
-            camp.release(&camp.contents().unwrap(), None).unwrap();
-            fixture.sh(&camp, change);
-            let index = index_of(&camp);
-            fixture.occupy(&fixture.lease(2), 2).unwrap();
-            assert_ne!(index_of(&camp), index, "{change}");
-            assert_eq!(fixture.sh(&camp, STATUS), "", "{change}");
-        }
-    }
-
-    #[test]
-    fn a_camp_with_other_files_than_its_base_is_left_where_it_is() {
-        let fixture = Fixture::new();
-        let camp = fixture.camp(1);
-        let head = camp.head().unwrap();
-        let newer = fixture.scratch.commit("newer", "");
-        camp.release(&camp.contents().unwrap(), Some(newer))
-            .unwrap();
-        assert_eq!(camp.head().unwrap(), head);
-        assert_eq!(fixture.sh(&camp, STATUS), "");
     }
 
     #[test]

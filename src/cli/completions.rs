@@ -1,7 +1,6 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
-
 use clap_complete::engine::{ArgValueCandidates, CompletionCandidate};
 use serde_json::json;
 

@@ -156,7 +156,8 @@ impl Page {
         let mut spread = Vec::new();
         for mut row in rows {
             let is_full = row.len() == widths.len() && row.len() > 2;
-            let overflow = row.pop_if(|cell| is_full && widths.last() < Some(&cell.width));
+            let overflow =
+                row.pop_if(|cell| is_full && widths.last().is_some_and(|room| cell.width > *room));
             if let Some(Cell { tone, text, .. }) = overflow {
                 let indent = " ".repeat(indent_of(&row[0].text) + GAP);
                 row.push(Cell::of((tone, String::new())));

@@ -47,6 +47,10 @@ impl Camp {
         }
         Ok(())
     }
+
+    pub fn has_mirrors(&self) -> bool {
+        !entries(&self.file(FOLDER)).is_empty()
+    }
 }
 
 impl Redirection<'_> {

@@ -93,12 +93,27 @@ fn occupy(
     confine::assign(context, camp, &task.order.soldier.harness)?;
     project.install_hooks(camp)?;
     tell_of(project, &camp.remove_dropped_copies(included)?);
-    let run_hook = || run_post_checkout(context, camp, start);
-    if let Some(salvage) =
-        camp.occupy(task.id, start, task.branch().as_ref(), likeness, run_hook)?
-    {
+    let after_checkout = || {
+        run_post_checkout(context, camp, start)?;
+        let scripts = &context.settings.camp;
+        if scripts.setup.is_some() || scripts.teardown.is_some() || camp.needs_furnishing(included)
+        {
+            return Ok(Stage::CheckedOut);
+        }
+        // Recording a stage costs a write, so one with nothing to do is passed over.
+        Ok(Stage::Ready)
+    };
+    if let Some(salvage) = camp.occupy(
+        task.id,
+        start,
+        task.branch().as_ref(),
+        likeness,
+        after_checkout,
+    )? {
         tell_of(project, &salvage);
-        furnish(project, camp, included)?;
+        if camp.record().stage == Stage::CheckedOut {
+            furnish(project, camp, included)?;
+        }
     }
     Ok(())
 }

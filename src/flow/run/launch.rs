@@ -63,7 +63,7 @@ impl Launch {
             .and_then(|()| File::options().create(true).append(true).open(log))
             .with_context(|| format!("cannot write in {}", folder.display()))?;
         // The camp is leased here, while the runner loads, so that `path` has an answer at once. The
-        // lock keeps the runner from being done with its camp before that. If the lease fails, the
+        // runner waits for the lock, so its task cannot end before that. If the lease fails, the
         // runner meets the same fault and records it.
         let pool_lock = project.pool.lock().or_trace("lock the pool");
         own_job(project, RUNNER_VERB, self.id)?.detach(Streams {
