@@ -1,6 +1,6 @@
 //! Links an optimised build for Linux at a fixed address.
 //!
-//! Otherwise the loader rewrites some 15,000 pointers at every start, which is a tenth of the time of
+//! Otherwise the loader rewrites thousands of pointers at every start, about a tenth of the time of
 //! `git vx status`. The price is that the program's own code is not placed at random. Its heap, its
 //! stack and the system's libraries still are.
 

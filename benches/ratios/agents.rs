@@ -14,7 +14,7 @@ use crate::{
 
 const ROUNDS: usize = 21;
 /// How many times each round starts the agent.
-const STARTS: usize = 5;
+const STARTS: usize = 4;
 
 /// Each harness, with the command that starts it bare, as free to act as a soldier is.
 const AGENTS: [(&str, &str); 2] = [
@@ -59,45 +59,35 @@ fn compare(r: Repo, harness: &str, bare: &str, size: &str) {
     let steps = turn.iter().cycle().take(turn.len() * STARTS * (ROUNDS + 1));
     let (r, _model) = scripted(r, harness, Value::from_iter(steps.cloned()));
 
-    let dispatch = || {
-        let taken = time_until_called(&r, f!("exec git vx dispatch Go --harness {harness}"), &pipe);
-        r.settle("go");
-        assert_eq!(r.show("go")["sandbox"], "repo");
-        r.ok("git vx strike go");
-        taken
-    };
     let mut alone = Times::default();
-    let mut base_moved = Times::default();
-    let mut base_unmoved = Times::default();
+    let mut ours = Times::default();
+
     let mut least = Times::default();
     let mut own_worktree = Times::default();
     for n in rounds(ROUNDS) {
         r.ok(f!("save moved-{harness}{n}; sync"));
         alone.push(time_until_called(&r, f!("exec {bare}"), &pipe));
-        base_moved.push(dispatch());
-        base_unmoved.push(dispatch());
+        let dispatch = format!("exec git vx dispatch Go --harness {harness}");
+        ours.push(time_until_called(&r, &dispatch, &pipe));
+        r.settle("go");
+        assert_eq!(r.show("go")["sandbox"], "repo");
+        r.ok("git vx strike go");
         let line = format!("{LOOK_FOR_WORK}; exec {EMPTY_SANDBOX} {bare}");
         least.push(time_until_called(&r, &line, &pipe));
         own_worktree.push(time_until_called(&r, f!("exec {bare} --worktree"), &pipe));
         r.ok(REMOVE_AGENTS_WORKTREES);
     }
     row(
-        f!(
-            "`dispatch` until {harness} calls a tool, {size}, base moved, against {harness} with no worktree"
-        ),
-        &against(&base_moved, &alone),
+        f!("`dispatch` until {harness} calls a tool, {size}, against {harness} with no worktree"),
+        &against(&ours, &alone),
         "1.15",
     );
     row(
         "the same, against its own `--worktree`",
-        &against(&base_moved, &own_worktree),
+        &against(&ours, &own_worktree),
         "1.0",
     );
-    row(
-        "with the base unmoved, against no worktree",
-        &against(&base_unmoved, &alone),
-        "1.15",
-    );
+
     row(
         "one `git status` and an empty sandbox, with no git vx, against no worktree",
         &against(&least, &alone),

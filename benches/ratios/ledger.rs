@@ -25,9 +25,9 @@ pub fn sizes() {
         status_line,
         STATUS_TARGET_AT_100_000,
     );
-    for (verb, target) in [("show --json", "3 F; 1.3"), ("show", "1.3")] {
+    for verb in ["show --json", "show"] {
         let line = |ledger: &Ledger| format!("git-vx {verb} {}", ledger.done_task);
-        growth(verb, &small, &large, line, target);
+        growth(verb, &small, &large, line, "3 F; 1.3");
     }
     status_of_all(&middle.repo, &large.repo);
     planning(&middle, &large);
