@@ -46,7 +46,8 @@ pub struct Contents {
     pub(super) made_by_setup: Vec<BString>,
     /// Every submodule that is checked out.
     pub(super) submodules: Vec<BString>,
-    /// The folders that directly hold a tracked file. The top is empty, and one may stand twice.
+    /// The folders that directly hold a tracked file. The top has an empty name, and a folder may be
+    /// listed several times.
     pub(super) tracked_folders: Vec<BString>,
     /// Untracked `.gitignore` files that hide their own folder.
     pub(super) self_ignoring: Vec<BString>,

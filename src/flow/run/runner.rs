@@ -51,9 +51,9 @@ pub fn run(project: &Project, id: TaskId, oversight: &dyn Oversight) -> Result<(
     let control = Control::listen(control_pipe);
     control.stop_on_termination()?;
     wait_as_a_runner(project, id, &control);
+    let scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
     // Whoever has launched it holds this lock until the camp is leased.
     drop(project.pool.lock().or_trace("wait for the lease"));
-    let scheduler_lock = Lock::share(&project.paths.scheduler_lock())?;
 
     let result = Held::with_lock(project, id, lock, control.clone())
         .and_then(|held| run_held(held, oversight, &scheduler_lock));
