@@ -59,6 +59,17 @@ impl Site {
         self.r.ok(SHIP);
     }
 
+    /// About a second after a push to the base, Gitea checks the pull request again, and meanwhile
+    /// names no rule. A slow test may miss that, and then finds it over.
+    fn await_recheck(&self) {
+        let is_mergeable = || self.call("GET", "pulls/1", json!({}))["mergeable"] == true;
+        let pushed = std::time::Instant::now();
+        eventually("the check's start", || {
+            !is_mergeable() || pushed.elapsed().as_secs() > 10
+        });
+        eventually("the check's end", is_mergeable);
+    }
+
     fn report(&self, check: &str, state: &str) {
         let task = self.r.show("t");
         let head = task["head"].as_str().unwrap();
@@ -124,6 +135,7 @@ fn each_rule_of_a_protected_branch_is_named() {
     let r = &site.r;
     site.ship();
     r.another_clone("mate").ok("save theirs; git push -q");
+    site.await_recheck();
     let protection = json!({
         "rule_name": "main", "required_approvals": 1, "block_on_outdated_branch": true,
         "enable_status_check": true, "status_check_contexts": ["e2e/*"],
