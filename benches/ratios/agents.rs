@@ -61,7 +61,6 @@ fn compare(r: Repo, harness: &str, bare: &str, size: &str) {
 
     let mut alone = Times::default();
     let mut ours = Times::default();
-
     let mut least = Times::default();
     let mut own_worktree = Times::default();
     for n in rounds(ROUNDS) {
@@ -87,7 +86,6 @@ fn compare(r: Repo, harness: &str, bare: &str, size: &str) {
         &against(&ours, &own_worktree),
         "1.0",
     );
-
     row(
         "one `git status` and an empty sandbox, with no git vx, against no worktree",
         &against(&least, &alone),

@@ -2,7 +2,9 @@
 
 use gix::config::File;
 
-use super::{ConfigFile, Repo, WORKTREE_CONFIG, Worktree, open::open_common};
+use super::{
+    ConfigFile, Repo, WORKTREE_CONFIG, Worktree, open::open_common, settings::has_section,
+};
 
 /// What an `includeIf` adds may hold only in another worktree or on another branch, and is then not
 /// read here.
@@ -35,13 +37,6 @@ impl Repo {
 }
 
 fn may_name_programs(config: &File) -> bool {
-    let has_section = |name| {
-        config
-            .sections_by_name(name)
-            .into_iter()
-            .flatten()
-            .next()
-            .is_some()
-    };
-    SECTIONS.into_iter().any(has_section) || config.string("core.fsmonitor").is_some()
+    SECTIONS.iter().any(|name| has_section(config, name))
+        || config.string("core.fsmonitor").is_some()
 }

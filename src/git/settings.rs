@@ -66,9 +66,7 @@ impl Repo {
     }
 
     fn has_section(&self, name: &str) -> bool {
-        let config = self.gix.config_snapshot();
-        let sections = config.plumbing().sections_by_name(name);
-        sections.is_some_and(|mut sections| sections.next().is_some())
+        has_section(self.gix.config_snapshot().plumbing(), name)
     }
 
     /// The user's name and address, as far as they are configured.
@@ -107,6 +105,11 @@ impl Repo {
         let plain = given.replace(['<', '>', '\n'], "").trim().to_owned();
         if plain.is_empty() { None } else { Some(plain) }
     }
+}
+
+pub(super) fn has_section(config: &gix::config::File, name: &str) -> bool {
+    let sections = config.sections_by_name(name);
+    sections.is_some_and(|mut sections| sections.next().is_some())
 }
 
 #[cfg(test)]

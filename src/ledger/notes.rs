@@ -98,14 +98,14 @@ pub fn matching(repo: &Repo, root: &mut Folder, prefix: &str) -> Result<Vec<Note
     collect_matching(repo, root, "", prefix, &mut found)?;
     // They are in order already, unless they lie at several depths.
     found.sort_by_key(|note| note.object);
-    found.dedup_by(|later, first| {
-        let is_same = later.object == first.object;
-        if is_same {
-            first.blobs.append(&mut later.blobs);
+    let mut notes: Vec<Note> = Vec::with_capacity(found.len());
+    for note in found {
+        match notes.last_mut() {
+            Some(last) if last.object == note.object => last.blobs.extend(note.blobs),
+            _ => notes.push(note),
         }
-        is_same
-    });
-    Ok(found)
+    }
+    Ok(notes)
 }
 
 /// `above` is the digits of the folders that lead here, and `prefix` is what is left to match.
